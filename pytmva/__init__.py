@@ -1,0 +1,31 @@
+"""TMVA's workflow for separating signal from background, in pure Python."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that a job that only scores never loads uproot or training.
+_HOMES = {
+    "DataLoader": "pytmva.tmva.dataloader",
+    "Factory": "pytmva.tmva.factory",
+    "Formula": "pytmva.data.formula",
+    "Model": "pytmva.model",
+    "PytmvaError": "pytmva.errors",
+    "PytmvaWarning": "pytmva.errors",
+    "Reader": "pytmva.tmva.reader",
+    "Types": "pytmva.tmva.types",
+    "load": "pytmva.tmva.weight_files",
+    "set_threads": "pytmva._threads",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pytmva' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

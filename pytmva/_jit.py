@@ -1,0 +1,101 @@
+"""The numba decorators, and a compile cache that many jobs can share.
+
+numba's own cache misses changes to a callee in another file, fails on a read-only or truncated
+cache, and numbers its files from an unlocked index. Ours names each file by a digest of all that
+determines its content, and treats any failure as a miss.
+"""
+
+import functools
+import hashlib
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import numba
+from numba.core import caching, serialize
+
+from pytmva._files import replacing
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from (pytmva[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that Python calls. It runs without the GIL, and cannot allocate."""
+    return _compiled(function, _nrt=False)
+
+
+def inner(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that only kernels call, which spares building its Python wrapper."""
+    return _compiled(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def allocating_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a kernel that may create arrays, at the price of counting references to them."""
+    return _compiled(function, _nrt=True)
+
+
+def _compiled(function: Callable[P, R], **options: bool) -> Callable[P, R]:
+    # fastmath is explicit because a callee would inherit its caller's, and then miss NaN.
+    dispatcher = numba.njit(
+        nogil=True, fastmath=False, error_model="numpy", no_cfunc_wrapper=True, **options
+    )(function)
+    with suppress(Exception):  # nowhere to write, or numba's private API changed: run uncached
+        dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(Exception):
+            content = self._path(signature, context.codegen()).read_bytes()
+            return self._impl.rebuild(context, serialize.cloudpickle.loads(content))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if self._impl.check_cachable(result):
+            with suppress(OSError), replacing(self._path(signature, result.codegen)) as temporary:
+                temporary.write_bytes(serialize.dumps(self._impl.reduce(result)))
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        function = self._py_func
+        key = (
+            _source_digest(function.__module__),
+            function.__module__,
+            str(signature),
+            codegen.magic_tuple(),
+            numba.__version__,
+            numba.config.BOUNDSCHECK,
+            sys.version,
+        )
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+        return Path(self._cache_path, f"{function.__qualname__}-{digest}.nbc")
+
+
+@functools.cache
+def _source_digest(module: str) -> str:
+    """Digest a module's source, and that of every module of ours that it imports at any remove."""
+    sources: dict[str, str] = {}
+    pending = [module]
+    while pending:
+        name = pending.pop()
+        if name not in sources:
+            sources[name] = _source(name)
+            for parent, members in _IMPORT.findall(sources[name]):
+                pending += [parent, *(f"{parent}.{m}" for m in re.findall(r"\w+", members))]
+    return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()
+
+
+@functools.cache
+def _source(name: str) -> str:
+    """Return the text of a module, or nothing if `name` is only a member of one."""
+    stem = _ROOT.joinpath(*name.split("."))
+    files = filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py"))
+    return "".join(file.read_text("utf-8") for file in files)

@@ -1,0 +1,93 @@
+"""The one thread pool. Kernels release the GIL, so threads are enough."""
+
+import functools
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pytmva.errors import OptionError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_chosen: int | None = None
+
+
+def set_threads(count: int | None) -> None:
+    """Use `count` threads; with None, as many as this job may use. Results do not depend on it."""
+    global _chosen
+    if count is not None and not (isinstance(count, int) and count >= 1):
+        raise OptionError(f"The number of threads must be a whole number from 1 up, not {count!r}.")
+    _chosen = count
+    _pool.cache_clear()
+
+
+def thread_count() -> int:
+    return _chosen or _allowed_threads()
+
+
+def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
+    """Run a function on the pool. Never wait for one that has not started: the pool may be full."""
+    return _pool().submit(function, *arguments)
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Return `function(item)` for each item, in order. The caller works too, so calls can nest."""
+    pending = deque(enumerate(items))
+    results: list[Any] = [None] * len(pending)
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    index, item = pending.popleft()
+                except IndexError:
+                    return
+                results[index] = function(item)
+        finally:
+            pending.clear()  # after an error or Ctrl-C, nobody starts another item
+
+    helpers = [submit(work) for _ in range(min(thread_count(), len(pending)) - 1)]
+    try:
+        work()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return results
+
+
+def slices(length: int, size: int) -> list[slice]:
+    """Cut a range into even pieces of at most `size`, the same for any number of threads."""
+    count = math.ceil(length / size)
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="pytmva")
+
+
+@functools.cache
+def _allowed_threads() -> int:
+    """Return the smallest of the CPU affinity, the usual variables and the cgroup quota."""
+    limits = [os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        with suppress(KeyError, ValueError):
+            limits.append(int(os.environ[variable].partition(",")[0]))
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = " ".join(Path("/sys/fs/cgroup", f).read_text() for f in files).split()
+            limits.append(math.ceil(int(quota) / int(period)))
+    return min(limit for limit in limits if limit > 0)
+
+
+if hasattr(os, "register_at_fork"):  # a child inherits the pool but not its threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)

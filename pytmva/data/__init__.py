@@ -1,0 +1,1 @@
+"""From trees and formulas to training, validation and test samples."""

@@ -1,0 +1,1 @@
+"""Figures of merit for variables and for trained methods."""

@@ -1,0 +1,74 @@
+"""What a run prints: lines, tables and progress bars. Users' text is never read as markup."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+class Style(NamedTuple):
+    silent: bool = False
+    colour: bool = True
+    progress_bars: bool = True
+
+
+_style = ContextVar("style", default=Style())  # noqa: B039  (a named tuple is immutable)
+
+
+@contextmanager
+def styled(style: Style) -> Iterator[None]:
+    token = _style.set(style)
+    try:
+        yield
+    finally:
+        _style.reset(token)
+
+
+def info(text: str) -> None:
+    if not _style.get().silent:
+        _console().print(text, soft_wrap=True)
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table whose first column is aligned left, and the others right."""
+    if _style.get().silent:
+        return
+    from rich import box
+    from rich.table import Table
+
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for index, name in enumerate(header):
+        grid.add_column(name, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    console = _console()
+    console.print(f"\n{title}", style="bold", soft_wrap=True)
+    console.print(grid)
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Show a progress bar if there is a terminal, and yield the function that advances it."""
+    style = _style.get()
+    if style.silent or not style.progress_bars or not (console := _console()).is_terminal:
+        yield lambda _: None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    label = TextColumn("{task.description}", markup=False)
+    with Progress(label, BarColumn(), MofNCompleteColumn(), console=console, transient=True) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda steps: bar.advance(task, steps)
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    colours = "auto" if _style.get().colour else None
+    console = Console(markup=False, highlight=False, emoji=False, color_system=colours)  # type: ignore[arg-type]
+    if not console.is_terminal:
+        console.width = 200  # a log file has no edge to wrap at
+    return console

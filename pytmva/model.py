@@ -1,0 +1,1 @@
+"""A trained model: variables, transformations and a predictor."""

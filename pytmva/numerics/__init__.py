@@ -1,0 +1,1 @@
+"""Weighted statistics, binning and vector instructions."""

@@ -1,0 +1,1 @@
+"""Fitted, immutable functions from variables to scores."""

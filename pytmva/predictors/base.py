@@ -1,0 +1,56 @@
+"""What every predictor offers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from numba import types
+from numba.extending import overload
+
+from pytmva._arrays import Float32s, Float64s
+
+
+class Predictor(msgspec.Struct, frozen=True, eq=False, dict=True, tag_field="kind"):
+    """A fitted function of the variables.
+
+    Its fields are what a weight file stores. They may come from a damaged file, so
+    `__post_init__` raises `ValueError` for anything that a kernel could trip over.
+    """
+
+    n_inputs: int
+
+    @property
+    def n_outputs(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def packed(self) -> tuple[Any, ...]:
+        """A named tuple of arrays, of a class that is registered with `scores_events`."""
+        raise NotImplementedError
+
+    def score(self, values: Float32s, out: Float64s) -> None:
+        """Fill `out` (events, outputs) from C-ordered `values` (events, inputs)."""
+        raise NotImplementedError
+
+
+_EVENT_KERNELS: dict[type, Callable[..., None]] = {}
+
+
+def scores_events(packed_class: type, event_kernel: Callable[..., None]) -> None:
+    """Register the kernel that `score_event` calls for this kind of packed predictor."""
+    _EVENT_KERNELS[packed_class] = event_kernel
+
+
+def score_event(packed: Any, x: Float32s, out: Float64s) -> None:
+    """In compiled code, fill `out` with any packed predictor's outputs for one event."""
+    raise NotImplementedError("score_event is for compiled code")
+
+
+@overload(score_event, jit_options={"_nrt": False})  # type: ignore[untyped-decorator]
+def _choose_event_kernel(packed: types.BaseNamedTuple, x: Any, out: Any) -> Any:
+    event_kernel = _EVENT_KERNELS[packed.instance_class]
+
+    def call(packed: types.BaseNamedTuple, x: Any, out: Any) -> None:
+        event_kernel(packed, x, out)
+
+    return call

@@ -1,0 +1,1 @@
+"""TMVA's dialect: its classes, its option strings and its files."""

@@ -1,0 +1,56 @@
+"""Fixtures for the outside truths that tests compare with: reference files and real ROOT."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import pytmva
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+def _setting(name, purpose):
+    if not os.environ.get(name):
+        pytest.skip(f"set {name} to {purpose}")
+    return os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of reference data."""
+    return Path(_setting("PYTMVA_REFERENCE_DATA", "the folder of reference data"))
+
+
+@pytest.fixture(scope="session")
+def run_root():
+    """A function that runs a PyROOT script in the working folder and returns what it printed."""
+    command = shlex.split(_setting("PYTMVA_ROOT_PYTHON", "a command that runs Python with ROOT"))
+
+    def run(script, *arguments):
+        done = subprocess.run(
+            [*command, "-", *map(str, arguments)], input=script, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """Run each test in an empty folder, and undo its choice of threads."""
+    monkeypatch.chdir(tmp_path)
+    yield
+    pytmva.set_threads(None)
+
+
+def pytest_sessionfinish(session):
+    """CI has every oracle, so a skip there means that a check was silently lost."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("PYTMVA_FORBID_SKIPS") and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
