@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pytmva._arrays import Float64s
 from pytmva.data.sample import TrainingData
@@ -10,13 +10,46 @@ from pytmva.options import Options, option
 from pytmva.predictors.base import Predictor
 
 
+def _inactive(name: str, default: Any) -> Any:
+    return option(name, default, "", inactive=True)
+
+
 @dataclass(frozen=True, kw_only=True)
 class MethodOptions(Options):
     """The options that every method takes. They are applied before its `fit` is called."""
 
+    transformations: str = option(
+        "VarTransform", "None", "Transform the variables first, with a chain such as G,D."
+    )
     ignore_negative_weights: bool = option(
         "IgnoreNegWeightsInTraining", False, "Leave events of negative weight out of training."
     )
+    print_help: bool = option("H", False, "Print the method's options.", printing_only=True)
+    verbose: bool = option(
+        "V", False, "Print the training curves or the coefficients.", printing_only=True
+    )
+    verbosity: Literal["Default", "Debug", "Verbose", "Info", "Warning", "Error", "Fatal"] = option(
+        "VerbosityLevel",
+        "Default",
+        "Debug and Verbose act as V. From Warning up, training prints nothing.",
+        printing_only=True,
+    )
+
+    # TMVA's fit of the output's densities.
+    create_pdfs: bool = _inactive("CreateMVAPdfs", False)
+    pdf_bins: int = _inactive("NbinsMVAPdf", 0)
+    pdf_events_per_bin: int = _inactive("NAvEvtPerBinMVAPdf", 50)
+    pdf_smoothing: int = _inactive("NSmoothMVAPdf", 0)
+    pdf_least_smoothing: int = _inactive("MinNSmoothMVAPdf", -1)
+    pdf_most_smoothing: int = _inactive("MaxNSmoothMVAPdf", -1)
+    pdf_check: bool = _inactive("CheckHistMVAPdf", False)
+    pdf_interpolation: Literal["Spline0", "Spline1", "Spline2", "Spline3", "Spline5", "KDE"] = (
+        _inactive("PDFInterpolMVAPdf", "Spline2")
+    )
+    pdf_kernel: Literal["Gauss"] = _inactive("KDEtypeMVAPdf", "Gauss")
+    pdf_adaptation: Literal["Nonadaptive", "Adaptive"] = _inactive("KDEiterMVAPdf", "Nonadaptive")
+    pdf_width_factor: float = _inactive("KDEFineFactorMVAPdf", 1.0)
+    pdf_border: Literal["None", "Renorm", "Mirror"] = _inactive("KDEborderMVAPdf", "None")
 
 
 class Ranking(NamedTuple):
@@ -39,3 +72,5 @@ class Fit:
 class Method(NamedTuple):
     options: type[MethodOptions]
     fit: Callable[[TrainingData, Any], Fit]
+    robust: bool = False
+    """Spikes and outliers in a variable do it no harm, as it uses only the order of the values."""

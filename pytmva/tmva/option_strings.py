@@ -1,0 +1,86 @@
+"""TMVA's option strings, such as `!H:NTrees=850:MinNodeSize=2.5%`, and their keyword form."""
+
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+from pytmva.errors import OptionError, suggest, warn
+from pytmva.options import Declaration, Options, declarations
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+def parse_options(
+    cls: type[OptionsT],
+    text: str,
+    keywords: Mapping[str, Any] = MappingProxyType({}),
+    tmva_defaults: bool = False,
+) -> OptionsT:
+    """Read an option string and then keywords, which have the same names."""
+    return parse_items(cls, [*split_options(text), *keywords.items()], tmva_defaults)
+
+
+def split_options(text: str) -> list[tuple[str, str | bool]]:
+    """Return names and values. A bare `Flag` has the value True, and `!Flag` False."""
+    items: list[tuple[str, str | bool]] = []
+    for item in filter(None, map(str.strip, str(text).split(":"))):  # str() admits ROOT's TString
+        name, equals, value = item.partition("=")
+        negated = name.startswith("!")
+        if negated and equals:
+            raise OptionError(f"The option {item!r} has both '!' and a value; give one of them.")
+        items.append((name.removeprefix("!").strip(), value.strip() if equals else not negated))
+    return items
+
+
+def parse_items(
+    cls: type[OptionsT], items: Iterable[tuple[str, Any]], tmva_defaults: bool = False
+) -> OptionsT:
+    """Check names and values against the declarations of `cls`, and complete them."""
+    ignored = {name.casefold(): name for name in cls.without_effect}
+    given: dict[str, Any] = {}
+    idle: dict[str, None] = {}  # an ordered set
+    for name, raw in items:
+        if name.casefold() in ignored:
+            if raw is not False:  # to switch off what does nothing is no surprise
+                idle[ignored[name.casefold()]] = None
+            continue
+        declared, value = _read_item(cls, name, raw)
+        if value is None:
+            continue
+        if declared.attribute in given:
+            warn(f"The option {declared.name} is given more than once; the last, {value}, is used.")
+        if declared.retired:
+            warn(f"The option {declared.name} is retired. {declared.retired}")
+        if declared.inactive and value is not False:
+            idle[declared.name] = None
+        given[declared.attribute] = value
+    options = cls.from_given(given, tmva_defaults)
+    if idle:
+        warn(f"Accepted, but with no effect in pytmva: {', '.join(idle)}.")
+    return options
+
+
+def format_options(options: Options) -> str:
+    """Return the effective options as a string that `parse_options` reads back."""
+    percentages = {declared.name for declared in declarations(type(options)) if declared.percent}
+    return ":".join(
+        f"{'' if value else '!'}{name}"
+        if isinstance(value, bool)
+        else f"{name}={value}{'%' if name in percentages else ''}"
+        for name, value in options.effective().items()
+    )
+
+
+def _read_item(cls: type[Options], name: str, raw: Any) -> tuple[Declaration, Any]:
+    known = declarations(cls)
+    for declared in known:
+        if declared.name.casefold() == name.casefold():
+            return declared, declared.read(raw)
+    if raw is True:  # a bare value sets the first option that lists it
+        for declared in known:
+            if not declared.inactive and declared.spelling(name):
+                return declared, declared.read(name)
+    current = [declared.name for declared in known if not (declared.retired or declared.inactive)]
+    hint = suggest(name, [*(declared.name for declared in known), *cls.without_effect])
+    hint = hint or f" The options are {', '.join(current)}."
+    raise OptionError(f"There is no option {name!r}.{hint}")
