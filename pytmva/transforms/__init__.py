@@ -1,0 +1,1 @@
+"""Transformations of the variables, applied before a predictor sees them."""

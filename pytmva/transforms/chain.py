@@ -1,0 +1,188 @@
+"""A chain of fitted steps, and the kernels that apply and undo it.
+
+A tree's cut is sensitive to the last bit, so the arithmetic follows TMVA's in type and in order.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numba import carray, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from pytmva._arrays import Array, Float32s, Float64s, Integers, require
+from pytmva._jit import inner, kernel
+from pytmva._threads import parallel_map, slices
+from pytmva.transforms.cumulative import (
+    grid_table,
+    invert_grid,
+    invert_staircase,
+    read_grid,
+    read_staircase,
+    staircase_table,
+)
+from pytmva.transforms.steps import MAX_MIXED, Flatten, Mix, Normalize
+
+_NORMALIZE, _MIX, _GRID, _STAIRCASE = range(4)
+_EVENTS_PER_TASK = 8192
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+class PackedChain(NamedTuple):
+    operations: Integers
+    """Rows of kind, column, whether the result is Gaussian, and start and stop in `tables`."""
+    tables: Float64s
+
+
+class Chain(msgspec.Struct, frozen=True, eq=False, dict=True):
+    """Steps that are applied in order. With none, it changes nothing."""
+
+    n_inputs: int
+    steps: tuple[Normalize | Mix | Flatten, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not all(0 <= column < self.n_inputs for step in self.steps for column in step.columns):
+            raise ValueError(f"a transformation takes a variable outside the {self.n_inputs} known")
+
+    @cached_property
+    def packed(self) -> PackedChain:
+        rows, tables, start = [], [np.empty(0)], 0
+        for step in self.steps:
+            for kind, column, gaussian, table in _operations(step):
+                rows.append((kind, column, gaussian, start, start + len(table)))
+                tables.append(table)
+                start += len(table)
+        return PackedChain(np.array(rows, np.int64).reshape(-1, 5), np.concatenate(tables))
+
+    def apply(self, values: Array) -> Float32s:
+        """Return a transformed copy of `values` (events, inputs)."""
+        result = np.array(values, np.float32, order="C")
+        require("values", result, np.float32, None, self.n_inputs)
+        packed = self.packed
+        parallel_map(
+            lambda rows: _transform_events(packed, result[rows]),
+            slices(len(result), _EVENTS_PER_TASK),
+        )
+        return result
+
+
+def _operations(step: Normalize | Mix | Flatten) -> Iterator[tuple[int, int, bool, Float64s]]:
+    """Yield kind, column, whether Gaussian, and table. A mix gives its width as the column."""
+    if isinstance(step, Normalize):
+        with np.errstate(all="ignore"):  # TMVA stores an empty range for a constant variable
+            scales = np.float32(1) / (step.high - step.low)
+        for column, low, scale in zip(step.columns, step.low, scales, strict=True):
+            yield _NORMALIZE, column, False, np.array([low, scale], np.float64)
+    elif isinstance(step, Mix):
+        parts = [step.columns, step.centre, step.matrix, _inverse(step.matrix)]
+        yield _MIX, len(step.columns), False, np.concatenate(parts, axis=None)
+    else:
+        for column, distribution in zip(step.columns, step.distributions, strict=True):
+            if distribution.interpolated:
+                yield _GRID, column, step.gaussian, grid_table(distribution)
+            else:
+                table = staircase_table(distribution, step.gaussian)
+                yield _STAIRCASE, column, step.gaussian, table
+
+
+def _inverse(matrix: Float64s) -> Float64s:
+    """Invert with the rows brought to one size, as each is in the units of its own variable."""
+    sizes = np.abs(matrix).max(axis=1).clip(1e-300)
+    return np.linalg.pinv(matrix / sizes[:, None]) / sizes
+
+
+@inner
+def transform_event(chain: PackedChain, x: Float32s) -> None:
+    """Transform one event in place. NaN stays NaN."""
+    for i in range(len(chain.operations)):
+        kind, column, gaussian, start, stop = _operation(chain, i)
+        table = chain.tables[start:stop]
+        if kind == _MIX:
+            _mix(table, column, x)
+        elif kind == _NORMALIZE:
+            y = (x[column] - np.float32(table[0])) * np.float32(table[1])
+            y = y * np.float32(2) - np.float32(1)
+            x[column] = y if math.isinf(x[column]) else _representable(y)
+        elif math.isnan(x[column]):
+            continue
+        elif kind == _GRID:
+            x[column] = read_grid(table, np.float64(x[column]), gaussian)
+        else:
+            x[column] = read_staircase(table, np.float64(x[column]))
+
+
+@inner
+def restore_event(chain: PackedChain, out: Float64s) -> None:
+    """Undo the chain in place, on the regression outputs of one event."""
+    for i in range(len(chain.operations) - 1, -1, -1):
+        kind, column, gaussian, start, stop = _operation(chain, i)
+        table = chain.tables[start:stop]
+        if kind == _MIX:
+            _unmix(table, column, out)
+            continue
+        y = np.float32(out[column])
+        if kind == _NORMALIZE:
+            out[column] = np.float32(table[0]) + (y + np.float32(1)) / np.float32(2 * table[1])
+        elif math.isnan(y):
+            continue
+        elif kind == _GRID:
+            out[column] = invert_grid(table, np.float64(y), gaussian)
+        else:
+            out[column] = invert_staircase(table, np.float64(y), gaussian)
+
+
+@kernel
+def _transform_events(chain: PackedChain, values: Float32s) -> None:
+    for i in range(len(values)):
+        transform_event(chain, values[i])
+
+
+@inner
+def _operation(chain: PackedChain, index: int) -> tuple[int, int, bool, int, int]:
+    row = chain.operations[index]
+    return row[0], row[1], row[2] != 0, row[3], row[4]
+
+
+@inner
+def _mix(table: Float64s, width: int, x: Float32s) -> None:
+    sums = carray(_stack_space(), width)
+    sums[:] = 0
+    for j in range(width):
+        deviation = x[int(table[j])] - table[width + j]
+        row = table[(2 + j) * width :]
+        for i in range(width):
+            sums[i] += deviation * row[i]
+    for i in range(width):
+        x[int(table[i])] = sums[i] if math.isinf(sums[i]) else _representable(sums[i])
+
+
+@inner
+def _unmix(table: Float64s, width: int, out: Float64s) -> None:
+    sums = carray(_stack_space(), width)
+    inverse = table[(2 + width) * width :]
+    for i in range(width):
+        sums[i] = table[width + i]
+        for j in range(width):
+            sums[i] += out[int(table[j])] * inverse[j * width + i]
+    for i in range(width):
+        out[int(table[i])] = sums[i]
+
+
+@inner
+def _representable(y: float) -> float:
+    """Stop an overflow at the largest float32: a later step would turn infinity into NaN."""
+    return math.copysign(_LARGEST, y) if abs(y) > _LARGEST else y
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _stack_space(typing_context: Any) -> Any:
+    """Point to `MAX_MIXED` float64 of the calling function's own, as kernels cannot allocate."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(types.float64), size=MAX_MIXED)
+
+    return types.CPointer(types.float64)(), generate

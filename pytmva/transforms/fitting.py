@@ -1,0 +1,184 @@
+"""Fitting a chain to the weighted training events."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pytmva._arrays import Bools, Float32s, Float64s
+from pytmva._threads import parallel_map, slices
+from pytmva.data.sample import TrainingData
+from pytmva.errors import DataError, OptionError, suggest, warn
+from pytmva.transforms.chain import Chain
+from pytmva.transforms.requests import Request, parse_chain
+from pytmva.transforms.steps import MAX_MIXED, Cumulative, Flatten, Mix, Normalize
+
+__all__ = ["fit_chain", "parse_chain"]
+
+_FLOAT32 = np.finfo(np.float32)
+
+# Where a staircase steps: evenly through the bulk, and evenly in log-odds for the tails.
+_STEP_RANKS = np.union1d(np.linspace(0, 1, 1500), 1 / (1 + np.exp(np.linspace(-16, 16, 1000))))
+
+
+class _Events(NamedTuple):
+    values: Float32s
+    """The selected columns, for the events of every class."""
+    weights: Float64s
+    chosen: Bools
+    """The events that the step is fitted to."""
+
+
+def fit_chain(text: str, data: TrainingData) -> Chain | None:
+    """Fit each step to the training sample as the earlier steps leave it."""
+    labels = [variable.label for variable in data.variables]
+    values, weights = data.training.values, data.training.weights.astype(np.float64)
+    steps: list[Normalize | Mix | Flatten] = []
+    for request in parse_chain(text):
+        columns = request.columns(labels)
+        values = Chain(len(labels), (steps[-1],)).apply(values) if steps else values
+        selected = values if len(columns) == len(labels) else values[:, columns]
+        events = _Events(selected, weights, _chosen_events(request, data))
+        if request.kind == "N":
+            steps.append(Normalize(columns, *_ranges(events)))
+        elif request.kind in "DP":
+            steps.append(Mix(columns, *_mixing(events, request, [labels[i] for i in columns])))
+        else:
+            steps.append(Flatten(columns, _staircases(events), gaussian=request.kind == "G"))
+    return Chain(len(labels), tuple(steps)) if steps else None
+
+
+def _chosen_events(request: Request, data: TrainingData) -> Bools:
+    chosen = data.training.weights != 0
+    if request.class_name is not None:
+        if request.class_name not in data.class_names:
+            raise OptionError(
+                f"The transformation '{request.text}' names the class '{request.class_name}', but "
+                f"the classes are {', '.join(data.class_names)}."
+                f"{suggest(request.class_name, data.class_names)}"
+            )
+        chosen &= data.training.classes == data.class_names.index(request.class_name)
+    total = data.training.weights[chosen].sum(dtype=np.float64)
+    if not total > 0:
+        raise DataError(
+            f"The transformation '{request.text}' cannot be fitted: "
+            f"the weights of its training events sum to {total:g}."
+        )
+    return chosen
+
+
+def _ranges(events: _Events) -> tuple[Float32s, Float32s]:
+    """Return each column's extremes, moved where float32 could not divide by their distance."""
+
+    def extremes(rows: Bools) -> Float64s:
+        values = events.values if rows.all() else events.values[rows]
+        both = np.array([values.min(axis=0), values.max(axis=0)], np.float64)
+        return both.clip(_FLOAT32.min / 8, _FLOAT32.max / 8)
+
+    low, high = extremes(events.chosen)
+    constant = high - low < _FLOAT32.tiny
+    if constant.any():  # other classes may still differ from the constant
+        spread = np.ptp(extremes(events.weights != 0), axis=0)
+        margin = constant * np.where(spread < _FLOAT32.tiny, np.maximum(abs(low), 1), spread)
+        low, high = low - margin, high + margin
+    return low.astype(np.float32), high.astype(np.float32)
+
+
+def _mixing(events: _Events, request: Request, labels: list[str]) -> tuple[Float64s, Float64s]:
+    """Return the centre and matrix of D or P. Working on correlations keeps units out of it."""
+    if len(labels) > MAX_MIXED:
+        raise OptionError(
+            f"The transformation '{request.text}' mixes {len(labels)} variables; "
+            f"the limit is {MAX_MIXED}."
+        )
+    centre, covariance = _moments(events.values, events.weights * events.chosen)
+    # A direction can have no variance in one class, or a negative one under signed weights, and
+    # still tell events apart. It then takes its scale from all events, with unsigned weights.
+    overall = covariance
+    if not events.chosen.all() or events.weights.min() < 0:
+        _, overall = _moments(events.values, abs(events.weights))
+    varying = np.flatnonzero(overall.diagonal() > 0)
+    block = np.ix_(varying, varying)
+    matrix = np.zeros_like(covariance)
+    if not len(varying):
+        return centre, matrix
+
+    own = covariance.diagonal()
+    widths = np.sqrt(np.where(own > 0, own, overall.diagonal()))[varying]
+    products = np.outer(widths, widths)
+    variances, axes = np.linalg.eigh(covariance[block] / products)
+    variances, axes = variances[::-1], _with_fixed_signs(axes[:, ::-1])
+    rounding = (_FLOAT32.eps * centre[varying] / widths) ** 2 @ axes**2
+    least = rounding.clip(1e-10, 1e-3)
+    fallback = (axes * (overall[block] / products @ axes)).sum(axis=0)
+    variances = np.where(variances > least, variances, fallback)
+    filled = variances > least
+    if not filled.all():
+        involved = varying[abs(axes[:, ~filled]).max(axis=1) > 1e-3]
+        warn(
+            f"The variables {', '.join(repr(labels[i]) for i in involved)} are linearly dependent, "
+            f"so the transformation '{request.text}' drops {(~filled).sum()} empty direction(s)."
+        )
+
+    if request.kind == "P":
+        matrix[block] = axes * filled / widths[:, None]
+    else:
+        kept = axes[:, filled]
+        matrix[block] = (kept / np.sqrt(variances[filled])) @ kept.T / widths[:, None]
+    return centre, matrix
+
+
+def _moments(values: Float32s, weights: Float64s) -> tuple[Float64s, Float64s]:
+    """Return the mean and covariance. A constant column gets exactly its value, and zeros."""
+    shares = weights / weights.sum()
+    origin = values[shares.argmax()].astype(np.float64)
+    blocks = slices(len(values), 4096)
+    mean = origin + sum(shares[rows] @ (values[rows] - origin) for rows in blocks)
+    covariance = np.zeros((len(mean), len(mean)))
+    for rows in blocks:
+        deviations = values[rows] - mean
+        covariance += (deviations.T * shares[rows]) @ deviations
+    return mean, covariance
+
+
+def _with_fixed_signs(axes: Float64s) -> Float64s:
+    """Make the first large component of each axis positive, as LAPACK's choice is arbitrary."""
+    leading = (abs(axes) > 0.6 * abs(axes).max(axis=0)).argmax(axis=0)
+    return axes * np.sign(axes[leading, np.arange(len(axes))])
+
+
+def _staircases(events: _Events) -> tuple[Cumulative, ...]:
+    weights = events.weights[events.chosen]
+    return tuple(
+        parallel_map(lambda column: _staircase(column[events.chosen], weights), events.values.T)
+    )
+
+
+def _staircase(values: Float32s, weights: Float64s) -> Cumulative:
+    """Give each narrow bin the share of the weight below its middle. Equal values share a bin."""
+    from scipy.optimize import isotonic_regression  # slow to import, and seldom needed
+
+    order = values.argsort()
+    values, weights = values[order], weights[order]
+    runs = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
+    # Ranking by both count and weight resolves heavy events and light ones alike.
+    sizes = abs(weights) / abs(weights).mean() + 1
+    ranks = _middle_shares(np.add.reduceat(sizes, runs))
+    starts = runs[np.unique(np.searchsorted(ranks, _STEP_RANKS).clip(max=len(runs) - 1))]
+
+    # Signed weights can make the shares fall, or leave the range from 0 to 1.
+    shares = isotonic_regression(_middle_shares(np.add.reduceat(weights, starts))).x
+    unsigned = _middle_shares(np.add.reduceat(abs(weights), starts))
+    shares = shares.clip(unsigned[0], unsigned[-1])
+
+    # One more bin at each end keeps values outside the fitted range apart from those inside.
+    heights = np.concatenate([[shares[0] / 2], shares, [(1 + shares[-1]) / 2]])
+    between = (values[starts[1:] - 1].astype(np.float64) + values[starts[1:]]) / 2
+    low, high = float(values[0]), float(values[-1])
+    margin = max(high - low, abs(low), abs(high)) or 1.0
+    edges = [[low - margin, low], between, [np.nextafter(high, np.inf), high + margin]]
+    return Cumulative(np.concatenate(edges), heights.astype(np.float32), interpolated=False)
+
+
+def _middle_shares(weights: Float64s) -> Float64s:
+    cumulative = weights.cumsum()
+    return (cumulative - weights / 2) / cumulative[-1]
