@@ -73,4 +73,4 @@ class Method(NamedTuple):
     options: type[MethodOptions]
     fit: Callable[[TrainingData, Any], Fit]
     robust: bool = False
-    """Spikes and outliers in a variable do it no harm, as it uses only the order of the values."""
+    """It uses only the order of each variable's values, so a marker such as -999 does no harm."""
