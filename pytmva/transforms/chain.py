@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from numba import carray, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -149,8 +149,9 @@ def _operation(chain: PackedChain, index: int) -> tuple[int, int, bool, int, int
 
 @inner
 def _mix(table: Float64s, width: int, x: Float32s) -> None:
-    sums = carray(_stack_space(), width)
-    sums[:] = 0
+    sums = _stack_space()
+    for i in range(width):
+        sums[i] = 0
     for j in range(width):
         deviation = x[int(table[j])] - table[width + j]
         row = table[(2 + j) * width :]
@@ -162,7 +163,7 @@ def _mix(table: Float64s, width: int, x: Float32s) -> None:
 
 @inner
 def _unmix(table: Float64s, width: int, out: Float64s) -> None:
-    sums = carray(_stack_space(), width)
+    sums = _stack_space()
     inverse = table[(2 + width) * width :]
     for i in range(width):
         sums[i] = table[width + i]
