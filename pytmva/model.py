@@ -1,1 +1,124 @@
 """A trained model: variables, transformations and a predictor."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from pytmva._arrays import Array, Float32s, Float64s
+from pytmva._threads import parallel_map, slices
+from pytmva.data.variables import Variable
+from pytmva.errors import DataError
+from pytmva.packed import PackedModel, restore_targets
+from pytmva.predictors.forest import Forest
+from pytmva.predictors.linear import Linear
+from pytmva.transforms.chain import Chain
+
+AnyPredictor = Forest | Linear
+
+_EVENTS_PER_TASK = 8192
+
+
+class Model(msgspec.Struct, frozen=True, eq=False):
+    """What a weight file holds. It is immutable, so any number of threads may share it."""
+
+    method: str
+    title: str
+    variables: tuple[Variable, ...]
+    predictor: AnyPredictor
+    spectators: tuple[Variable, ...] = ()
+    targets: tuple[Variable, ...] = ()
+    classes: tuple[str, ...] = ()
+    transforms: Chain | None = None
+    target_transforms: Chain | None = None
+    options: dict[str, bool | int | float | str | None] = {}
+
+    def __post_init__(self) -> None:
+        if not self.variables:
+            raise ValueError("the model has no variables")
+        for name, part, count in [
+            ("predictor", self.predictor, len(self.variables)),
+            ("transformation", self.transforms, len(self.variables)),
+            ("target transformation", self.target_transforms, self.predictor.n_outputs),
+        ]:
+            if part is not None and part.n_inputs != count:
+                raise ValueError(f"the {name} takes {part.n_inputs} values, not {count}")
+
+    def __repr__(self) -> str:
+        return f"<Model {self.title!r}: {self.method} of {self._labels}>"
+
+    def predict(self, events: Any) -> Float64s:
+        """Return one score for each event, or one row of them if the model has several outputs.
+
+        `events` is either an array of shape (events, variables) that holds the variables' values,
+        or anything that a DataLoader takes as a tree, on which the model evaluates its own
+        formulas. An event with a NaN or missing input gets NaN.
+        """
+        if _is_matrix(events):
+            scores = self._score(self._checked(events))
+        else:
+            from pytmva.data.columns import read_values
+
+            blocks = read_values(events, [variable.expression for variable in self.variables])
+            none = np.empty((0, self.predictor.n_outputs))
+            scores = np.concatenate([none, *map(self._score, blocks)])
+        return scores[:, 0] if self.predictor.n_outputs == 1 else scores
+
+    def for_numba(self) -> PackedModel:
+        """Return the model in a form that your own `@njit` function can take as an argument."""
+        return PackedModel(
+            len(self.variables),
+            self.predictor.n_outputs,
+            self.transforms and self.transforms.packed,
+            self.predictor.packed,
+            self.target_transforms and self.target_transforms.packed,
+        )
+
+    @property
+    def _labels(self) -> str:
+        return ", ".join(variable.label for variable in self.variables)
+
+    def _checked(self, events: Any) -> Array:
+        if np.ma.isMaskedArray(events):
+            events = events.astype(np.float32).filled(np.nan)
+        try:
+            values = events if isinstance(events, np.ndarray) else np.array(events, np.float32)
+        except (TypeError, ValueError) as error:
+            raise DataError(f"The events are not a table of numbers: {error}") from None
+        if values.dtype.kind not in "biuf":
+            raise DataError(f"The events must be real numbers, not {values.dtype}.")
+        if values.ndim != 2 or values.shape[1] != len(self.variables):
+            raise DataError(
+                f"{self.title} takes an array of shape (events, {len(self.variables)}) with the "
+                f"columns {self._labels}, but this one has the shape {values.shape}."
+            )
+        return values
+
+    def _score(self, values: Array) -> Float64s:
+        scores = np.empty((len(values), self.predictor.n_outputs))
+
+        def score(rows: slice) -> None:
+            with np.errstate(over="ignore"):
+                block = np.require(values[rows], np.float32, ["C", "A", "W", "E"])
+            self._score_block(block, scores[rows])
+
+        parallel_map(score, slices(len(values), _EVENTS_PER_TASK))
+        return scores
+
+    def _score_block(self, values: Float32s, out: Float64s) -> None:
+        self.predictor.score(self.transforms.apply(values) if self.transforms else values, out)
+        if self.target_transforms:
+            restore_targets(self.target_transforms.packed, out)
+        if np.isnan(values.min()):
+            out[np.isnan(values).any(axis=1)] = np.nan
+
+
+def _is_matrix(events: Any) -> bool:
+    """Tell the variables' values from a tree, whose columns have names."""
+    if isinstance(events, np.ndarray):
+        return events.dtype.names is None
+    return (
+        isinstance(events, list | tuple)
+        and len(events) > 0
+        and isinstance(events[0], list | tuple | np.ndarray | int | float | np.number)
+    )

@@ -1,5 +1,6 @@
-"""Decision trees whose responses are added up. Every tree method ends as one of these."""
+"""Decision trees whose responses are combined. Every tree method ends as one of these."""
 
+import math
 from functools import cached_property
 from typing import Literal
 
@@ -7,30 +8,16 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, require
+from pytmva.predictors import forest_kernels as kernels
 from pytmva.predictors.base import Predictor
+from pytmva.predictors.trees import LEAF, Trees
 
-LEAF = -1
+__all__ = ["LEAF", "Forest", "Link", "Preselection", "Trees"]
 
 Link = Literal["mean", "sum", "tanh", "softmax", "median"]
 
-
-class Trees(msgspec.Struct, frozen=True, eq=False):
-    """The nodes of any number of trees, one tree after another, each starting with its root.
-
-    An event goes to a node's right child if `x[variable] >= cut` in float32, else to the left.
-    """
-
-    starts: Integers
-    """Tree t owns the nodes from `starts[t]` up to `starts[t + 1]`."""
-    variable: Integers
-    """`LEAF`, an input's index, or the number of inputs plus the index of a plane."""
-    cut: Float32s
-    left: Integers
-    """The left child's place within its tree, after its parent's; the right child follows it."""
-    value: Float32s
-    """A leaf's response. For other nodes, what they would respond as leaves; this is not used."""
-    planes: Float64s
-    """Coefficients and then an offset. Events go right if their float64 sum exceeds the cut."""
+# Up to this depth, testing every node on many events at once beats following each event's path.
+_MAX_PADDED_DEPTH = 6
 
 
 class Preselection(msgspec.Struct, frozen=True):
@@ -56,3 +43,90 @@ class Forest(Predictor, frozen=True, tag="forest"):
     offsets: Float64s
     preselections: tuple[Preselection, ...] = ()
     """Where several apply, the last one decides."""
+
+    def __post_init__(self) -> None:
+        self.trees.check(self.n_inputs)
+        require("weights", self.weights, np.float64, len(self.trees))
+        require("offsets", self.offsets, np.float64, 1 if self.link in ("mean", "median") else None)
+        if not self.n_outputs or len(self.trees) % self.n_outputs:
+            raise ValueError(f"{len(self.trees)} trees cannot serve {self.n_outputs} outputs alike")
+        largest = np.maximum.reduceat(np.abs(self.trees.value), self.trees.starts[:-1])
+        with np.errstate(over="ignore", invalid="ignore"):
+            reach = np.sum(np.abs(self.weights) * largest) + np.abs(self.offsets).sum()
+        if not reach < np.finfo(np.float32).max / 2:
+            raise ValueError("a tree's weight or response, or an offset, is too large or NaN")
+        if self.link in ("mean", "median") and not self.weights.sum() > 0:
+            raise ValueError("the trees' weights do not add up to a positive number")
+        if not all(0 <= cut.variable < self.n_inputs for cut in self.preselections):
+            raise ValueError("a preselection cuts on a variable that does not exist")
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.offsets)
+
+    @cached_property
+    def packed(self) -> kernels.PackedForest | kernels.PackedMedian:
+        trees = self.trees
+        planes = trees.planes if len(trees.planes) else None
+        if self.link == "median":
+            nodes = kernels.pack_nodes(trees, trees.value)
+            return kernels.PackedMedian(nodes, planes, trees.starts, self.weights)
+        nodes = kernels.pack_nodes(trees, trees.value * self.weights[trees.owner])
+        return kernels.PackedForest(
+            nodes,
+            planes,
+            self._grouped(trees.starts[:-1], filler=len(nodes) - 1),
+            self._grouped(trees.depths, filler=0).max(axis=-1),
+            self._finish(),
+        )
+
+    def score(self, values: Float32s, out: Float64s) -> None:
+        packed = self.packed
+        if isinstance(packed, kernels.PackedMedian):
+            kernels.score_medians(packed, values, out)
+        elif self._padded is not None:
+            block = np.zeros((self.n_inputs + 1, kernels.BLOCK), np.float32)
+            levels = (0,) * max(1, self.trees.depths.max())
+            kernels.score_padded(self._padded, levels, packed.finish, values, block, out)
+        else:
+            kernels.score_by_walking(packed, values, out)
+
+    @cached_property
+    def _padded(self) -> kernels.PaddedTrees | None:
+        packed, depth = self.packed, max(1, self.trees.depths.max())
+        if depth > _MAX_PADDED_DEPTH or packed.planes is not None:
+            return None
+        return kernels.pad_trees(packed.nodes, packed.roots, depth)
+
+    def _grouped(self, per_tree: Integers, filler: int) -> Integers:
+        """Arrange one number per tree as (output, group, tree in the group)."""
+        by_output = per_tree.reshape(-1, self.n_outputs).T
+        spare = -by_output.shape[1] % kernels.GROUP
+        filled = np.pad(by_output, [(0, 0), (0, spare)], constant_values=filler)
+        return np.ascontiguousarray(filled.reshape(self.n_outputs, -1, kernels.GROUP), np.uint32)
+
+    def _finish(self) -> kernels.Finish:
+        divisor, low, high = 1.0, -math.inf, math.inf
+        if self.link == "mean":
+            divisor = float(self.weights.sum())
+            if self.weights.min() >= 0:  # rounding must not carry a mean beyond what it averages
+                leaves = self.trees.value[self.trees.variable == LEAF]
+                low, high = float(leaves.min()), float(leaves.max())
+        preselections = [
+            (
+                cut.variable,
+                -math.inf if cut.low is None else cut.low,
+                math.inf if cut.high is None else cut.high,
+                cut.response,
+            )
+            for cut in self.preselections
+        ]
+        return kernels.Finish(
+            self.offsets,
+            divisor,
+            low,
+            high,
+            self.link == "tanh",
+            self.link == "softmax",
+            np.array(preselections, np.float64).reshape(-1, 4),
+        )

@@ -1,0 +1,85 @@
+"""A model as nested tuples of arrays, which compiled code can take as an argument."""
+# mypy: disable-error-code="untyped-decorator"
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import overload_method
+
+from pytmva._arrays import Float32s, Float64s
+from pytmva._jit import allocating_kernel, inner, kernel
+from pytmva.predictors.base import score_event
+from pytmva.transforms.chain import restore_event, transform_event
+
+
+class PackedModel(NamedTuple):
+    """Pass it to your own `@njit` function, and call its methods there.
+
+    They take one event's variables as an array, a list, or a tuple whose items share one type.
+    """
+
+    n_inputs: int
+    n_outputs: int
+    transforms: Any
+    predictor: Any
+    target_transforms: Any
+
+    def evaluate(self, x: Any) -> float:
+        """Return the score of one event, or NaN if a variable is NaN."""
+        return evaluate(self, np.ascontiguousarray(x, np.float32))
+
+    def evaluate_all(self, x: Any) -> Float64s:
+        """Return all outputs for one event, for a model that has several."""
+        return evaluate_all(self, np.ascontiguousarray(x, np.float32))
+
+
+@allocating_kernel
+def evaluate_all(model: PackedModel, x: Any) -> Float64s:
+    if len(x) != model.n_inputs:
+        raise ValueError("The number of values is not the model's number of variables.")
+    event, out = np.empty(len(x), np.float32), np.empty(model.n_outputs)
+    missing = False
+    for j in range(len(x)):
+        event[j] = x[j]
+        missing |= math.isnan(event[j])
+    if missing:
+        out[:] = math.nan
+    else:
+        _score(model.transforms, model.predictor, model.target_transforms, event, out)
+    return out
+
+
+@allocating_kernel
+def evaluate(model: PackedModel, x: Any) -> float:
+    if model.n_outputs != 1:
+        raise ValueError("This model has several outputs: call evaluate_all.")
+    return evaluate_all(model, x)[0]
+
+
+@inner
+def _score(transforms: Any, predictor: Any, targets: Any, x: Float32s, out: Float64s) -> None:
+    """The parts are separate arguments so that numba compiles nothing for one that is None."""
+    if transforms is not None:
+        transform_event(transforms, x)
+    score_event(predictor, x, out)
+    if targets is not None:
+        restore_event(targets, out)
+
+
+@kernel
+def restore_targets(targets: Any, out: Float64s) -> None:
+    for i in range(len(out)):
+        restore_event(targets, out[i])
+
+
+@overload_method(types.BaseNamedTuple, "evaluate")
+def _evaluate_method(model: Any, x: Any) -> Any:
+    return (lambda model, x: evaluate(model, x)) if model.instance_class is PackedModel else None
+
+
+@overload_method(types.BaseNamedTuple, "evaluate_all")
+def _evaluate_all_method(model: Any, x: Any) -> Any:
+    ours = model.instance_class is PackedModel
+    return (lambda model, x: evaluate_all(model, x)) if ours else None

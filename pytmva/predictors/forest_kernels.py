@@ -1,0 +1,244 @@
+"""Scoring a forest: one event, many events on shallow trees, and many events on deep ones.
+
+All three add a group of trees in float32, in order, and the groups in float64. So they agree to
+the last bit, and the rounding error does not grow with the size of the forest.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import float32, uint32
+
+from pytmva._arrays import Array, Float32s, Float64s, Integers
+from pytmva._jit import allocating_kernel, inner, kernel
+from pytmva.numerics.intrinsics import LANES, add_tree_responses, stack_space
+from pytmva.predictors.base import scores_events
+from pytmva.predictors.trees import LEAF, Trees
+
+GROUP = 8
+BLOCK = 128
+_WALKERS = 1024
+
+# A leaf is its own left child and has a NaN cut, so that an event may step on it without moving.
+NODE = np.dtype([("variable", "u4"), ("cut", "f4"), ("left", "u4"), ("value", "f4")], align=True)
+
+
+class Finish(NamedTuple):
+    """From the sums of the responses to the outputs."""
+
+    offsets: Float64s
+    divisor: float
+    low: float
+    high: float
+    tanh: bool
+    softmax: bool
+    preselections: Float64s
+    """Rows of variable, low, high and response."""
+
+
+class PackedForest(NamedTuple):
+    nodes: Array
+    planes: Float64s | None
+    roots: Integers
+    """Shape (outputs, groups, GROUP)."""
+    depths: Integers
+    """Of each group's deepest tree."""
+    finish: Finish
+
+
+class PackedMedian(NamedTuple):
+    nodes: Array
+    planes: Float64s | None
+    roots: Integers
+    weights: Float64s
+
+
+class PaddedTrees(NamedTuple):
+    """Complete trees of one depth. Each array has the shape (outputs, trees, nodes)."""
+
+    offsets: Integers
+    cuts: Float32s
+    leaves: Float32s
+
+
+def pack_nodes(trees: Trees, values: Array) -> Array:
+    """Return the trees' nodes with these values, followed by one leaf that responds 0."""
+    count, is_leaf = len(values), trees.variable == LEAF
+    nodes = np.empty(count + 1, NODE)
+    nodes["variable"][:-1] = np.maximum(trees.variable, 0)
+    nodes["cut"][:-1] = np.where(is_leaf, np.float32("nan"), trees.cut)
+    nodes["left"][:-1] = np.where(is_leaf, np.arange(count), trees.left + trees.starts[trees.owner])
+    nodes["value"][:-1] = values
+    nodes[-1] = (0, math.nan, count, 0)
+    return nodes
+
+
+def pad_trees(nodes: Array, roots: Integers, depth: int) -> PaddedTrees:
+    shape = (len(roots), roots[0].size, -1)
+    levels = [roots.reshape(shape)]
+    for _ in range(depth):
+        left = nodes["left"][levels[-1]]
+        levels.append(np.stack([left, left + (left != levels[-1])], axis=-1).reshape(shape))
+    forks = np.concatenate(levels[:-1], axis=-1)
+    return PaddedTrees(
+        nodes["variable"][forks] * np.uint32(BLOCK), nodes["cut"][forks], nodes["value"][levels[-1]]
+    )
+
+
+@inner
+def step(nodes: Array, planes: Float64s | None, at: int, x: Array) -> int:
+    """Return the node that an event moves to from the node `at`."""
+    node = nodes[at]
+    if planes is not None:  # noqa: SIM102  (numba prunes this branch only if it stands alone)
+        if node.variable >= len(x):
+            plane = planes[node.variable - len(x)]
+            total = plane[len(x)]
+            for j in range(len(x)):
+                total += plane[j] * x[j]
+            return uint32(node.left + (total > node.cut))
+    return uint32(node.left + (x[node.variable] >= node.cut))
+
+
+@inner
+def _finish(finish: Finish, x: Float32s, out: Float64s) -> None:
+    largest = -math.inf
+    for k in range(len(out)):
+        out[k] = min(max(out[k] / finish.divisor, finish.low), finish.high) + finish.offsets[k]
+        largest = max(largest, out[k])
+        if finish.tanh:
+            out[k] = 2 / (1 + math.exp(-2 * out[k])) - 1
+    if finish.softmax:
+        total = 0.0
+        for k in range(len(out)):
+            out[k] = math.exp(out[k] - largest)
+            total += out[k]
+        for k in range(len(out)):
+            out[k] /= total
+    cuts = finish.preselections
+    for i in range(len(cuts)):
+        value = x[int(cuts[i, 0])]
+        if value < cuts[i, 1] or value > cuts[i, 2]:
+            out[0] = cuts[i, 3]
+
+
+@inner
+def _score_event(forest: PackedForest, x: Float32s, out: Float64s) -> None:
+    """Walk a group of trees in step, so that their waits for memory overlap."""
+    at = stack_space(GROUP, uint32)
+    for output in range(len(out)):
+        total = 0.0
+        for group in range(forest.roots.shape[1]):
+            for k in range(GROUP):
+                at[k] = forest.roots[output, group, k]
+            for _ in range(forest.depths[output, group]):
+                for k in range(GROUP):
+                    at[k] = step(forest.nodes, forest.planes, at[k], x)
+            subtotal = float32(0)
+            for k in range(GROUP):
+                subtotal += forest.nodes[at[k]].value
+            total += subtotal
+        out[output] = total
+    _finish(forest.finish, x, out)
+
+
+@kernel
+def score_padded(
+    trees: PaddedTrees,
+    levels: tuple[int, ...],
+    finish: Finish,
+    values: Float32s,
+    block: Float32s,
+    out: Float64s,
+) -> None:
+    """`block` is room for `BLOCK` events, one variable to a row, and a last row for subtotals."""
+    subtotals, totals = block[-1], stack_space(BLOCK, np.float64)
+    for first in range(0, len(values), BLOCK):
+        events = values[first : first + BLOCK]
+        for j in range(events.shape[1]):
+            for i in range(len(events)):
+                block[j, i] = events[i, j]
+        for output in range(out.shape[1]):
+            for i in range(BLOCK):
+                totals[i] = 0
+            for t in range(trees.cuts.shape[1]):
+                offsets, cuts = trees.offsets[output, t], trees.cuts[output, t]
+                leaves = trees.leaves[output, t]
+                for lane in range(0, len(events), LANES):
+                    add_tree_responses(subtotals, block, lane, offsets, cuts, leaves, levels)
+                if t % GROUP == GROUP - 1:
+                    for i in range(BLOCK):
+                        totals[i] += subtotals[i]
+                        subtotals[i] = 0
+            for i in range(len(events)):
+                out[first + i, output] = totals[i]
+        for i in range(len(events)):
+            _finish(finish, events[i], out[first + i])
+
+
+@inner
+def walk(nodes: Array, planes: Float64s | None, root: int, events: Array, at: Integers) -> None:
+    """Set `at` to the leaf of each of up to `_WALKERS` events.
+
+    All take one step before any takes the next, so waits overlap and no branch is mispredicted.
+    """
+    walking, count = stack_space(_WALKERS, uint32), np.uint64(len(events))
+    for i in range(count):
+        walking[i], at[i] = i, root
+    while count:
+        still_walking = np.uint64(0)
+        for k in range(count):
+            i = walking[k]
+            before = at[i]
+            at[i] = after = step(nodes, planes, before, events[i])
+            walking[still_walking] = i
+            still_walking += np.uint64(after != before)
+        count = still_walking
+
+
+@kernel
+def score_by_walking(forest: PackedForest, values: Float32s, out: Float64s) -> None:
+    at, subtotals = stack_space(_WALKERS, uint32), stack_space(_WALKERS, float32)
+    out[:] = 0
+    for output in range(out.shape[1]):
+        for group in range(forest.roots.shape[1]):
+            for first in range(0, len(values), _WALKERS):
+                events = values[first : first + _WALKERS]
+                for i in range(len(events)):
+                    subtotals[i] = 0
+                for k in range(GROUP):
+                    walk(forest.nodes, forest.planes, forest.roots[output, group, k], events, at)
+                    for i in range(len(events)):
+                        subtotals[i] += forest.nodes[at[i]].value
+                for i in range(len(events)):
+                    out[first + i, output] += subtotals[i]
+    for i in range(len(values)):
+        _finish(forest.finish, values[i], out[i])
+
+
+@allocating_kernel
+def _score_median(forest: PackedMedian, x: Float32s, out: Float64s) -> None:
+    """Average the third of the responses that lies around their weighted median."""
+    count = len(forest.weights)
+    responses = np.empty(count)
+    for t in range(count):
+        at = uint32(forest.roots[t])
+        while forest.nodes[at].left != at:
+            at = step(forest.nodes, forest.planes, at, x)
+        responses[t] = forest.nodes[at].value
+    order = np.argsort(responses, kind="mergesort")
+    middle, remaining = 0, forest.weights.sum() / 2
+    while remaining >= 0 and middle < count:
+        remaining -= forest.weights[order[middle]]
+        middle += 1
+    out[0] = responses[order[max(0, middle - count // 6 - 1) : middle + count // 6]].mean()
+
+
+@kernel
+def score_medians(forest: PackedMedian, values: Float32s, out: Float64s) -> None:
+    for i in range(len(values)):
+        _score_median(forest, values[i], out[i])
+
+
+scores_events(PackedForest, _score_event)
+scores_events(PackedMedian, _score_median)

@@ -1,0 +1,166 @@
+"""TMVA's Reader: applies weight files inside an event loop."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from pytmva import log
+from pytmva._arrays import Float32s
+from pytmva.data.variables import Variable
+from pytmva.errors import DataError, PytmvaError, suggest, warn
+from pytmva.model import Model
+from pytmva.options import Options, option
+from pytmva.packed import evaluate
+from pytmva.tmva.buffers import Buffers, as_items, compiled_for
+from pytmva.tmva.option_strings import parse_options
+from pytmva.tmva.weight_files import load
+
+NAN_SCORE = -999.0
+"""What TMVA gives for a NaN input. Ported scripts test for it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReaderOptions(Options):
+    verbose: bool = option("V", False, "Print each model as it is booked.")
+    silent: bool = option("Silent", False, "Print nothing, even with V.")
+    colour: bool = option("Color", True, "Allow colour in what is printed.")
+    without_effect = ("Error",)
+
+
+class Reader:
+    """Declare the variables with their buffers, book weight files, and evaluate event by event.
+
+    `Reader(["x", "y"])` declares variables without buffers, for `EvaluateMVA(values, tag)`.
+    """
+
+    def __init__(self, variables: Iterable[str] | str = "", options: str = "", **keywords: Any):
+        if isinstance(variables, str):
+            variables, options = [], f"{variables}:{options}"
+        self._options = parse_options(ReaderOptions, options, keywords)
+        self._expressions = [Variable.parse(str(name)).expression for name in variables]
+        self._buffers = Buffers()
+        self._booked: dict[str, _Booked] = {}
+
+    def AddVariable(self, expression: str, buffer: Any) -> None:
+        """Declare the next variable. The first item of `buffer` is read at each evaluation."""
+        self._declare(str(expression), as_items(expression, buffer), 0)
+
+    def AddVariablesArray(self, expression: str, buffer: Any) -> None:
+        """Declare `expression[0]`, `expression[1]` and so on, one for each item of `buffer`."""
+        items = as_items(expression, buffer)
+        for index in range(len(items)):
+            self._declare(f"{expression}[{index}]", items, index)
+
+    def AddSpectator(self, expression: str, buffer: Any) -> None:
+        """Declare a spectator. Scores do not depend on spectators, so this may be left out."""
+        as_items(expression, buffer)
+
+    def BookMVA(self, tag: str, weight_file: str | os.PathLike[str]) -> Model:
+        """Load a weight file under a name of your choice, and return its model."""
+        tag = str(tag)
+        if tag in self._booked:
+            raise PytmvaError(f"The tag '{tag}' is already booked in this Reader.")
+        model = load(weight_file)
+        expected = [variable.expression for variable in model.variables]
+        if self._expressions and self._expressions != expected:
+            raise DataError(
+                f"'{weight_file}' takes the variables {expected}, in this order, "
+                f"but the Reader was given {self._expressions}."
+            )
+        self._booked[tag] = _Booked(model, self._buffers)
+        if self._options.verbose:
+            with log.styled(log.Style(self._options.silent, self._options.colour)):
+                log.info(f"Booked '{tag}' from {weight_file}: {model}")
+        return model
+
+    def FindMVA(self, tag: str) -> Model:
+        """Return the model that is booked under this tag."""
+        return self._find(tag).model
+
+    def EvaluateMVA(self, first: Any, second: Any = None, aux: float = 0.0) -> float:
+        """Score the buffers' present values, `(tag)`, or the given ones, `(values, tag)`.
+
+        An event with a NaN variable gets -999. `aux` is TMVA's argument for the method Cuts.
+        """
+        if second is None or isinstance(second, int | float):
+            booked, values = self._find(first), None
+            score = booked.score_buffers()
+        else:
+            booked = self._find(second)
+            values = booked.checked(first)
+            score = booked.score_values(values)
+        if score == score:
+            return score
+        booked.report_nan(self._buffers.values() if values is None else values)
+        return NAN_SCORE
+
+    def _declare(self, definition: str, items: Any, index: int) -> None:
+        if self._booked:
+            raise PytmvaError(f"Declare the variable '{definition}' before calling BookMVA.")
+        self._expressions.append(Variable.parse(definition).expression)
+        self._buffers.add(items, index)
+
+    def _find(self, tag: object) -> "_Booked":
+        try:
+            return self._booked[str(tag)]
+        except KeyError:
+            raise PytmvaError(
+                f"No method is booked under the tag '{tag}'; the tags are {list(self._booked)}."
+                + suggest(str(tag), self._booked)
+            ) from None
+
+
+class _Booked:
+    """A model with its entry points, each compiled or loaded when it is first used."""
+
+    def __init__(self, model: Model, buffers: Buffers) -> None:
+        self.model = model
+        self._buffers = buffers
+        self._shape = (len(model.variables),)
+        self._reported: set[str] = set()
+
+    @cached_property
+    def score_buffers(self) -> Callable[[], float]:
+        if len(self._buffers) != len(self.model.variables):
+            raise DataError(
+                "EvaluateMVA(tag) needs a buffer for each variable: call AddVariable before "
+                "BookMVA, or pass the values, as in EvaluateMVA(values, tag)."
+            )
+        return self._buffers.scorer(self._packed)
+
+    @cached_property
+    def score_values(self) -> Callable[[Float32s], float]:
+        example = np.zeros(self._shape, np.float32)
+        return partial(compiled_for(evaluate, self._packed, example), self._packed)
+
+    @cached_property
+    def _packed(self) -> Any:
+        if (count := self.model.predictor.n_outputs) != 1:
+            raise PytmvaError(
+                f"{self.model.title} has {count} outputs, and EvaluateMVA gives one. "
+                "Use FindMVA(tag).predict."
+            )
+        return self.model.for_numba()
+
+    def checked(self, values: Any) -> Float32s:
+        x = np.array(values, np.float32)
+        if x.shape != self._shape:
+            given = f"{len(x)} values" if x.ndim == 1 else f"an array of shape {x.shape}"
+            raise DataError(f"{self.model.title} has {self._shape[0]} variables, but got {given}.")
+        return x
+
+    def report_nan(self, values: Float32s) -> None:
+        # Infinite inputs give no score either if a method subtracts one from another.
+        at_fault = np.isnan(values) if np.isnan(values).any() else np.isinf(values)
+        for index in np.flatnonzero(at_fault):
+            label = self.model.variables[index].label
+            if label not in self._reported:
+                self._reported.add(label)
+                warn(
+                    f"The variable '{label}' is {values[index]}, so {self.model.title} gives "
+                    f"{NAN_SCORE:g}. This is reported only once."
+                )

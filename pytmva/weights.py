@@ -1,0 +1,86 @@
+"""The native weight file: a zip of numpy arrays, one of which holds a JSON header.
+
+The header is the `Model` with each array replaced by its name in the zip. So a new kind of
+predictor or transformation needs no code here.
+"""
+
+import os
+import tokenize
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numba
+import numpy as np
+
+from pytmva import __version__
+from pytmva._arrays import Array
+from pytmva._files import replacing
+from pytmva.errors import MissingFileError, WeightFileError
+from pytmva.model import Model
+
+FORMAT_VERSION = 1
+MAX_BYTES = 8 * 2**30
+
+# What zipfile, numpy and msgspec raise on reading damaged content.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(ValueError, KeyError, TypeError, OverflowError, MemoryError),
+    *(SyntaxError, tokenize.TokenError, msgspec.DecodeError),
+)
+
+
+class _Header(msgspec.Struct):
+    pytmva_format: int
+    libraries: dict[str, str]
+    model: msgspec.Raw
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a model, whole or not at all."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(array: Array) -> str:
+        name = f"array{len(arrays)}"
+        arrays[name] = array
+        return name
+
+    header = _Header(
+        FORMAT_VERSION,
+        {"pytmva": __version__, "numpy": np.__version__, "numba": numba.__version__},
+        msgspec.Raw(msgspec.json.encode(model, enc_hook=set_aside)),
+    )
+    arrays["header"] = np.frombuffer(msgspec.json.encode(header), np.uint8)
+    with replacing(Path(path)) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def read(path: str | os.PathLike[str]) -> Model:
+    """Read a model, and check all of it."""
+    if not Path(path).is_file():
+        raise MissingFileError(f"The weight file '{path}' does not exist.")
+    with Path(path).open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file) as arrays:
+                return _decode(arrays, path)
+        except WeightFileError:
+            raise
+        except _DAMAGE as error:
+            raise WeightFileError(
+                f"The weight file '{path}' is damaged, or is not one of pytmva's: {error}"
+            ) from error
+
+
+def _decode(arrays: Any, path: str | os.PathLike[str]) -> Model:
+    if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
+        raise WeightFileError(f"The weight file '{path}' unpacks to over {MAX_BYTES >> 30} GiB.")
+    header = msgspec.json.decode(bytes(arrays["header"]), type=_Header)
+    if header.pytmva_format != FORMAT_VERSION:
+        raise WeightFileError(
+            f"The weight file '{path}' has format {header.pytmva_format}, but pytmva {__version__} "
+            f"reads format {FORMAT_VERSION}. It was written by pytmva "
+            f"{header.libraries.get('pytmva')}: upgrade to read it."
+        )
+    return msgspec.json.decode(header.model, type=Model, dec_hook=lambda _, name: arrays[name])
