@@ -1,0 +1,70 @@
+"""How far apart signal and background lie in a variable or a score."""
+
+import numpy as np
+
+from pytmva._arrays import Array, Bools, Float32s, Float64s
+from pytmva._jit import kernel
+from pytmva.numerics.statistics import class_moments
+
+_BINS_PER_CLASS = 20
+_EVENTS_FOR_EDGES = 10_000
+
+
+def separations(values: Array, is_signal: Bools, weights: Array) -> Float64s:
+    """Return ½ Σ (s - b)² / (s + b) for each column: 0 for equal shapes, 1 for no overlap.
+
+    The 40 bins lie at quantiles of the two classes, so an outlier cannot crowd the rest into one.
+    """
+    values = np.ascontiguousarray(values, np.float32)
+    edges = _edges(values, is_signal)
+    counts = np.zeros((2, values.shape[1], edges.shape[1] + 1))
+    _fill(values, is_signal, np.ascontiguousarray(weights, np.float32), edges, counts)
+    counts = counts.clip(min=0)  # a density is not negative, whatever signed weights say
+    background, signal = counts / counts.sum(axis=2, keepdims=True)
+    both = signal + background
+    return 0.5 * (np.square(signal - background) / np.where(both > 0, both, 1)).sum(axis=1)
+
+
+def significance(scores: Array, is_signal: Bools, weights: Array) -> float:
+    """Return the distance between the class means, over their widths added in quadrature."""
+    signal, background = class_moments(scores[:, None], is_signal, weights)
+    distance = abs(signal.mean - background.mean).item()
+    width = abs(signal.variance + background.variance).item() ** 0.5
+    if width == 0:
+        return np.inf if distance else 0.0
+    return distance / width
+
+
+def some_rows(members: Bools, most: int) -> Array:
+    """Return the flagged rows, or `most` of them at random; the same ones every time."""
+    rows = np.flatnonzero(members)
+    if len(rows) > most:
+        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    return rows
+
+
+def _edges(values: Float32s, is_signal: Bools) -> Float32s:
+    """Return ascending bin edges, one row for each column of `values`."""
+    quantiles = []
+    # The classes' levels interleave, so that equal shapes do not give every edge twice.
+    for members, start in (is_signal, 0.25), (~is_signal, 0.75):
+        ordered = np.sort(values[some_rows(members, _EVENTS_FOR_EDGES)].T)
+        levels = (np.arange(_BINS_PER_CLASS) + start) / _BINS_PER_CLASS
+        quantiles.append(ordered[:, (levels * ordered.shape[1]).astype(int)])
+    edges = np.sort(np.hstack(quantiles))
+    # A value that many events share gets a bin to itself.
+    np.nextafter(edges[:, 1:], np.inf, out=edges[:, 1:], where=edges[:, 1:] == edges[:, :-1])
+    return np.ascontiguousarray(edges)
+
+
+@kernel
+def _fill(
+    values: Float32s, is_signal: Bools, weights: Float32s, edges: Float32s, counts: Float64s
+) -> None:
+    for i in range(len(values)):
+        for j in range(len(edges)):
+            x = values[i, j]
+            place = np.int32(0)
+            for k in range(edges.shape[1]):  # counting is vectorised, and beats a binary search
+                place = np.int32(place + np.int32(edges[j, k] <= x))
+            counts[np.uint8(is_signal[i]), j, np.uint32(place)] += weights[i]

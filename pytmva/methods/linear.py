@@ -1,0 +1,66 @@
+"""What Fisher and LD share: all that they know of the classes is their means and covariances."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pytmva import log
+from pytmva._arrays import Bools, Float64s
+from pytmva.data.sample import TrainingData
+from pytmva.numerics.statistics import Moments, class_moments, effective_count
+from pytmva.predictors.linear import Linear
+
+
+class Classes(NamedTuple):
+    signal: Moments
+    background: Moments
+
+    @classmethod
+    def of(cls, data: TrainingData) -> "Classes":
+        """Measure the training sample, and point out what a linear method will miss in it."""
+        sample = data.training
+        is_signal = sample.classes == data.signal_class
+        classes = cls(*class_moments(sample.values, is_signal, sample.weights))
+        events = min(effective_count(sample.weights[rows]) for rows in (is_signal, ~is_signal))
+        for index in np.flatnonzero(classes._differ_only_in_width(events)):
+            variable, centre = data.variables[index], classes.signal.mean[index]
+            log.info(
+                f"  The classes differ in the width of {variable.label} but hardly in its mean, "
+                f"which a linear method cannot use. Try adding its distance from {centre:.3g}: "
+                f"abs({variable.label}{-centre:+.3g})."
+            )
+        return classes
+
+    @property
+    def signal_share(self) -> float:
+        return self.signal.total / (self.signal.total + self.background.total)
+
+    @property
+    def share_product(self) -> float:
+        return (
+            self.signal_share * self.background.total / (self.signal.total + self.background.total)
+        )
+
+    @property
+    def difference(self) -> Float64s:
+        return self.signal.mean - self.background.mean
+
+    @property
+    def mean(self) -> Float64s:
+        return self.background.mean + self.signal_share * self.difference
+
+    @property
+    def between(self) -> Float64s:
+        """The covariance of the two class means."""
+        return self.share_product * np.outer(self.difference, self.difference)
+
+    def _differ_only_in_width(self, events: float) -> Bools:
+        narrow, wide = np.sort(np.abs([self.signal.variance, self.background.variance]), axis=0)
+        # The margins in 1 / events keep the fluctuations of a small sample out of both tests.
+        same_mean = np.square(self.difference) < (narrow + wide) * (0.005 + 9 / events)
+        return same_mean & (wide > narrow * (1.5 + 12 / np.sqrt(events)))
+
+
+def plane(coefficients: Float64s, zero_at: Float64s) -> Linear:
+    """Return the linear function with these slopes that is 0 at the point `zero_at`."""
+    return Linear(len(coefficients), coefficients[None, :], np.array([-coefficients @ zero_at]))

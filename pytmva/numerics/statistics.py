@@ -1,0 +1,83 @@
+"""Weighted moments, and linear algebra on them that does not depend on the variables' units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pytmva._arrays import Array, Bools, Float64s
+from pytmva._threads import slices
+
+_BLOCK_VALUES = 1 << 16  # converted to float64 at a time, so that no sample is copied whole
+_ROUNDING = 2 * float(np.finfo(np.float32).eps)
+_LEAST_VARIANCE = 1e-12  # of a combination of standardised variables
+
+
+class Moments(NamedTuple):
+    total: float
+    """The sum of the weights."""
+    mean: Float64s
+    covariance: Float64s
+
+    @property
+    def variance(self) -> Float64s:
+        return self.covariance.diagonal()
+
+
+def moments(values: Array, weights: Array) -> Moments:
+    """Return the moments of the columns of `values`. Weights may be signed; their sum is not 0."""
+    total = float(weights.sum(dtype=np.float64))
+    blocks = slices(len(values), max(256, _BLOCK_VALUES // values.shape[1]))
+    # Measured from an event that counts, a constant has exactly its value and no variance.
+    origin = values[weights.argmax()].astype(np.float64)
+    shift = sum(np.einsum("i,ij->j", weights[rows], values[rows] - origin) for rows in blocks)
+    mean = origin + shift / total
+    covariance = np.zeros((len(mean), len(mean)))
+    for rows in blocks:
+        centred = values[rows] - mean
+        covariance += centred.T @ (centred * weights[rows, None])
+    return Moments(total, mean, covariance / total)
+
+
+def class_moments(values: Array, is_signal: Bools, weights: Array) -> tuple[Moments, Moments]:
+    """Return the moments of signal and of background."""
+    return moments(values, weights * is_signal), moments(values, weights * ~is_signal)
+
+
+def effective_count(weights: Array) -> float:
+    """Return the number of unweighted events that would be as precise as these."""
+    exact = weights.astype(np.float64)
+    return float(exact.sum() ** 2 / np.square(exact).sum())
+
+
+def solve(covariance: Float64s, mean: Float64s, vector: Float64s) -> Float64s:
+    """Apply the inverse of a covariance to `vector`, leaving out directions that do not vary."""
+    axes = _principal_axes(covariance, mean)
+    kept = axes.directions[:, axes.varies]
+    return axes.scale * (kept @ (kept.T @ (axes.scale * vector) / axes.variances[axes.varies]))
+
+
+def linearly_dependent(covariance: Float64s, mean: Float64s) -> Bools:
+    """Flag the variables that are linear combinations of others, constants aside."""
+    axes = _principal_axes(covariance, mean)
+    share = np.square(axes.directions[:, ~axes.varies]).sum(axis=1)
+    return (share > 1e-6) & (axes.scale > 0)
+
+
+class _Axes(NamedTuple):
+    scale: Float64s
+    """What standardises each variable; 0 for a constant."""
+    directions: Float64s
+    variances: Float64s
+    varies: Bools
+
+
+def _principal_axes(covariance: Float64s, mean: Float64s) -> _Axes:
+    # Signed weights can drive a variance below 0. Its size is still a fair scale, where its sign
+    # would turn a discriminant round.
+    width = np.sqrt(np.abs(covariance.diagonal()))
+    scale = np.divide(1, width, out=np.zeros_like(width), where=width > 0)
+    variances, directions = np.linalg.eigh(covariance * np.outer(scale, scale))
+    variances = np.abs(variances)
+    # Values are float32, so x + y - (x + y) still varies by a rounding error of its terms.
+    rounding = np.square(_ROUNDING * mean * scale) @ np.square(directions)
+    return _Axes(scale, directions, variances, variances > _LEAST_VARIANCE + rounding)
