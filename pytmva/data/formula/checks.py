@@ -1,0 +1,97 @@
+"""Limits on a formula's size, and formulas that parse but do not mean what they seem to."""
+
+import re
+
+from pytmva.data.formula.syntax import Call, Node, Problem, Span, marked
+from pytmva.errors import warn
+
+MAX_LENGTH = 500_000
+MAX_DEPTH = 5_000  # combining TCuts adds a pair of parentheses for each term
+MAX_NESTING = 32  # these alone are evaluated by recursion
+
+_ORDER = ("<", "<=", ">", ">=")
+_C_LEVELS = (("|",), ("&",), ("==", "!="), _ORDER, ("<<", ">>"), ("+", "-"), ("*", "/", "%"))
+_C_BINDING = {name: level for level, names in enumerate(_C_LEVELS) for name in names}
+_CLOSING = {"(": ")", "[": "]"}
+
+
+def check_length(text: str) -> None:
+    if not text.strip():
+        raise Problem(Span(0, 0), "The formula is empty.")
+    if len(text) > MAX_LENGTH:
+        message = f"The formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}."
+        raise Problem(Span(MAX_LENGTH, MAX_LENGTH), message)
+
+
+def check_brackets(text: str) -> None:
+    """Find the bracket without a partner, where a parser only notices the end of the text."""
+    unclosed: list[re.Match[str]] = []
+    for bracket in re.finditer(r"[][()]", text):
+        if bracket[0] in _CLOSING:
+            unclosed.append(bracket)
+            if len(unclosed) > MAX_DEPTH:
+                message = f"Brackets are nested deeper than the limit of {MAX_DEPTH:,}."
+                raise Problem(Span(*bracket.span()), message)
+        elif not unclosed:
+            raise Problem(Span(*bracket.span()), f"This '{bracket[0]}' was never opened.")
+        elif _CLOSING[unclosed[-1][0]] == bracket[0]:
+            unclosed.pop()
+        else:
+            break
+    if unclosed:
+        raise Problem(Span(*unclosed[-1].span()), f"This '{unclosed[-1][0]}' is never closed.")
+
+
+def bounded(node: Node) -> Node:
+    if node.height > MAX_DEPTH:
+        message = f"Operations are chained or nested deeper than the limit of {MAX_DEPTH:,}."
+        raise Problem(node.operands[-1].span, message)
+    if node.nesting > MAX_NESTING:
+        message = f"Indices and $ functions are nested deeper than the limit of {MAX_NESTING}."
+        raise Problem(node.span, message)
+    return node
+
+
+def check_arguments(span: Span, name: str, given: int, least: int, most: int | None) -> None:
+    if given < least or (most is not None and given > most):
+        wanted = f"at least {least}" if most is None else f"{least} to {most}"
+        wanted = str(least) if least == most else wanted
+        noun = "argument" if (most or least) == 1 else "arguments"
+        raise Problem(span, f"'{name}' takes {wanted} {noun}, not {given}.")
+
+
+def check_grouping(text: str, root: Node) -> None:
+    """Refuse `a<b<c`, and warn of the first place where ROOT's grouping is not C's."""
+    surprises = []
+    for node in filter(_is_c_operator, root.walk()):
+        for on_right, operand in enumerate(node.operands):
+            if operand.parenthesised or not _is_c_operator(operand):
+                continue
+            if node.name in _ORDER and operand.name in _ORDER:
+                raise _chained_comparison(text, node)
+            if _C_BINDING[operand.name] < _C_BINDING[node.name] + on_right:
+                surprises.append((node, operand))
+    if surprises:
+        node, operand = surprises[0]
+        left, right = (
+            f"({_excerpt(text, side)})" if side is operand else _excerpt(text, side)
+            for side in node.operands
+        )
+        message = f"As in ROOT, and unlike in C, this means {left}{node.name}{right}."
+        warn(marked(text, node.span, f"{message} Add parentheses to say what you mean."))
+
+
+def _is_c_operator(node: Node) -> bool:
+    return isinstance(node, Call) and len(node.operands) == 2 and node.name in _C_BINDING
+
+
+def _chained_comparison(text: str, node: Node) -> Problem:
+    first, rest = node.operands
+    meant = f"{_excerpt(text, first)}{node.name}{_excerpt(text, rest.operands[0])}"
+    message = f"Comparisons cannot be chained. Did you mean {meant}&&{_excerpt(text, rest)}?"
+    return Problem(node.span, message)
+
+
+def _excerpt(text: str, node: Node) -> str:
+    whole = " ".join(text[slice(*node.span)].split())
+    return whole if len(whole) <= 80 else f"{whole[:35]}...{whole[-35:]}"

@@ -1,0 +1,124 @@
+"""A parsed formula, and its values on a chunk or a whole tree."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytmva._arrays import Array, Integers
+from pytmva.data.chunk import Chunk
+from pytmva.data.formula import checks
+from pytmva.data.formula.functions import CONSTANTS
+from pytmva.data.formula.indexing import Column
+from pytmva.data.formula.scope import Scope
+from pytmva.data.formula.syntax import Branch, Node, Problem, Span
+from pytmva.errors import DataError, FormulaError
+
+
+class Instances(NamedTuple):
+    """What a formula gives for the entries of a chunk."""
+
+    values: Array
+    """Flat, of any numeric or boolean type. It may be the chunk's own column, so never write."""
+    counts: Integers | None
+    """How many values each entry has, or None for a scalar that no entry lacks."""
+    loops: bool
+    """Whether the formula runs over an unindexed array."""
+    domain_errors: int
+    """How many values rest on a rule such as log(0) = 0 or 1/0 = 0."""
+
+    def per_entry(self) -> Any:
+        """Return a list for each entry if the formula loops, and else a value or NaN."""
+        if self.counts is None:
+            return self.values
+        if self.loops:
+            import awkward as ak
+
+            return ak.unflatten(self.values, self.counts)
+        filled = np.full(len(self.counts), np.nan)
+        filled[np.flatnonzero(self.counts)] = self.values
+        return filled
+
+
+class Formula:
+    """An expression in the language of ROOT's TTreeFormula, such as `Sum$(Jet_pt > 30)`.
+
+    `text` is a string, or anything whose `str()` is one, such as a TCut. A mistake in it raises
+    `FormulaError`, with its place marked.
+    """
+
+    def __init__(self, text: object) -> None:
+        self.text = str(text)
+        try:
+            self._root = _parse(self.text)
+        except Problem as problem:
+            raise problem.within(self.text) from None
+        self._first_uses: dict[str, Span] = {}
+        for node in self._root.walk():
+            if isinstance(node, Branch):
+                self._first_uses.setdefault(node.name, node.span)
+        self.branches = frozenset(self._first_uses)
+        """The names of the columns that it reads."""
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"Formula({self.text!r})"
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Formula, (self.text,)
+
+    def evaluate(self, tree: Any) -> Any:
+        """Return the formula's value for each entry of anything that a DataLoader can read.
+
+        That is a numpy array, with NaN where an indexed element is missing; or, if the formula
+        runs over an unindexed array, an awkward array with a list for each entry.
+        """
+        from pytmva.data.sources import open_source
+
+        try:
+            parts = [self.instances(c) for c in open_source(tree).chunks(list(self._first_uses))]
+        except DataError as error:
+            if getattr(error, "branch", None) in self.branches:
+                raise self.mark(error) from None
+            raise
+        return _joined(parts).per_entry()
+
+    def instances(self, chunk: Chunk) -> Instances:
+        columns = {name: Column.of(chunk.columns[name]) for name in self.branches}
+        try:
+            with np.errstate(all="ignore"):
+                scope = Scope(self._root, chunk, columns)
+                data, lists, hidden = scope.result()
+        except Problem as problem:
+            raise problem.within(self.text) from problem.__cause__
+        errors = 0 if hidden is None else int(np.count_nonzero(hidden))
+        return Instances(data, lists.counts if lists else None, scope.loop.depth > 0, errors)
+
+    def mark(self, error: Any) -> FormulaError:
+        """Restate a source's complaint about one of `branches`, with that branch marked."""
+        return Problem(self._first_uses[error.branch], str(error)).within(self.text)
+
+
+def _parse(text: str) -> Node:
+    checks.check_length(text)
+    if text.isascii() and text.isidentifier() and text not in (*CONSTANTS, "not"):
+        return Branch(Span(0, len(text)), text)  # most variables are this, and need no parser
+    from pytmva.data.formula.grammar import parse
+
+    root = parse(text)
+    checks.check_grouping(text, root)
+    return root
+
+
+def _joined(parts: list[Instances]) -> Instances:
+    if not parts:
+        return Instances(np.empty(0), None, False, 0)
+    counts = None
+    if any(part.counts is not None for part in parts):
+        counts = np.concatenate(
+            [np.ones(len(p.values), np.int64) if p.counts is None else p.counts for p in parts]
+        )
+    values = np.concatenate([part.values for part in parts])
+    errors = sum(part.domain_errors for part in parts)
+    return Instances(values, counts, any(part.loops for part in parts), errors)
