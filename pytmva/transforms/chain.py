@@ -6,17 +6,15 @@ A tree's cut is sensitive to the last bit, so the arithmetic follows TMVA's in t
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers, require
 from pytmva._jit import inner, kernel
 from pytmva._threads import parallel_map, slices
+from pytmva.numerics.intrinsics import stack_space
 from pytmva.transforms.cumulative import (
     grid_table,
     invert_grid,
@@ -25,9 +23,10 @@ from pytmva.transforms.cumulative import (
     read_staircase,
     staircase_table,
 )
-from pytmva.transforms.steps import MAX_MIXED, Flatten, Mix, Normalize
+from pytmva.transforms.steps import MAX_MIXED, AnyStep, Flatten, Mix, Normalize
 
-_NORMALIZE, _MIX, _GRID, _STAIRCASE = range(4)
+_NORMALIZE, _DIVIDE, _MIX, _GRID, _STAIRCASE = range(5)
+_MAX_GRIDS = 5000  # each takes 80 kB, however short its text in a file
 _EVENTS_PER_TASK = 8192
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -42,11 +41,14 @@ class Chain(msgspec.Struct, frozen=True, eq=False, dict=True):
     """Steps that are applied in order. With none, it changes nothing."""
 
     n_inputs: int
-    steps: tuple[Normalize | Mix | Flatten, ...] = ()
+    steps: tuple[AnyStep, ...] = ()
 
     def __post_init__(self) -> None:
         if not all(0 <= column < self.n_inputs for step in self.steps for column in step.columns):
             raise ValueError(f"a transformation takes a variable outside the {self.n_inputs} known")
+        flattening = (step for step in self.steps if isinstance(step, Flatten))
+        if sum(d.interpolated for step in flattening for d in step.distributions) > _MAX_GRIDS:
+            raise ValueError(f"the transformations interpolate over {_MAX_GRIDS} distributions")
 
     @cached_property
     def packed(self) -> PackedChain:
@@ -70,9 +72,12 @@ class Chain(msgspec.Struct, frozen=True, eq=False, dict=True):
         return result
 
 
-def _operations(step: Normalize | Mix | Flatten) -> Iterator[tuple[int, int, bool, Float64s]]:
+def _operations(step: AnyStep) -> Iterator[tuple[int, int, bool, Float64s]]:
     """Yield kind, column, whether Gaussian, and table. A mix gives its width as the column."""
-    if isinstance(step, Normalize):
+    if isinstance(step, Normalize) and not step.shifts:
+        for column, size in zip(step.columns, np.abs([step.low, step.high]).max(0), strict=True):
+            yield _DIVIDE, column, False, np.array([size], np.float64)
+    elif isinstance(step, Normalize):
         with np.errstate(all="ignore"):  # TMVA stores an empty range for a constant variable
             scales = np.float32(1) / (step.high - step.low)
         for column, low, scale in zip(step.columns, step.low, scales, strict=True):
@@ -107,6 +112,9 @@ def transform_event(chain: PackedChain, x: Float32s) -> None:
             y = (x[column] - np.float32(table[0])) * np.float32(table[1])
             y = y * np.float32(2) - np.float32(1)
             x[column] = y if math.isinf(x[column]) else _representable(y)
+        elif kind == _DIVIDE:
+            y = x[column] / np.float32(table[0])
+            x[column] = y if math.isinf(x[column]) else _representable(y)
         elif math.isnan(x[column]):
             continue
         elif kind == _GRID:
@@ -127,6 +135,8 @@ def restore_event(chain: PackedChain, out: Float64s) -> None:
         y = np.float32(out[column])
         if kind == _NORMALIZE:
             out[column] = np.float32(table[0]) + (y + np.float32(1)) / np.float32(2 * table[1])
+        elif kind == _DIVIDE:
+            out[column] = y * np.float32(table[0])
         elif math.isnan(y):
             continue
         elif kind == _GRID:
@@ -149,7 +159,7 @@ def _operation(chain: PackedChain, index: int) -> tuple[int, int, bool, int, int
 
 @inner
 def _mix(table: Float64s, width: int, x: Float32s) -> None:
-    sums = _stack_space()
+    sums = stack_space(MAX_MIXED, np.float64)
     for i in range(width):
         sums[i] = 0
     for j in range(width):
@@ -163,7 +173,7 @@ def _mix(table: Float64s, width: int, x: Float32s) -> None:
 
 @inner
 def _unmix(table: Float64s, width: int, out: Float64s) -> None:
-    sums = _stack_space()
+    sums = stack_space(MAX_MIXED, np.float64)
     inverse = table[(2 + width) * width :]
     for i in range(width):
         sums[i] = table[width + i]
@@ -177,13 +187,3 @@ def _unmix(table: Float64s, width: int, out: Float64s) -> None:
 def _representable(y: float) -> float:
     """Stop an overflow at the largest float32: a later step would turn infinity into NaN."""
     return math.copysign(_LARGEST, y) if abs(y) > _LARGEST else y
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _stack_space(typing_context: Any) -> Any:
-    """Point to `MAX_MIXED` float64 of the calling function's own, as kernels cannot allocate."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_data_type(types.float64), size=MAX_MIXED)
-
-    return types.CPointer(types.float64)(), generate

@@ -10,7 +10,7 @@ from pytmva.data.sample import TrainingData
 from pytmva.errors import DataError, OptionError, suggest, warn
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.requests import Request, parse_chain
-from pytmva.transforms.steps import MAX_MIXED, Cumulative, Flatten, Mix, Normalize
+from pytmva.transforms.steps import MAX_MIXED, AnyStep, Cumulative, Flatten, Mix, Normalize
 
 __all__ = ["fit_chain", "parse_chain"]
 
@@ -32,14 +32,14 @@ def fit_chain(text: str, data: TrainingData) -> Chain | None:
     """Fit each step to the training sample as the earlier steps leave it."""
     labels = [variable.label for variable in data.variables]
     values, weights = data.training.values, data.training.weights.astype(np.float64)
-    steps: list[Normalize | Mix | Flatten] = []
+    steps: list[AnyStep] = []
     for request in parse_chain(text):
         columns = request.columns(labels)
         values = Chain(len(labels), (steps[-1],)).apply(values) if steps else values
         selected = values if len(columns) == len(labels) else values[:, columns]
         events = _Events(selected, weights, _chosen_events(request, data))
-        if request.kind == "N":
-            steps.append(Normalize(columns, *_ranges(events)))
+        if request.kind in "NS":
+            steps.append(Normalize(columns, *_ranges(events), shifts=request.kind == "N"))
         elif request.kind in "DP":
             steps.append(Mix(columns, *_mixing(events, request, [labels[i] for i in columns])))
         else:

@@ -11,6 +11,7 @@ _KINDS = {
     for names in [
         ("I", "Ident", "Identity"),
         ("N", "Norm", "Normalise", "Normalize"),
+        ("S", "Scale", "ScaleNorm"),
         ("D", "Deco", "Decorrelate"),
         ("P", "PCA"),
         ("G", "Gauss"),
@@ -28,7 +29,7 @@ class Request(NamedTuple):
 
     text: str
     kind: str
-    """N, D, P, G or U."""
+    """N, S, D, P, G or U."""
     class_name: str | None
     """The class that it is fitted to; None for all together."""
     selection: tuple[str, ...]
@@ -72,7 +73,7 @@ def _parse_step(text: str) -> Request:
     name, _, class_name = (before + after).partition("_")
     if name not in _KINDS:
         raise OptionError(
-            f"Unknown transformation '{name}'; there are N, D, P, G and U."
+            f"Unknown transformation '{name}'; there are N, S, D, P, G and U."
             f"{suggest(name, [*_KINDS, 'None'])}"
         )
     selection = tuple(_split(inside, ",")) or ("_V_",)

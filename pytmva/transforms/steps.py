@@ -24,6 +24,8 @@ class Normalize(Step, frozen=True, tag="normalize"):
 
     low: Float32s
     high: Float32s
+    shifts: bool = True
+    """If not, it only divides by the larger of the two in size, which keeps the sign."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -74,6 +76,9 @@ class Flatten(Step, frozen=True, tag="flatten"):
         super().__post_init__()
         if len(self.distributions) != len(self.columns):
             raise ValueError("a transformation lacks one distribution for each variable")
+
+
+AnyStep = Normalize | Mix | Flatten
 
 
 def _require_finite(name: str, array: Array, dtype: type, *shape: int | None) -> None:

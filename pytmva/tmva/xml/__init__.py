@@ -1,0 +1,1 @@
+"""TMVA's XML weight files, read and written."""

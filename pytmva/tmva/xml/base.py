@@ -1,0 +1,57 @@
+"""What the reader and writer of one method are given, and give back."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+from pytmva.errors import PytmvaError
+from pytmva.model import Model
+from pytmva.predictors.base import Predictor
+from pytmva.tmva.xml.elements import Element
+from pytmva.tmva.xml.markup import Lines
+
+Analysis = Literal["Classification", "Regression", "Multiclass"]
+
+_BOOLEANS = dict.fromkeys(("1", "t", "true", "ktrue"), True) | dict.fromkeys(
+    ("0", "f", "false", "kfalse"), False
+)
+
+
+class NotExactError(PytmvaError):
+    """TMVA's XML cannot hold this model. The message says why."""
+
+
+class Setup(NamedTuple):
+    """A file's root element, with what all methods share already read."""
+
+    root: Element
+    analysis: Analysis
+    n_inputs: int
+    n_outputs: int
+    options: Mapping[str, str]
+
+    def option(self, name: str, default: str) -> str:
+        """Return an option's value in lower case. Neither names nor values heed case in TMVA."""
+        values = {key.lower(): value for key, value in self.options.items()}
+        return values.get(name.lower(), default).lower()
+
+    def flag(self, name: str, default: bool) -> bool:
+        value = self.option(name, str(default))
+        if value not in _BOOLEANS:
+            raise ValueError(f"the option {name} is '{value}', not True or False")
+        return _BOOLEANS[value]
+
+
+class Written(NamedTuple):
+    method: str
+    """The type of method that TMVA should evaluate it as."""
+    analysis: Analysis
+    options: Mapping[str, object]
+    """Only those that TMVA knows for that method: any other is fatal there."""
+    weights: Lines
+
+
+class Format(NamedTuple):
+    read: Callable[[Setup], Predictor] | None
+    """Raises ValueError for a damaged file. None for a method that TMVA does not have."""
+    write: Callable[[Model], Written]
+    """Raises NotExactError when called, never later while its lines are taken."""

@@ -1,0 +1,179 @@
+"""From the text of <BinaryTree> elements to flat arrays.
+
+Trees are nearly all of a large file. An XML parser makes an object of each attribute's name and
+value, which alone takes as long as TMVA does, so one regular expression reads their tags instead.
+"""
+
+import math
+import re
+from collections import defaultdict
+from typing import Literal
+
+import numpy as np
+
+from pytmva._arrays import Array, Float64s, Integers
+from pytmva.predictors.trees import LEAF, MAX_DEPTH, Trees
+from pytmva.tmva.xml.numbers import float32s
+
+TREES_START = re.compile(r'<BinaryTree\s[^<>]*?type\s*=\s*"DecisionTree"')
+TREES_END = re.compile(r"<(?!Node\b|/Node\b|/?BinaryTree\b)")
+
+_ATTRIBUTES = ("pos", "NCoef", "IVar", "Cut", "cType", "res", "purity", "nType")
+_RARE_ATTRIBUTES = ("boostWeight", "nS", "nB")
+_FIELDS = ("before", "tag", *_ATTRIBUTES, *_RARE_ATTRIBUTES, "coefficients", "end")
+_NAMED = "|".join(rf'{name}\s*+=\s*+"([^"]*+)"' for name in _ATTRIBUTES + _RARE_ATTRIBUTES)
+_COEFFICIENT = r'fC\d++\s*+=\s*+"[^"]*+"'
+# The end is optional so that a damaged tag still matches, and nothing ever backtracks.
+_TAG = re.compile(
+    r"<(/?Node|/?BinaryTree)"
+    rf'(?:\s++(?:{_NAMED}|({_COEFFICIENT}(?:\s++{_COEFFICIENT})*+)|\w++\s*+=\s*+"[^"]*+")){{0,99}}'
+    r"\s*+(/?>|)"
+)
+_NAME_AND_VALUE = re.compile(r'fC(\d+)\s*=\s*"([^"]*)"')
+
+Response = Literal["res", "purity", "nType"]
+
+
+class StoredTrees:
+    """Takes the text of consecutive trees, in pieces that split no tag."""
+
+    def __init__(self) -> None:
+        self._pieces: dict[str, list[Array]] = defaultdict(list)
+        self._planes: list[list[float]] = []
+        self._depth = 0
+
+    def feed(self, text: str) -> None:
+        words = _TAG.split(text)
+        gaps = words[:: len(_FIELDS)]
+        table = np.fromiter(words, object, len(words) - 1).reshape(-1, len(_FIELDS))
+        fields = dict(zip(_FIELDS, table.T, strict=True))
+        if "".join(gaps).strip() or (fields["end"] == "").any():
+            raise ValueError("a tree holds something other than well-formed <Node> tags")
+
+        is_node, is_tree = fields["tag"] == "Node", fields["tag"] == "BinaryTree"
+        opens = is_node | is_tree
+        change = np.where(opens, fields["end"] == ">", -1)
+        after = self._depth + change.cumsum()
+        depth = np.where(opens, after - change, after)  # 0 for a tree's own tags, 1 for its root's
+        if (np.sign(depth) != (is_node | (fields["tag"] == "/Node"))).any():
+            raise ValueError("the tags of a tree do not nest")
+        if depth.max(initial=0) > MAX_DEPTH + 1:
+            raise ValueError(f"a tree is deeper than {MAX_DEPTH} cuts")
+        self._depth += change.sum()
+
+        self._pieces["boostWeight"].append(float32s(fields["boostWeight"][is_tree]))
+        self._pieces["tag_depth"].append(depth[opens])
+        self._add_nodes({name: column[is_node] for name, column in fields.items()})
+
+    def _add_nodes(self, fields: dict[str, Array]) -> None:
+        kind = float32s(fields["nType"])
+        forks = kind == 0
+
+        def numbers(name: str, wanted: Array) -> Array:
+            """Convert only what can matter, as converting is most of the work."""
+            column = np.zeros(len(kind), np.float32)
+            column[wanted] = float32s(fields[name][wanted])
+            return column
+
+        purity = numbers("purity", ~forks)
+        counted = np.isnan(purity)  # older files have counts instead
+        signal, background = numbers("nS", counted), numbers("nB", counted)
+        with np.errstate(all="ignore"):
+            purity = np.where(counted, signal / (signal + background), purity)
+
+        plane = np.full(len(kind), -1, np.int32)
+        for i in np.flatnonzero(numbers("NCoef", forks) > 0):
+            plane[i] = len(self._planes)
+            self._planes.append(_coefficients(fields["coefficients"][i], int(fields["NCoef"][i])))
+
+        columns = {name: numbers(name, forks) for name in ("IVar", "Cut", "cType")}
+        columns |= {"nType": kind, "res": numbers("res", ~forks), "purity": purity, "plane": plane}
+        columns |= {side: fields["pos"] == side for side in "lr"}
+        for name, column in columns.items():
+            self._pieces[name].append(column)
+
+    def close(self) -> None:
+        if self._depth:
+            raise ValueError("a tree ends early")
+
+    @property
+    def weights(self) -> Float64s:
+        weights = self._column("boostWeight").astype(np.float64)
+        if np.isnan(weights).any():
+            raise ValueError("a tree's boostWeight is missing or not finite")
+        return weights
+
+    def build(self, n_inputs: int, response: Response) -> Trees:
+        """Arrange the nodes that an event can reach; a pruned node may still have children."""
+        is_fork = self._column("nType") == 0
+        roots, children = self._links()
+        reverse = self._column("cType") == 0
+        children[reverse] = children[reverse, ::-1]
+
+        levels = [roots]
+        while len(forks := levels[-1][is_fork[levels[-1]]]):
+            levels.append(children[forks].ravel())
+            if levels[-1].min() < 0:
+                raise ValueError("a node that cuts lacks its left or right child")
+        nodes = np.concatenate(levels)
+        owner = np.searchsorted(roots, nodes, "right") - 1
+        order = owner.argsort(kind="stable")
+        nodes, owner = nodes[order], owner[order]
+        starts = np.searchsorted(owner, np.arange(len(roots) + 1))
+        place = np.zeros(len(is_fork), np.int32)
+        place[nodes] = np.arange(len(nodes)) - starts[owner]
+
+        is_fork, variable, plane = is_fork[nodes], self._column("IVar"), self._column("plane")
+        variable, plane = variable[nodes], plane[nodes]
+        known = (variable >= 0) & (variable < n_inputs) & (variable % 1 == 0)
+        if not (known | (plane >= 0))[is_fork].all():
+            raise ValueError(f"a node's IVar is not that of one of the {n_inputs} variables")
+        kinds, senses = self._column("nType")[nodes], self._column("cType")[nodes]
+        if np.isnan(kinds).any() or not np.isin(senses, (0, 1)).all():
+            raise ValueError("a node's nType or cType is missing or invalid")
+        variable = np.where(plane < 0, variable, n_inputs + plane)
+        return Trees(
+            starts=starts.astype(np.int32),
+            variable=np.where(is_fork, variable, LEAF).astype(np.int32),
+            cut=self._column("Cut")[nodes],
+            left=np.where(is_fork, place[children[nodes, 0]], np.int32(0)),
+            value=self._column(response)[nodes],
+            planes=self._padded_planes(n_inputs),
+        )
+
+    def _column(self, name: str) -> Array:
+        return np.concatenate(self._pieces[name])
+
+    def _links(self) -> tuple[Integers, Integers]:
+        """Return the roots, and each node's left and right child or -1, by place in the file."""
+        tag_depth = self._column("tag_depth")
+        if not np.array_equal(np.flatnonzero(tag_depth == 0) + 1, np.flatnonzero(tag_depth == 1)):
+            raise ValueError("a tree has no root, or several")
+        depth = tag_depth[tag_depth > 0]
+        count = len(depth)
+        # A node's parent is the latest node one level up.
+        keys = np.sort(depth * count + np.arange(count))
+        below = keys[keys >= 2 * count]
+        nodes, parents = below % count, keys[np.searchsorted(keys, below - count) - 1] % count
+
+        left, right = self._column("l")[nodes], self._column("r")[nodes]
+        children = np.full((count, 2), -1, np.int32)
+        children[parents, right.astype(np.intp)] = nodes
+        if (left == right).any() or (children >= 0).sum() < len(nodes):
+            raise ValueError("a node's pos is neither 'l' nor 'r', or is the same as its sibling's")
+        return np.flatnonzero(depth == 1), children
+
+    def _padded_planes(self, n_inputs: int) -> Float64s:
+        planes = np.zeros((len(self._planes), n_inputs + 1))
+        for row, (*slopes, offset) in zip(planes, self._planes, strict=True):
+            if len(slopes) > n_inputs:
+                raise ValueError(f"a node has coefficients for more than {n_inputs} variables")
+            row[: len(slopes)], row[-1] = slopes, offset
+        return planes
+
+
+def _coefficients(text: str | None, count: int) -> list[float]:
+    found = {int(index): float(value) for index, value in _NAME_AND_VALUE.findall(text or "")}
+    if len(found) != count or max(found) >= count or not all(map(math.isfinite, found.values())):
+        raise ValueError(f"a node with NCoef={count} lacks that many finite coefficients")
+    return [found[index] for index in range(count)]

@@ -1,0 +1,89 @@
+"""From a weight file in TMVA's XML to a model."""
+
+import os
+import textwrap
+import zlib
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from pytmva.data.variables import Variable
+from pytmva.errors import MissingFileError, WeightFileError
+from pytmva.model import Model
+from pytmva.tmva.xml.base import Analysis, Setup
+from pytmva.tmva.xml.elements import Element
+from pytmva.tmva.xml.parsing import parse
+from pytmva.tmva.xml.read_transforms import read_chain
+from pytmva.tmva.xml.registry import FORMATS
+from pytmva.tmva.xml.variables import read_variables
+
+_MAX_CLASSES = 10_000
+
+
+def read_xml(path: str | os.PathLike[str]) -> Model:
+    """Read a weight file, gzipped or not, that TMVA or a converter wrote."""
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is refused by name
+            return _read_model(parse(Path(path)))
+    except FileNotFoundError:
+        raise MissingFileError(f"The weight file '{path}' does not exist.") from None
+    except (ValueError, OSError, EOFError, zlib.error) as error:
+        reason = textwrap.shorten(str(error)[:1000], 300)  # it can quote the file
+        if isinstance(error, WeightFileError | OSError):
+            raise WeightFileError(f"The weight file '{path}' cannot be read: {reason}.") from None
+        raise WeightFileError(
+            f"The weight file '{path}' is damaged or foreign: {reason}."
+        ) from None
+
+
+def _read_model(root: Element) -> Model:
+    method, _, title = root["Method"].partition("::")
+    readers = {name: entry.read for name, entry in FORMATS.items() if entry.read}
+    if method not in readers:
+        raise WeightFileError(f"its method is '{method}', and pytmva reads {', '.join(readers)}")
+
+    variables = read_variables(root, "Variable")
+    if not variables:
+        raise ValueError("it has no variables")
+    analysis, classes = _analysis(root), _classes(root)
+    targets: tuple[Variable, ...] = ()
+    if analysis == "Regression":  # converters can leave the target out
+        targets = read_variables(root, "Target") or (Variable.parse("target"),)
+    if analysis == "Multiclass" and len(classes) < 2:
+        raise ValueError("it is multiclass, but has fewer than two classes")
+    n_outputs = len(classes) if analysis == "Multiclass" else len(targets) or 1
+    options = {option["name"]: option.text for option in root.all("Options/Option")}
+    return Model(
+        method=method,
+        title=title or method,
+        variables=variables,
+        predictor=readers[method](Setup(root, analysis, len(variables), n_outputs, options)),
+        spectators=read_variables(root, "Spectator"),
+        targets=targets,
+        classes=classes or (("Regression",) if targets else ("Signal", "Background")),
+        transforms=read_chain(root, "Variable"),
+        target_transforms=read_chain(root, "Target") if targets else None,
+        options=dict(options),
+    )
+
+
+def _analysis(root: Element) -> Analysis:
+    infos = {info.get("name"): info.get("value") for info in root.all("GeneralInfo/Info")}
+    name = infos.get("AnalysisType", "Classification")
+    for analysis in get_args(Analysis):
+        if analysis == name.capitalize():
+            return analysis
+    raise ValueError(f"the AnalysisType '{name}' is not one of TMVA's")
+
+
+def _classes(root: Element) -> tuple[str, ...]:
+    if not root.all("Classes"):
+        return ()
+    section = root.one("Classes")
+    if section.children:
+        return tuple(child["Name"] for child in section.children)
+    count = section.integer("NClass")  # older files only count them
+    if count > _MAX_CLASSES:
+        raise ValueError(f"it has {count} classes; the limit is {_MAX_CLASSES}")
+    return tuple(f"class{i}" for i in range(count))

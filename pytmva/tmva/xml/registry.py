@@ -1,0 +1,12 @@
+"""The methods that XML is read and written for, by `Model.method`."""
+
+from pytmva.tmva.xml import forest, linear
+from pytmva.tmva.xml.base import Format
+
+FORMATS = {
+    "BDT": Format(forest.read_bdt, forest.write_forest),
+    "DT": Format(forest.read_dt, forest.write_forest),
+    "RandomForest": Format(None, forest.write_forest),
+    "Fisher": Format(linear.read_fisher, linear.write_fisher),
+    "LD": Format(linear.read_ld, linear.write_ld),
+}

@@ -1,0 +1,57 @@
+"""From a model to a weight file that real TMVA evaluates to the same scores."""
+
+import os
+from pathlib import Path
+
+from pytmva import __version__
+from pytmva._files import replacing
+from pytmva.model import Model
+from pytmva.tmva.xml.base import NotExactError
+from pytmva.tmva.xml.markup import Lines, element, joined
+from pytmva.tmva.xml.registry import FORMATS
+from pytmva.tmva.xml.variables import variable_lines
+from pytmva.tmva.xml.write_transforms import transformation_lines
+
+__all__ = ["NotExactError", "write_xml"]
+
+# The releases whose format this is. CMSSW's own reader goes by ROOT's to cut at >= rather than >.
+_RELEASES = {"TMVA Release": "4.2.1 [262657]", "ROOT Release": "6.38/04 [402948]"}
+
+
+def write_xml(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write the file whole or not at all. NotExactError is raised before the disk is touched."""
+    lines = _model_lines(model)
+    with (
+        replacing(Path(path)) as temporary,
+        temporary.open("w", encoding="utf-8", newline="\n") as file,
+    ):
+        file.write('<?xml version="1.0"?>\n')
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def _model_lines(model: Model) -> Lines:
+    if model.method not in FORMATS:
+        raise NotExactError(
+            f"pytmva writes TMVA's XML for {', '.join(FORMATS)}, not {model.method}"
+        )
+    written = FORMATS[model.method].write(model)
+    infos = _RELEASES | {"Creator": f"pytmva {__version__}", "AnalysisType": written.analysis}
+    options = (
+        element("Option", str(value), name=name, modified="Yes")
+        for name, value in {"V": False, **written.options}.items()
+    )
+    # With several classes, TMVA would look for a set of parameters each to restore the targets.
+    names = ("Regression",) if model.targets else model.classes
+    classes = (element("Class", Name=name, Index=i) for i, name in enumerate(names))
+    sections = [
+        element("GeneralInfo", joined(element("Info", name=k, value=v) for k, v in infos.items())),
+        element("Options", joined(options)),
+        variable_lines(model.variables, "Variable"),
+        variable_lines(model.spectators, "Spectator"),
+        element("Classes", joined(classes), NClass=len(names)),
+        variable_lines(model.targets, "Target") if model.targets else (),
+        transformation_lines(model),
+        element("MVAPdfs"),
+        written.weights,
+    ]
+    return element("MethodSetup", joined(sections), Method=f"{written.method}::{model.title}")
