@@ -22,3 +22,10 @@ class Variable(msgspec.Struct, frozen=True):
         label, _, expression = "".join(definition.split()).rpartition(":=")
         label = label or expression
         return cls(expression, label, title or label, unit, is_integer)
+
+    def element(self, index: int) -> "Variable":
+        """Return the variable that is one element of this array."""
+        names = {
+            name: f"{getattr(self, name)}[{index}]" for name in ("expression", "label", "title")
+        }
+        return msgspec.structs.replace(self, **names)

@@ -1,0 +1,157 @@
+"""The kinds of source: one tree, a chain, a selection, and a source with friends or aliases."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pytmva._threads import parallel_map
+from pytmva.data.instances import any_instance
+from pytmva.data.sources.source import Catalogue, Origin, Piece, Source, parse_formula
+from pytmva.data.sources.tree import Columns, Stream, Tree
+from pytmva.errors import DataError
+
+CHUNK_VALUES = 2**22
+"""A chunk has about this many entries times branches, within the two limits below."""
+MIN_CHUNK_ENTRIES = 2**14
+MAX_CHUNK_ENTRIES = 2**18
+_ENTRIES_WORTH_THREADS = 10_000
+
+
+@dataclass
+class Single(Source):
+    """A tree that is open only while it is read."""
+
+    name: str
+    open: Callable[[], AbstractContextManager[Tree]]
+
+    def stored(self, names: set[str]) -> Iterator[Piece]:
+        step = int(
+            np.clip(CHUNK_VALUES // max(len(names), 1), MIN_CHUNK_ENTRIES, MAX_CHUNK_ENTRIES)
+        )
+        with self.open() as tree:
+            origin = Origin(tree.name, tree.identity, tree.length)
+            streams = [Stream(_named(name, tree.runs(name, step))) for name in sorted(names)]
+            for start in range(0, tree.length, step):
+                stop = min(start + step, tree.length)
+                yield Piece(_take(streams, stop - start), origin, np.arange(start, stop))
+
+    def catalogue(self) -> Catalogue | None:
+        with self.open() as tree:
+            return Catalogue(frozenset(tree.names()), tree.aliases) if tree.length else None
+
+
+@dataclass
+class Chain(Source):
+    name: str
+    parts: Sequence[Source]
+
+    def stored(self, names: set[str]) -> Iterator[Piece]:
+        for part in self.parts:
+            yield from part.stored(names)
+
+    def catalogue(self) -> Catalogue | None:
+        return next(filter(None, (part.catalogue() for part in self.parts)), None)
+
+
+class Selection(Source):
+    """The entries in which some instance of a cut is not zero, as ROOT's CopyTree keeps them."""
+
+    def __init__(self, source: Source, cut: str) -> None:
+        self.name = source.name
+        self._source = source
+        self._cut = parse_formula(cut)
+
+    def stored(self, names: set[str]) -> Iterator[Piece]:
+        for chunk, piece in self._source.read([self._cut], also=names):
+            kept = any_instance(self._cut.instances(chunk))
+            if kept.any():
+                columns = {name: chunk.columns[name][kept] for name in names}
+                yield Piece(columns, piece.origin, piece.entries[kept])
+
+    def catalogue(self) -> Catalogue | None:
+        return self._source.catalogue()
+
+
+class Friend(NamedTuple):
+    prefix: str
+    """Its branches can also be called `prefix.branch`."""
+    source: Source
+
+
+class Extended(Source):
+    """A source with more names: aliases, and the branches of friends, entry by entry."""
+
+    def __init__(
+        self, source: Source, friends: Sequence[Friend], aliases: Mapping[str, str]
+    ) -> None:
+        self.name = source.name
+        self._source = source
+        self._friends = tuple(friends)
+        self._aliases = dict(aliases)
+
+    def stored(self, names: set[str]) -> Iterator[Piece]:
+        own = self._source.catalogue() if self._friends else None
+        wanted = names - own.branches if own else set()
+        streams = []
+        for friend in self._friends if wanted else ():
+            offered = self._offered(friend)
+            if borrowed := {name: offered[name] for name in wanted & offered.keys()}:
+                streams.append((friend, Stream(_renamed(friend.source, borrowed))))
+                wanted, names = wanted - borrowed.keys(), names - borrowed.keys()
+
+        for piece in self._source.stored(names):
+            for friend, stream in streams:
+                try:
+                    piece.columns.update(stream.take(len(piece.entries)))
+                except EOFError:
+                    raise self._unequal(friend) from None
+            yield piece
+        for friend, stream in streams:
+            if not stream.is_exhausted():
+                raise self._unequal(friend)
+
+    def catalogue(self) -> Catalogue | None:
+        own = self._source.catalogue()
+        if own is None:
+            return None
+        branches = own.branches.union(*map(self._offered, self._friends))
+        return Catalogue(branches, {**own.aliases, **self._aliases})
+
+    def _offered(self, friend: Friend) -> dict[str, str]:
+        """Return a friend's own names, by the names that they go by here."""
+        theirs = friend.source.catalogue()
+        if theirs is None:
+            raise self._unequal(friend)
+        names = [*theirs.branches, *theirs.aliases]
+        return {prefix + name: name for prefix in ("", f"{friend.prefix}.") for name in names}
+
+    def _unequal(self, friend: Friend) -> DataError:
+        return DataError(
+            f"{self.name} has {self._source.length} entries, but its friend "
+            f"{friend.source.name} has {friend.source.length}."
+        )
+
+
+def joined(sources: Sequence[Source]) -> Source:
+    if len(sources) == 1:
+        return sources[0]
+    name = f"{sources[0].name} and {len(sources) - 1} more" if sources else "an empty chain"
+    return Chain(name, tuple(sources))
+
+
+def _take(streams: Sequence[Stream], count: int) -> Columns:
+    each = parallel_map if count >= _ENTRIES_WORTH_THREADS else map
+    taken = each(lambda stream: stream.take(count), streams)
+    return {name: column for columns in taken for name, column in columns.items()}
+
+
+def _named(name: str, runs: Iterator[object]) -> Iterator[Columns]:
+    return map(lambda run: {name: run}, runs)  # noqa: C417  (a generator would keep the last run)
+
+
+def _renamed(source: Source, names: Mapping[str, str]) -> Iterator[Columns]:
+    for chunk, _ in source.read((), also=names.values()):
+        yield {ours: chunk.columns[theirs] for ours, theirs in names.items()}

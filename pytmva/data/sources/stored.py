@@ -1,0 +1,164 @@
+"""Branches of TTrees and fields of RNTuples, read by uproot under the names that ROOT uses."""
+
+import bisect
+import functools
+import itertools
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import uproot
+
+from pytmva.data.sources.tree import Tree
+from pytmva.errors import DataError, MissingFileError, PytmvaError
+
+_Leaf: TypeAlias = tuple[Any, Sequence[str]]
+"""A branch, and the path to a member of what it holds."""
+
+
+def is_url(name: str) -> bool:
+    return "://" in name
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Name the file in any failure: damage surfaces from uproot as many types of exception."""
+    try:
+        yield
+    except (PytmvaError, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise MissingFileError(f"There is no file {what!r}, or it cannot be reached.") from error
+    except ImportError as error:
+        raise DataError(f"Reading {what} needs another package: {error}") from error
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise DataError(f"Cannot read {what}, which may be damaged: {reason}") from error
+
+
+def wrapped(found: Any) -> "FileTree":
+    if isinstance(found, uproot.TTree):
+        return _TTree(found)
+    if isinstance(found, uproot.behaviors.RNTuple.RNTuple):
+        return _RNTuple(found)
+    kind = getattr(found, "classname", type(found).__name__)
+    raise DataError(f"{getattr(found, 'name', 'The given object')!r} is a {kind}, not a tree.")
+
+
+class FileTree(Tree):
+    def __init__(self, tree: Any) -> None:
+        self._tree = tree
+        file = tree.file.file_path
+        self.key = tree.parent.object_path.lstrip("/")
+        self.name = f"{file}:{self.key.partition(';')[0]}"
+        self.length = int(tree.num_entries)
+        is_local = isinstance(file, str) and not is_url(file)
+        self.path = str(Path(file).resolve()) if is_local else file
+        self.identity = (self.path, self.key)
+
+    @abstractmethod
+    def _leaves(self) -> Iterator[tuple[Sequence[str], _Leaf]]:
+        """Yield every leaf with the parts of its full name, outermost first."""
+
+    @abstractmethod
+    def _boundaries(self, branch: Any) -> Sequence[int]:
+        """Return the entries at which compressed blocks start, and the end of the last."""
+
+    def _read(self, branch: Any, start: int, stop: int) -> Any:
+        return branch.array(entry_start=start, entry_stop=stop, array_cache=None)
+
+    @functools.cached_property
+    def _index(self) -> dict[str, _Leaf]:
+        """Leaves by full name, and then, as in ROOT, by every tail of it that is still free."""
+        leaves = list(self._leaves())
+        index: dict[str, _Leaf] = {}
+        for skipped in range(max((len(parts) for parts, _ in leaves), default=0)):
+            for parts, leaf in leaves:
+                if skipped < len(parts):
+                    index.setdefault(".".join(parts[skipped:]), leaf)
+        return index
+
+    def _locate(self, name: str) -> _Leaf | None:
+        """Find a leaf, or a member of an object that was stored unsplit."""
+        parts = name.split(".")
+        for count in range(len(parts), 0, -1):
+            if leaf := self._index.get(".".join(parts[:count])):
+                branch, members = leaf
+                if count == len(parts) or self._has_member(branch, [*members, *parts[count:]]):
+                    return branch, [*members, *parts[count:]]
+        return None
+
+    def _has_member(self, branch: Any, members: Sequence[str]) -> bool:
+        with reading(f"branch {branch.name!r} of {self.name}"):
+            array = self._read(branch, 0, 1)
+        for member in members:
+            if member not in getattr(array, "fields", ()):
+                return False
+            array = array[member]
+        return True
+
+    def names(self) -> Iterable[str]:
+        return self._index
+
+    def runs(self, name: str, step: int) -> Iterator[Any]:
+        leaf = self._locate(name)
+        if leaf is None:
+            raise self.missing(name)
+        branch, members = leaf
+        with reading(f"branch {name!r} of {self.name}"):
+            boundaries = self._boundaries(branch)
+            start = 0
+            while start < self.length:
+                # Whole blocks, so that none is decompressed twice.
+                after = bisect.bisect_left(boundaries, (start // step + 1) * step)
+                stop = min([*boundaries[after : after + 1], self.length])
+                array = self._read(branch, start, stop)
+                if len(array) != stop - start:
+                    raise ValueError(f"it has fewer entries than the tree's {self.length}")
+                for member in members:
+                    array = array[member]
+                yield self.as_column(name, array)
+                start = stop
+
+
+class _TTree(FileTree):
+    def __init__(self, tree: Any) -> None:
+        super().__init__(tree)
+        self.aliases = tree.aliases
+
+    def _leaves(self) -> Iterator[tuple[Sequence[str], _Leaf]]:
+        pending: list[tuple[list[str], Any]] = [([], branch) for branch in self._tree.branches]
+        for outer, branch in pending:  # grows as it goes
+            own = branch.name.partition("[")[0].rstrip(".").split(".")
+            # The branches of a split object may repeat the end of their parent's name.
+            repeated = max(n for n in range(len(own)) if outer[len(outer) - n :] == own[:n])
+            parts = outer + own[repeated:]
+            yield parts, (branch, ())
+            pending += [(parts, inner) for inner in branch.branches]
+            if branch.classname == "TBranch":
+                leaves = [leaf.member("fName") for leaf in branch.member("fLeaves")]
+                for leaf in leaves:
+                    if leaf != branch.name or len(leaves) > 1:
+                        yield [*parts, leaf], (branch, [leaf] if len(leaves) > 1 else [])
+
+    def _boundaries(self, branch: Any) -> Sequence[int]:
+        return branch.entry_offsets
+
+    def _read(self, branch: Any, start: int, stop: int) -> Any:
+        how = branch.interpretation
+        if type(how) is uproot.AsDtype and not how.to_dtype.names:  # awkward would only wrap it
+            return branch.array(entry_start=start, entry_stop=stop, array_cache=None, library="np")
+        return super()._read(branch, start, stop)
+
+
+class _RNTuple(FileTree):
+    def _leaves(self) -> Iterator[tuple[Sequence[str], _Leaf]]:
+        for name in self._tree.keys():  # noqa: SIM118  (iterating gives fields, not names)
+            top, *members = name.split(".")
+            yield [top, *members], (self._tree[top], members)
+
+    def _boundaries(self, branch: Any) -> Sequence[int]:
+        sizes = (int(cluster.num_entries) for cluster in self._tree.cluster_summaries)
+        return list(itertools.accumulate(sizes, initial=0))
