@@ -71,6 +71,10 @@ class Declaration:
         what = "a percentage" if self.percent else noun[self.kind]
         return f"{what}, {' and '.join(limits)}" if limits else what
 
+    def text(self, value: object) -> str:
+        """Return a value as users type it."""
+        return f"{value}%" if self.percent else str(value)
+
     def spelling(self, word: str) -> str | None:
         """Return the listed value or alias that `word` spells in any case, if there is one."""
         listed = (*self.choices, *self.aliases)

@@ -6,14 +6,14 @@ from pytmva._arrays import Array, Bools, Float32s, Float64s
 from pytmva._jit import kernel
 from pytmva.numerics.statistics import class_moments
 
-_BINS_PER_CLASS = 20
+_QUANTILES = 19  # of each class, which with its minimum makes 40 edges in all
 _EVENTS_FOR_EDGES = 10_000
 
 
 def separations(values: Array, is_signal: Bools, weights: Array) -> Float64s:
     """Return ½ Σ (s - b)² / (s + b) for each column: 0 for equal shapes, 1 for no overlap.
 
-    The 40 bins lie at quantiles of the two classes, so an outlier cannot crowd the rest into one.
+    The bins lie at quantiles of the two classes, so an outlier cannot crowd the rest into one.
     """
     values = np.ascontiguousarray(values, np.float32)
     edges = _edges(values, is_signal)
@@ -49,7 +49,7 @@ def _edges(values: Float32s, is_signal: Bools) -> Float32s:
     # The classes' levels interleave, so that equal shapes do not give every edge twice.
     for members, start in (is_signal, 0.25), (~is_signal, 0.75):
         ordered = np.sort(values[some_rows(members, _EVENTS_FOR_EDGES)].T)
-        levels = (np.arange(_BINS_PER_CLASS) + start) / _BINS_PER_CLASS
+        levels = np.append(0, np.arange(_QUANTILES) + start) / _QUANTILES
         quantiles.append(ordered[:, (levels * ordered.shape[1]).astype(int)])
     edges = np.sort(np.hstack(quantiles))
     # A value that many events share gets a bin to itself.

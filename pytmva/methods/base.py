@@ -1,11 +1,12 @@
 """What a method is: its options, and a function that fits a predictor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from pytmva._arrays import Float64s
 from pytmva.data.sample import TrainingData
+from pytmva.data.variables import Variable
 from pytmva.options import Options, option
 from pytmva.predictors.base import Predictor
 
@@ -57,6 +58,13 @@ class Ranking(NamedTuple):
 
     measure: str
     scores: Float64s
+
+    def by_label(self, variables: Sequence[Variable]) -> dict[str, float]:
+        """Return the scores under the variables' labels, best first."""
+        return {
+            variables[index].label: float(self.scores[index])
+            for index in (-self.scores).argsort(kind="stable")
+        }
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def fit(data: TrainingData, options: FisherOptions) -> Fit:
     # that separates them perfectly, in which the other is singular.
     axis = solve(total, classes.mean, classes.difference)
     if options.method == "Fisher":  # rescale by the Sherman-Morrison formula
-        within_share = 1 - classes.share_product * (axis @ classes.difference)
+        within_share = 1 - classes.share_product * float(axis @ classes.difference)
         axis /= max(abs(within_share), _LEAST_WITHIN_SHARE)
     midpoint = (classes.signal.mean + classes.background.mean) / 2
 

@@ -22,6 +22,11 @@ def branch_name(label: str) -> str:
     return label.replace("::", "_").translate(_BRANCH_SAFE)
 
 
+def title_branch_name(title: str) -> str:
+    """Return a method's title, less the brackets that would make its branch an array."""
+    return title.replace("[", "_").replace("]", "_")
+
+
 def distinct(names: Iterable[str]) -> list[str]:
     """Number the branch names that repeat an earlier one, and warn of it."""
     result = list(names)

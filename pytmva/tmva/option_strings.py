@@ -62,11 +62,11 @@ def parse_items(
 
 def format_options(options: Options) -> str:
     """Return the effective options as a string that `parse_options` reads back."""
-    percentages = {declared.name for declared in declarations(type(options)) if declared.percent}
+    declared = {declared.name: declared for declared in declarations(type(options))}
     return ":".join(
         f"{'' if value else '!'}{name}"
         if isinstance(value, bool)
-        else f"{name}={value}{'%' if name in percentages else ''}"
+        else f"{name}={declared[name].text(value)}"
         for name, value in options.effective().items()
     )
 

@@ -1,0 +1,151 @@
+"""Checks of the events before training. They look at a few rows first, to stay cheap."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytmva._arrays import Array, Bools, Float32s
+from pytmva.data.sample import Dataset, Sample, TrainingData
+from pytmva.errors import DataError, warn
+from pytmva.evaluation.separation import some_rows
+from pytmva.numerics.statistics import effective_count, linearly_dependent, moments
+
+_FEW_EVENTS = 50
+_ROWS_PER_CLASS = 5000
+_OUTLIER_DISTANCE = 20  # in widths of the central 98% of the values
+_LEAST_DISTINCT = 10  # values besides a marker; with fewer, the variable is a category
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the checks learnt of the training sample."""
+
+    minima: Float32s
+    maxima: Float32s
+    markers: dict[str, float]
+    """By label, a value such as -999 that many events share and that lies far from the rest."""
+
+
+def survey(dataset: Dataset) -> Survey:
+    """Refuse a dataset that cannot be trained on, and warn of all that would harm any method."""
+    data, sample = dataset.data, dataset.data.training
+    require_classes(sample, data.class_names, "training")
+    _check_class_sizes(dataset)
+    _check_negative_weights(data)
+
+    labels = np.array([variable.label for variable in data.variables], object)
+    minima, maxima = sample.values.min(axis=0), sample.values.max(axis=0)
+    _check_constants(labels, minima == maxima)
+
+    is_signal = sample.classes == data.signal_class
+    signal, background = (
+        sample.values[some_rows(members, _ROWS_PER_CLASS)] for members in (is_signal, ~is_signal)
+    )
+    for index in np.flatnonzero(_disjoint(signal, background)):
+        column = sample.values[:, index]
+        if _disjoint(column[is_signal], column[~is_signal]):
+            warn(
+                f"One cut on {labels[index]!r} separates the training classes perfectly. "
+                "Check that the class has not leaked into it."
+            )
+
+    some = np.concatenate([signal, background])
+    if _dependent(some).any() and (dependent := _dependent(sample.values)).any():
+        warn(
+            f"The variables {_listed(labels[dependent])} are linearly dependent: "
+            "at least one of them adds no information."
+        )
+
+    markers = {}
+    ordered = np.sort(some.T).astype(np.float64)
+    for label, column, low, high in zip(labels, ordered, minima, maxima, strict=True):
+        _check_outliers(label, column, float(low), float(high))
+        if (marker := _marker(column)) is not None:
+            markers[label] = marker
+    return Survey(minima, maxima, markers)
+
+
+def require_classes(sample: Sample, class_names: tuple[str, ...], sample_name: str) -> None:
+    """Raise unless every class has events in this sample, and a positive weight."""
+    for number, name in enumerate(class_names):
+        weights = sample.weights[sample.classes == number]
+        if not len(weights):
+            raise DataError(f"There are no {sample_name} events of the class {name}.")
+        if (total := weights.sum(dtype=np.float64)) <= 0:
+            raise DataError(f"The {sample_name} weights of the class {name} sum to {total:g}.")
+
+
+def _check_class_sizes(dataset: Dataset) -> None:
+    for number, name in enumerate(dataset.data.class_names):
+        training, test = (
+            sample.weights[sample.classes == number]
+            for sample in (dataset.data.training, dataset.test)
+        )
+        if len(training) < _FEW_EVENTS or 0 < len(test) < _FEW_EVENTS:
+            warn(
+                f"The class {name} has few events: {len(training)} for training and {len(test)} "
+                "for testing. The results will be imprecise."
+            )
+        elif (worth := effective_count(training)) < min(_FEW_EVENTS, len(training) / 10):
+            warn(
+                f"The weights of the class {name} are so uneven that its {len(training)} training "
+                f"events count as {worth:.1f}. The results will be imprecise."
+            )
+
+
+def _check_negative_weights(data: TrainingData) -> None:
+    for number, name in enumerate(data.class_names):
+        weights = data.training.weights[data.training.classes == number]
+        if count := np.count_nonzero(weights < 0):
+            warn(
+                f"Of the training events of the class {name}, {count} ({count / len(weights):.1%}) "
+                "have negative weights. They keep their sign unless an option says otherwise."
+            )
+
+
+def _check_constants(labels: Array, constant: Bools) -> None:
+    if constant.all():
+        raise DataError(f"No variable varies in the training sample: {_listed(labels)}.")
+    if constant.any():
+        warn(f"Constant in the training sample, and so of no use: {_listed(labels[constant])}.")
+
+
+def _check_outliers(label: str, ordered: Array, minimum: float, maximum: float) -> None:
+    low, high = _central_range(ordered)
+    distance, extreme = max((low - minimum, minimum), (maximum - high, maximum))
+    if distance > _OUTLIER_DISTANCE * (high - low) > 0:
+        warn(
+            f"The variable {label!r} has an outlier: {extreme:g}, where nearly all of its values "
+            f"lie from {low:.3g} to {high:.3g}. Trees are unaffected, but other methods suffer."
+        )
+
+
+def _marker(ordered: Array) -> float | None:
+    for extreme in set(_central_range(ordered)) & {ordered[0], ordered[-1]}:
+        rest = ordered[ordered != extreme]
+        if np.count_nonzero(np.diff(rest)) >= _LEAST_DISTINCT:
+            low, high = _central_range(rest)
+            if max(rest[0] - extreme, extreme - rest[-1]) > high - low:
+                return extreme
+    return None
+
+
+def _central_range(ordered: Array) -> tuple[float, float]:
+    tail = min(max(1, len(ordered) // 100), (len(ordered) - 1) // 2)
+    return float(ordered[tail]), float(ordered[-1 - tail])
+
+
+def _disjoint(one: Float32s, other: Float32s) -> Bools:
+    return (one.max(axis=0) < other.min(axis=0)) | (other.max(axis=0) < one.min(axis=0))
+
+
+def _dependent(values: Float32s) -> Bools:
+    if len(values) <= values.shape[1]:  # so few rows are always dependent
+        return np.zeros(values.shape[1], bool)
+    _, mean, covariance = moments(values, np.ones(len(values), np.float32))
+    return linearly_dependent(covariance, mean)
+
+
+def _listed(labels: Iterable[str]) -> str:
+    return ", ".join(map(repr, labels))

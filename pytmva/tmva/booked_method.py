@@ -1,0 +1,122 @@
+"""What `BookMethod` returns: one method, from its booking to its results."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pytmva import log, weights
+from pytmva._arrays import Float64s
+from pytmva.errors import OptionError, PytmvaError, suggest
+from pytmva.evaluation.classification import Evaluation
+from pytmva.methods.base import MethodOptions
+from pytmva.methods.registry import METHODS
+from pytmva.model import Model
+from pytmva.tmva.xml.writing import NotExactError, write_xml
+from pytmva.training import Scores, Trained
+
+# TMVA::Types::EMVA in order, as PyROOT's constants are its numbers.
+_TMVA_KINDS = (
+    "Variable", "Cuts", "Likelihood", "PDERS", "HMatrix", "Fisher", "KNN", "CFMlpANN", "TMlpANN",
+    "BDT", "DT", "RuleFit", "SVM", "MLP", "BayesClassifier", "FDA", "Boost", "PDEFoam", "LD",
+    "Plugins", "Category", "DNN", "DL", "PyRandomForest", "PyAdaBoost", "PyGTB", "PyKeras",
+    "PyTorch", "C50", "RSNNS", "RSVM", "RXGB", "CrossValidation",
+)  # fmt: skip
+
+
+def method_kind(kind: object) -> str:
+    """Return the key of `METHODS` for a name in any case, or for a constant of either `Types`."""
+    name = dict(enumerate(_TMVA_KINDS)).get(kind, str(kind)) if isinstance(kind, int) else str(kind)
+    for known in METHODS:
+        if known.casefold() == name.casefold():
+            return known
+    hint = "" if name in _TMVA_KINDS else suggest(name, METHODS)
+    raise OptionError(f"pytmva has no method {name!r}; it has {', '.join(METHODS)}.{hint}")
+
+
+@dataclass(eq=False)
+class BookedMethod:
+    """It stays valid through training and testing, and gives their results as data."""
+
+    kind: str
+    title: str
+    booked_options: MethodOptions = field(repr=False)
+    weight_file: Path
+    """The native file. The XML, where there is one, differs in its suffix."""
+    result: Trained | None = field(default=None, repr=False)
+
+    @property
+    def trained(self) -> Trained:
+        if self.result is None:
+            raise PytmvaError(f"{self.title} has not been trained; TrainAllMethods does that.")
+        return self.result
+
+    @property
+    def model(self) -> Model:
+        return self.trained.model
+
+    @property
+    def ranking(self) -> dict[str, float]:
+        """The method's own measure of each variable, best first; empty if it has none."""
+        ranking = self.trained.fit.ranking
+        return ranking.by_label(self.model.variables) if ranking else {}
+
+    @property
+    def history(self) -> dict[str, Float64s]:
+        return self.trained.fit.history
+
+    @property
+    def scores(self) -> Scores:
+        return self.trained.scores
+
+    @property
+    def evaluation(self) -> Evaluation:
+        return self.trained.evaluation
+
+    def save(self) -> None:
+        """Write the native file, and TMVA's XML beside it where that is exact."""
+        native, xml = self.weight_file, self.weight_file.with_suffix(".xml")
+        had_native, had_xml = native.exists(), xml.exists()
+        weights.save(self.model, native)
+        log.info(f"  {'Overwrote' if had_native else 'Wrote'} {native}")
+        try:
+            write_xml(self.model, xml)
+        except BaseException as error:
+            xml.unlink(missing_ok=True)  # a Reader would take it for this model
+            if not isinstance(error, NotExactError):
+                raise
+            log.info(f"  Wrote no XML{', and removed the older one' if had_xml else ''}: {error}")
+        else:
+            log.info(f"  {'Overwrote' if had_xml else 'Wrote'} {xml}")
+
+    def GetName(self) -> str:
+        return self.title
+
+    GetMethodName = GetName
+
+    def GetMethodTypeName(self) -> str:
+        return self.kind
+
+    def GetWeightFileName(self) -> str:
+        """Return the XML's path, which pytmva's Reader takes even where there is no XML."""
+        return str(self.weight_file.with_suffix(".xml"))
+
+    def GetTrainTime(self) -> float:
+        return self.trained.seconds
+
+    def GetROCIntegral(self) -> float:
+        return self.evaluation.test.roc_area
+
+    def GetSeparation(self) -> float:
+        return self.evaluation.test.separation
+
+    def GetSignificance(self) -> float:
+        return self.evaluation.test.significance
+
+    def GetKSTrainingVsTest(self, signal_or_background: str) -> float:
+        """Return the p-value of the overtraining check for 's' or for 'b'."""
+        if signal_or_background not in ("s", "S", "b", "B"):
+            raise OptionError(
+                f"GetKSTrainingVsTest takes 's' or 'b', not {signal_or_background!r}."
+            )
+        if signal_or_background in "sS":
+            return self.evaluation.signal_agreement.p_value
+        return self.evaluation.background_agreement.p_value

@@ -1,0 +1,281 @@
+"""The Factory: it books methods, and then trains, tests and evaluates them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytmva import log
+from pytmva.errors import OptionError, PytmvaError, suggest, warn
+from pytmva.evaluation.classification import Evaluation, Performance
+from pytmva.evaluation.roc import RocCurve
+from pytmva.methods.registry import METHODS
+from pytmva.tmva import summaries
+from pytmva.tmva.booked_method import BookedMethod, method_kind
+from pytmva.tmva.config import gConfig
+from pytmva.tmva.dataloader import DataLoader
+from pytmva.tmva.factory_options import FactoryOptions
+from pytmva.tmva.names import checked_file_part
+from pytmva.tmva.option_help import help_text
+from pytmva.tmva.option_strings import parse_options
+from pytmva.tmva.output_file import Tree, trees_of, writer_for
+from pytmva.tmva.types import Types
+from pytmva.training import Trainer
+from pytmva.transforms.fitting import parse_chain
+
+
+@dataclass
+class _Study:
+    """A loader, and the methods that are booked on it."""
+
+    loader: DataLoader
+    methods: dict[str, BookedMethod] = field(default_factory=dict)
+    checked: Trainer | None = None
+
+    @property
+    def trainer(self) -> Trainer:
+        if self.checked is None:
+            raise PytmvaError("Nothing has been trained; TrainAllMethods does that.")
+        return self.checked
+
+    def prepare(self) -> None:
+        """Read and check the events. If they have changed, every method must be trained anew."""
+        dataset = self.loader.dataset()
+        if self.checked is None or self.checked.dataset is not dataset:
+            summaries.event_counts(dataset)
+            self.checked = Trainer(dataset)
+            for method in self.methods.values():
+                method.result = None
+
+
+class _Failures:
+    """Errors that wait until the other methods have had their turn."""
+
+    def __init__(self) -> None:
+        self._errors: list[tuple[str, Exception]] = []
+
+    @contextmanager
+    def kept(self, method: BookedMethod) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            log.info(f"  {method.title} failed: {error}")
+            self._errors.append((method.title, error))
+
+    def raise_any(self, step: str) -> None:
+        if self._errors:
+            lines = (f"{step} failed for {title}: {error}" for title, error in self._errors)
+            raise PytmvaError("\n".join(lines)) from self._errors[0][1]
+
+
+class Factory:
+    """`Factory(job, output, options)`, or `Factory(job, options)` for no output file.
+
+    `output` is a path, a writable uproot file or an open TFile. Options can be keywords too.
+    Where a call takes a loader, the results also take its name. The older form with no loader
+    works as well: give the Factory itself the loader's calls, and leave the loader out.
+    """
+
+    def __init__(
+        self, job: str, output: Any = None, options: str | None = None, **keywords: Any
+    ) -> None:
+        if options is None and _is_option_string(output):
+            output, options = None, output
+        self._job = checked_file_part(job, "job name")
+        self._options = parse_options(FactoryOptions, options or "", keywords)
+        self._write = None if output is None else writer_for(output)
+        self._studies: dict[str, _Study] = {}
+        self._own_loader = DataLoader("")
+
+    def __getattr__(self, name: str) -> Any:
+        if name[:1].isupper() and hasattr(DataLoader, name):
+            return getattr(self._own_loader, name)
+        known = (call for call in (*dir(Factory), *dir(DataLoader)) if not call.startswith("_"))
+        raise AttributeError(f"pytmva's Factory has no {name!r}.{suggest(name, known)}")
+
+    def BookMethod(self, *arguments: Any, **keywords: Any) -> BookedMethod:
+        """`BookMethod(loader, kind, title, options="")`; `kind` is a name or a `Types` constant."""
+        if not (arguments and hasattr(arguments[0], "AddVariable")):
+            arguments = (self._own_loader, *arguments)
+        return self._book(*arguments, **keywords)
+
+    def TrainAllMethods(self) -> None:
+        """Train what is not yet trained, and write its weight files."""
+        if not self._studies:
+            raise PytmvaError("No method is booked; BookMethod does that.")
+        failures = _Failures()
+        with self._styled():
+            for study in self._studies.values():  # bad input shows before any time is spent
+                study.prepare()
+            for study in self._studies.values():
+                for method in study.methods.values():
+                    if method.result is None:
+                        with failures.kept(method):
+                            self._train(study.trainer, method)
+                self._print_rankings(study)
+        failures.raise_any("Training")
+
+    def TestAllMethods(self) -> None:
+        """Score every sample with every trained method."""
+        failures = _Failures()
+        with self._styled():
+            for study in self._trained_studies():
+                _gather(study, failures, lambda method: method.scores)
+        failures.raise_any("Testing")
+
+    def EvaluateAllMethods(self) -> None:
+        """Print the results, and write the output file."""
+        failures, trees = _Failures(), list[Tree]()
+        with self._styled():
+            for study in self._trained_studies():
+                dataset = study.trainer.dataset
+                results = _best_first(_gather(study, failures, lambda method: method.evaluation))
+                if results and self._options.print_results:
+                    summaries.results(dataset, results)
+                if results and self._write:
+                    trees += trees_of(dataset, {t: study.methods[t].scores for t in results})
+            if trees and self._write:
+                self._write(trees)
+        failures.raise_any("Evaluation")
+
+    def GetMethod(self, loader: DataLoader | str, title: str | None = None) -> BookedMethod:
+        study, title = (
+            (self._study(None), loader) if title is None else (self._study(loader), title)
+        )
+        if str(title) not in study.methods:
+            raise PytmvaError(
+                f"No method has the title {str(title)!r}; booked are {', '.join(study.methods)}."
+            )
+        return study.methods[str(title)]
+
+    def GetROCIntegral(
+        self,
+        loader: DataLoader | str,
+        title: str | None = None,
+        iClass: int = 0,
+        type: int = Types.kTesting,
+    ) -> float:
+        return _performance(self.GetMethod(loader, title), iClass, type).roc_area
+
+    def GetROCCurve(
+        self, loader: DataLoader | str, title: str | None = None, *, type: int = Types.kTesting
+    ) -> RocCurve | dict[str, RocCurve]:
+        """Return a method's curve; or, given only a loader, those of all its methods by title."""
+        if title is None and (isinstance(loader, DataLoader) or str(loader) in self._studies):
+            methods = _trained(self._study(loader))
+            return {method.title: _performance(method, 0, type).roc for method in methods}
+        return _performance(self.GetMethod(loader, title), 0, type).roc
+
+    def results(self, loader: DataLoader | str | None = None) -> dict[str, Evaluation]:
+        """Return the figures of each trained method by title, best test ROC area first."""
+        return _best_first({m.title: m.evaluation for m in _trained(self._study(loader))})
+
+    def ranking(self, loader: DataLoader | str | None = None) -> dict[str, float]:
+        """Return each variable's separation by label, best first."""
+        trainer = self._study(loader).trainer
+        return trainer.ranking.by_label(trainer.dataset.data.variables)
+
+    def _book(
+        self, loader: DataLoader, /, kind: object, title: str, options: str = "", **keywords: Any
+    ) -> BookedMethod:
+        if not isinstance(loader, DataLoader):
+            raise PytmvaError(f"BookMethod needs pytmva's DataLoader, not {type(loader)}.")
+        kind, title = method_kind(kind), checked_file_part(title, "title")
+        study = self._studies.get(loader.GetName(), _Study(loader))
+        if study.loader is not loader:
+            raise PytmvaError(f"Two loaders have the name {loader.GetName()!r}; give each its own.")
+        if not title:
+            raise OptionError(f"The {kind} method needs a title.")
+        for taken in study.methods:  # file names ignore case on macOS and Windows
+            if taken.casefold() == title.casefold():
+                raise OptionError(f"The title {title!r} is already booked, as {taken!r}.")
+
+        cls = METHODS[kind].options
+        parsed = parse_options(cls, options, keywords, self._options.defaults == "TMVA")
+        parse_chain(parsed.transformations)
+        if parsed.print_help:
+            with self._styled():
+                log.info(f"\nOptions of {kind}\n{help_text(cls)}")
+        path = gConfig().fIONames.weight_file(loader.GetName(), self._job, title)
+        study.methods[title] = BookedMethod(kind, title, parsed, path)
+        self._studies[loader.GetName()] = study
+        return study.methods[title]
+
+    def _train(self, trainer: Trainer, method: BookedMethod) -> None:
+        options = method.booked_options
+        with self._styled(silent=options.verbosity in ("Warning", "Error", "Fatal")):
+            kind = "" if method.title == method.kind else f" ({method.kind})"
+            log.info(f"\nTraining {method.title}{kind}")
+            method.result = trainer.train(method.kind, method.title, options)
+            summaries.effective_options(method.result)
+            if self._options.save_models:
+                method.save()
+            if any(
+                o.verbose or o.verbosity in ("Debug", "Verbose") for o in (options, self._options)
+            ):
+                summaries.details(method.result)
+
+    def _print_rankings(self, study: _Study) -> None:
+        if not self._options.silent:  # which spares working out the separations
+            own = {m.title: m.trained.fit.ranking for m in _trained(study) if m.trained.fit.ranking}
+            summaries.rankings(study.trainer.dataset, study.trainer.ranking, own)
+
+    def _styled(self, silent: bool = False) -> AbstractContextManager[None]:
+        most, options = gConfig().style, self._options
+        return log.styled(
+            log.Style(
+                silent=silent or most.silent or options.silent,
+                colour=most.colour and options.colour,
+                progress_bars=most.progress_bars and options.progress_bars,
+            )
+        )
+
+    def _study(self, loader: DataLoader | str | None) -> _Study:
+        """Find a loader's study. With no loader given, there must be only one."""
+        if loader is None and len(self._studies) == 1:
+            return next(iter(self._studies.values()))
+        name = loader.GetName() if isinstance(loader, DataLoader) else str(loader)
+        if loader is None or name not in self._studies:
+            problem = "Name the loader" if loader is None else f"Nothing is booked on {name!r}"
+            raise PytmvaError(f"{problem}; the loaders with methods are {list(self._studies)}.")
+        return self._studies[name]
+
+    def _trained_studies(self) -> list[_Study]:
+        studies = [study for study in self._studies.values() if _trained(study)]
+        if not studies:
+            raise PytmvaError("Nothing has been trained; TrainAllMethods does that.")
+        for study in self._studies.values():
+            if missing := [title for title, m in study.methods.items() if m.result is None]:
+                warn(f"Not trained, and so left out: {', '.join(missing)}.")
+        return studies
+
+
+def _is_option_string(second_argument: Any) -> bool:
+    is_text = isinstance(second_argument, str) or type(second_argument).__name__ == "TString"
+    return is_text and not str(second_argument).lower().endswith(".root")
+
+
+def _trained(study: _Study) -> list[BookedMethod]:
+    return [method for method in study.methods.values() if method.result]
+
+
+def _gather(
+    study: _Study, failures: _Failures, get: Callable[[BookedMethod], Any]
+) -> dict[str, Any]:
+    results = {}
+    for method in _trained(study):
+        with failures.kept(method):
+            results[method.title] = get(method)
+    return results
+
+
+def _best_first(results: dict[str, Evaluation]) -> dict[str, Evaluation]:
+    return dict(sorted(results.items(), key=lambda item: -item[1].test.roc_area))
+
+
+def _performance(method: BookedMethod, class_number: int, sample: int) -> Performance:
+    if class_number not in (0, 1):  # both have the same area
+        raise PytmvaError(f"There is no class number {class_number}; there are 0 and 1.")
+    if sample not in (Types.kTraining, Types.kTesting):
+        raise PytmvaError(f"The sample must be Types.kTraining or Types.kTesting, not {sample!r}.")
+    return method.evaluation.training if sample == Types.kTraining else method.evaluation.test

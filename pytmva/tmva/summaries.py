@@ -1,0 +1,118 @@
+"""What the Factory prints."""
+
+from collections.abc import Mapping, Sequence
+from textwrap import fill
+
+import numpy as np
+
+from pytmva import log
+from pytmva.data.sample import Dataset
+from pytmva.data.variables import Variable
+from pytmva.evaluation.classification import BACKGROUND_EFFICIENCIES, Evaluation, Performance
+from pytmva.methods.base import Ranking
+from pytmva.predictors.linear import Linear
+from pytmva.tmva.option_strings import format_options
+from pytmva.training import Trained
+
+_RANKINGS_PER_TABLE = 4
+_HISTORY_ROWS = 10
+_OVERTRAINED_BELOW = 0.01
+
+
+def event_counts(dataset: Dataset) -> None:
+    log.table(
+        _heading("Events", dataset),
+        ["Class", "Read", "Selected", "Training", "Validation", "Test"],
+        [
+            [c.name, *(f"{n:,}" for n in (c.read, c.selected, c.training, c.validation, c.test))]
+            for c in dataset.counts
+        ],
+    )
+
+
+def effective_options(trained: Trained) -> None:
+    text = format_options(trained.fit.options).replace(":", ": ")  # which still parses
+    log.info(fill(text, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
+    log.info(f"  Trained in {trained.seconds:.2f} s")
+
+
+def details(trained: Trained) -> None:
+    """Print a linear method's coefficients, and some steps of each training curve."""
+    model = trained.model
+    if isinstance(model.predictor, Linear):
+        labels = [*(variable.label for variable in model.variables), "(offset)"]
+        numbers = [*model.predictor.coefficients[0], model.predictor.offsets[0]]
+        log.table(
+            f"Coefficients of {model.title}{', after VarTransform' if model.transforms else ''}",
+            ["Variable", "Coefficient"],
+            [[label, f"{number:+.4g}"] for label, number in zip(labels, numbers, strict=True)],
+        )
+    for name, curve in trained.fit.history.items():
+        steps = np.linspace(1, len(curve), min(len(curve), _HISTORY_ROWS), dtype=int)
+        rows = [[str(step), f"{curve[step - 1]:.5g}"] for step in steps]
+        log.table(f"Training of {model.title}", ["Step", name], rows)
+
+
+def rankings(dataset: Dataset, separation: Ranking, by_title: Mapping[str, Ranking]) -> None:
+    """Print the variables in the order of their separation, with each method's view beside it."""
+    variables: Sequence[Variable] = dataset.data.variables
+    columns = [("Variable alone", separation), *by_title.items()]
+    order = (-separation.scores).argsort(kind="stable")
+    for start in range(0, len(columns), _RANKINGS_PER_TABLE):
+        shown = columns[start : start + _RANKINGS_PER_TABLE]
+        cells = [_ranked(ranking) for _, ranking in shown]
+        log.table(
+            _heading("Ranking of the variables", dataset),
+            ["Variable", *(f"{title}\n{ranking.measure}" for title, ranking in shown)],
+            [[variables[index].label, *(column[index] for column in cells)] for index in order],
+        )
+
+
+def results(dataset: Dataset, by_title: Mapping[str, Evaluation]) -> None:
+    log.table(
+        _heading("Test (and training) results", dataset),
+        [
+            "Method",
+            "ROC area",
+            *(f"Signal kept at\n{level:.0%} background" for level in BACKGROUND_EFFICIENCIES),
+        ],
+        [
+            [title, *map("{:.3f} ({:.3f})".format, _figures(e.test), _figures(e.training))]
+            for title, e in by_title.items()
+        ],
+    )
+    log.table(
+        _heading("Shapes of the scores", dataset),
+        [
+            "Method",
+            "Separation",
+            "Significance",
+            "KS p-value\nsignal",
+            "KS p-value\nbackground",
+            "Overtrained",
+        ],
+        [[title, *_shape(evaluation)] for title, evaluation in by_title.items()],
+    )
+
+
+def _heading(text: str, dataset: Dataset) -> str:
+    return f"{text}: {dataset.name}" if dataset.name else text
+
+
+def _ranked(ranking: Ranking) -> list[str]:
+    width = len(str(len(ranking.scores))) + 2
+    return [
+        f"{score:.4f} " + f"({np.count_nonzero(ranking.scores > score) + 1})".rjust(width)
+        for score in ranking.scores
+    ]
+
+
+def _figures(performance: Performance) -> list[float]:
+    return [performance.roc_area, *performance.efficiencies.values()]
+
+
+def _shape(evaluation: Evaluation) -> list[str]:
+    p_values = evaluation.signal_agreement.p_value, evaluation.background_agreement.p_value
+    numbers = evaluation.test.separation, evaluation.test.significance, *p_values
+    verdict = "likely" if min(p_values) < _OVERTRAINED_BELOW else "no sign"
+    return [*(f"{number:.3f}" for number in numbers), verdict]

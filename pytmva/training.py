@@ -1,0 +1,154 @@
+"""Training, testing and evaluating methods on one dataset."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from pytmva._arrays import Array, Float64s
+from pytmva.data.sample import Dataset, Sample, TrainingData
+from pytmva.data.variables import Variable
+from pytmva.errors import DataError, warn
+from pytmva.evaluation.classification import Evaluation, Scored, evaluate
+from pytmva.evaluation.input_checks import require_classes, survey
+from pytmva.evaluation.separation import separations
+from pytmva.methods.base import Fit, MethodOptions, Ranking
+from pytmva.methods.registry import METHODS
+from pytmva.model import Model
+from pytmva.transforms.chain import Chain
+from pytmva.transforms.fitting import fit_chain
+
+
+class Scores(NamedTuple):
+    """A model's output for each row of each sample."""
+
+    training: Float64s
+    validation: Float64s
+    test: Float64s
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A trained method. Its scores and figures are worked out on first use."""
+
+    model: Model
+    fit: Fit
+    seconds: float
+    dataset: Dataset
+
+    @cached_property
+    def scores(self) -> Scores:
+        data, test = self.dataset.data, self.dataset.test
+        require_classes(test, data.class_names, "test")
+        return Scores(*map(self._score, (data.training, data.validation, test)))
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        data, scores, title = self.dataset.data, self.scores, self.model.title
+
+        def scored(output: Float64s, sample: Sample) -> Scored:
+            return Scored(output, sample.classes == data.signal_class, sample.weights)
+
+        result = evaluate(
+            scored(scores.test, self.dataset.test), scored(scores.training, data.training)
+        )
+        if scores.test.min() == scores.test.max():
+            warn(f"{title} gives every test event the score {scores.test[0]:g}.")
+        elif result.test.roc_area == 1:
+            warn(
+                f"{title} separates the test classes perfectly. "
+                "Check that the class has not leaked into the variables."
+            )
+        return result
+
+    def _score(self, sample: Sample) -> Float64s:
+        scores = self.model.predict(sample.values)
+        if count := np.count_nonzero(~np.isfinite(scores)):
+            raise DataError(
+                f"The output of {self.model.title} is NaN or infinite for {count} events."
+            )
+        return scores
+
+
+class Trainer:
+    """Checks a dataset once, and then trains any number of methods on it."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        names = dataset.data.class_names
+        if len(names) != 2:
+            raise DataError(
+                f"Classification needs two classes, but there are {len(names)}: "
+                f"{', '.join(names)}. Regression and multiclass training are not available."
+            )
+        self.dataset = dataset
+        self._survey = survey(dataset)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """Each variable's own separation in the training sample."""
+        data = self.dataset.data
+        is_signal = data.training.classes == data.signal_class
+        scores = separations(data.training.values, is_signal, data.training.weights)
+        return Ranking("separation", scores)
+
+    def train(self, kind: str, title: str, options: MethodOptions) -> Trained:
+        """Train the method that `METHODS` lists under `kind`."""
+        began, method = time.perf_counter(), METHODS[kind]
+        data = _reweighted(self.dataset.data, options.ignore_negative_weights)
+        chain = fit_chain(options.transformations, data)
+        if chain or not method.robust:
+            for label, marker in self._survey.markers.items():
+                warn(
+                    f"Many events have the value {marker:g} in {label!r}, far from the rest, which "
+                    f"can harm {title}. Move it closer, or use trees without a VarTransform."
+                )
+        fit = method.fit(_transformed(data, chain) if chain else data, options)
+        model = Model(
+            kind,
+            title,
+            tuple(map(_with_range, data.variables, self._ranges)),
+            fit.predictor,  # type: ignore[arg-type]
+            spectators=tuple(map(_with_range, self.dataset.spectators, data.training.spectators)),
+            classes=data.class_names,
+            transforms=chain,
+            options=fit.options.effective(),
+        )
+        return Trained(model, fit, time.perf_counter() - began, self.dataset)
+
+    @property
+    def _ranges(self) -> Array:
+        return np.column_stack([self._survey.minima, self._survey.maxima])
+
+
+def _reweighted(data: TrainingData, drop_negative: bool) -> TrainingData:
+    """Scale the weights to a mean of 1 in training, so that no method sees a common factor."""
+    training, validation = (
+        sample[sample.weights >= 0] if drop_negative and (sample.weights < 0).any() else sample
+        for sample in (data.training, data.validation)
+    )
+    mean = training.weights.mean(dtype=np.float64)
+    training, validation = (
+        replace(sample, weights=(sample.weights / mean).astype(np.float32)) if mean != 1 else sample
+        for sample in (training, validation)
+    )
+    return replace(data, training=training, validation=validation)
+
+
+def _transformed(data: TrainingData, chain: Chain) -> TrainingData:
+    training, validation = (
+        replace(sample, values=chain.apply(sample.values))
+        for sample in (data.training, data.validation)
+    )
+    return replace(data, training=training, validation=validation)
+
+
+def _with_range(variable: Variable, values: Array) -> Variable:
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        return variable
+    return msgspec.structs.replace(
+        variable, minimum=float(finite.min()), maximum=float(finite.max())
+    )
