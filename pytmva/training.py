@@ -13,7 +13,7 @@ from pytmva.data.sample import Dataset, Sample, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, warn
 from pytmva.evaluation.classification import Evaluation, Scored, evaluate
-from pytmva.evaluation.input_checks import require_classes, survey
+from pytmva.evaluation.input_checks import survey
 from pytmva.evaluation.separation import separations
 from pytmva.methods.base import Fit, MethodOptions, Ranking
 from pytmva.methods.registry import METHODS
@@ -42,7 +42,8 @@ class Trained:
     @cached_property
     def scores(self) -> Scores:
         data, test = self.dataset.data, self.dataset.test
-        require_classes(test, data.class_names, "test")
+        if not len(test):
+            raise DataError("There are no test events: the split gave them all to training.")
         return Scores(*map(self._score, (data.training, data.validation, test)))
 
     @cached_property
@@ -106,21 +107,18 @@ class Trainer:
                     f"can harm {title}. Move it closer, or use trees without a VarTransform."
                 )
         fit = method.fit(_transformed(data, chain) if chain else data, options)
+        ranges = np.column_stack([self._survey.minima, self._survey.maxima])
         model = Model(
             kind,
             title,
-            tuple(map(_with_range, data.variables, self._ranges)),
-            fit.predictor,  # type: ignore[arg-type]
+            tuple(map(_with_range, data.variables, ranges)),
+            fit.predictor,
             spectators=tuple(map(_with_range, self.dataset.spectators, data.training.spectators)),
             classes=data.class_names,
             transforms=chain,
             options=fit.options.effective(),
         )
         return Trained(model, fit, time.perf_counter() - began, self.dataset)
-
-    @property
-    def _ranges(self) -> Array:
-        return np.column_stack([self._survey.minima, self._survey.maxima])
 
 
 def _reweighted(data: TrainingData, drop_negative: bool) -> TrainingData:

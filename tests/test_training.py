@@ -169,15 +169,6 @@ def test_one_dominant_weight_is_reported():
         Trainer(dataset(sample))
 
 
-def test_every_class_needs_events_and_weight():
-    with pytest.raises(DataError, match="no training events of the class Background"):
-        Trainer(dataset(events(100, 0)))
-    test = events()
-    test.weights[:1000] = -1
-    with pytest.raises(DataError, match="test weights of the class Signal sum to -1000"):
-        _ = train(dataset(events(), test)).scores
-
-
 def test_only_two_classes_are_trained():
     with pytest.raises(DataError, match="two classes, but there are 3: a, b, c"):
         Trainer(dataset(events(), names=("a", "b", "c")))

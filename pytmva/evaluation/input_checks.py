@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytmva._arrays import Array, Bools, Float32s
-from pytmva.data.sample import Dataset, Sample, TrainingData
+from pytmva.data.sample import Dataset, TrainingData
 from pytmva.errors import DataError, warn
 from pytmva.evaluation.separation import some_rows
 from pytmva.numerics.statistics import effective_count, linearly_dependent, moments
@@ -30,7 +30,6 @@ class Survey:
 def survey(dataset: Dataset) -> Survey:
     """Refuse a dataset that cannot be trained on, and warn of all that would harm any method."""
     data, sample = dataset.data, dataset.data.training
-    require_classes(sample, data.class_names, "training")
     _check_class_sizes(dataset)
     _check_negative_weights(data)
 
@@ -64,16 +63,6 @@ def survey(dataset: Dataset) -> Survey:
         if (marker := _marker(column)) is not None:
             markers[label] = marker
     return Survey(minima, maxima, markers)
-
-
-def require_classes(sample: Sample, class_names: tuple[str, ...], sample_name: str) -> None:
-    """Raise unless every class has events in this sample, and a positive weight."""
-    for number, name in enumerate(class_names):
-        weights = sample.weights[sample.classes == number]
-        if not len(weights):
-            raise DataError(f"There are no {sample_name} events of the class {name}.")
-        if (total := weights.sum(dtype=np.float64)) <= 0:
-            raise DataError(f"The {sample_name} weights of the class {name} sum to {total:g}.")
 
 
 def _check_class_sizes(dataset: Dataset) -> None:

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 from pytmva._arrays import Float64s
 from pytmva.data.sample import TrainingData
 from pytmva.data.variables import Variable
+from pytmva.model import AnyPredictor
 from pytmva.options import Options, option
-from pytmva.predictors.base import Predictor
 
 
 def _inactive(name: str, default: Any) -> Any:
@@ -69,7 +69,7 @@ class Ranking(NamedTuple):
 
 @dataclass(frozen=True)
 class Fit:
-    predictor: Predictor
+    predictor: AnyPredictor
     options: MethodOptions
     """The options in effect, with all that was left to the method filled in."""
     ranking: Ranking | None = None

@@ -23,11 +23,10 @@ class Classes(NamedTuple):
         classes = cls(*class_moments(sample.values, is_signal, sample.weights))
         events = min(effective_count(sample.weights[rows]) for rows in (is_signal, ~is_signal))
         for index in np.flatnonzero(classes._differ_only_in_width(events)):
-            variable, centre = data.variables[index], classes.signal.mean[index]
+            label = data.variables[index].label
             log.info(
-                f"  The classes differ in the width of {variable.label} but hardly in its mean, "
-                f"which a linear method cannot use. Try adding its distance from {centre:.3g}: "
-                f"abs({variable.label}{-centre:+.3g})."
+                f"  The classes differ in the width of {label} but hardly in its mean, so a linear "
+                "method cannot use it. Its absolute distance from its mean would help."
             )
         return classes
 

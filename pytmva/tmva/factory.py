@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from pytmva import log
@@ -86,10 +87,11 @@ class Factory:
         self._write = None if output is None else writer_for(output)
         self._studies: dict[str, _Study] = {}
         self._own_loader = DataLoader("")
+        self._own_loader_call: str | None = None
 
     def __getattr__(self, name: str) -> Any:
         if name[:1].isupper() and hasattr(DataLoader, name):
-            return getattr(self._own_loader, name)
+            return partial(self._forward, name)
         known = (call for call in (*dir(Factory), *dir(DataLoader)) if not call.startswith("_"))
         raise AttributeError(f"pytmva's Factory has no {name!r}.{suggest(name, known)}")
 
@@ -103,6 +105,13 @@ class Factory:
         """Train what is not yet trained, and write its weight files."""
         if not self._studies:
             raise PytmvaError("No method is booked; BookMethod does that.")
+        if self._own_loader_call and all(
+            s.loader is not self._own_loader for s in self._studies.values()
+        ):
+            raise PytmvaError(
+                f"{self._own_loader_call} was called on the Factory, where it does not reach the "
+                "methods that are booked on a DataLoader. Call it on the loader."
+            )
         failures = _Failures()
         with self._styled():
             for study in self._studies.values():  # bad input shows before any time is spent
@@ -139,14 +148,13 @@ class Factory:
         failures.raise_any("Evaluation")
 
     def GetMethod(self, loader: DataLoader | str, title: str | None = None) -> BookedMethod:
-        study, title = (
-            (self._study(None), loader) if title is None else (self._study(loader), title)
-        )
-        if str(title) not in study.methods:
+        methods = self._study(None if title is None else loader).methods
+        wanted = str(loader if title is None else title)
+        if wanted not in methods:
             raise PytmvaError(
-                f"No method has the title {str(title)!r}; booked are {', '.join(study.methods)}."
+                f"No method has the title {wanted!r}; booked are {', '.join(methods)}."
             )
-        return study.methods[str(title)]
+        return methods[wanted]
 
     def GetROCIntegral(
         self,
@@ -174,6 +182,11 @@ class Factory:
         """Return each variable's separation by label, best first."""
         trainer = self._study(loader).trainer
         return trainer.ranking.by_label(trainer.dataset.data.variables)
+
+    def _forward(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
+        if not name.startswith("Get"):
+            self._own_loader_call = name
+        return getattr(self._own_loader, name)(*arguments, **keywords)
 
     def _book(
         self, loader: DataLoader, /, kind: object, title: str, options: str = "", **keywords: Any

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -68,7 +68,9 @@ def trees_of(dataset: Dataset, scores: Mapping[str, Scores]) -> Iterator[Tree]:
 def writer_for(output: Any) -> Callable[[Sequence[Tree]], None]:
     """Return the function that writes trees to `output`, having checked that it can be written."""
     if isinstance(output, str | os.PathLike):
-        path = Path(output).absolute()
+        if "://" in str(output):
+            raise PytmvaError(f"The output file '{output}' must be local, or be opened first.")
+        path = Path(output).expanduser().absolute()
         folder = next(parent for parent in path.parents if parent.exists())
         if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise PytmvaError(f"The output file '{output}' cannot be written.")
@@ -94,7 +96,7 @@ def _write_path(path: Path, trees: Sequence[Tree]) -> None:
     verb = "Overwrote" if path.exists() else "Wrote"
     with replacing(path) as temporary, _new_file(temporary) as file:
         _write_uproot(file, trees)
-    log.info(f"\n{verb} {os.path.relpath(path)}")
+    log.info(f"\n{verb} {path}")
 
 
 @contextmanager
@@ -105,28 +107,30 @@ def _new_file(path: Path) -> Iterator[Any]:
 
 def _write_uproot(file: Any, trees: Sequence[Tree]) -> None:
     _require_open(not file.file.closed)
-    paths = [tree.path for tree in trees]
-    _remove(file, paths)
     try:
         for tree in trees:
-            _write_tree(file, tree)
+            _write_tree(_cleared_directory(file, tree), tree)
     except BaseException:
-        _remove(file, paths)
+        for tree in trees:
+            _cleared_directory(file, tree)
         raise
 
 
-def _remove(file: Any, paths: Iterable[str]) -> None:
-    for path in set(paths).intersection(file.keys(cycle=False)):
-        del file[path]
+def _cleared_directory(file: Any, tree: Tree) -> Any:
+    """Return the directory that a tree goes into, with any tree of its name removed."""
+    directory = file.mkdir(tree.directory) if tree.directory else file
+    while tree.name in directory.keys(recursive=False, cycle=False):
+        del directory[tree.name]  # uproot ignores a `del` with a longer path
+    return directory
 
 
-def _write_tree(file: Any, tree: Tree) -> None:
+def _write_tree(directory: Any, tree: Tree) -> None:
     types = {
         name: column.dtype if column.dtype.kind in "iu" else np.float32
         for name, column in tree.columns.items()
     }
-    written = file.mktree(
-        tree.path, {"classID": np.int32, "className": "string", **types}, tree.name
+    written = directory.mktree(
+        tree.name, {"classID": np.int32, "className": "string", **types}, tree.name
     )
     class_names = ak.Array(tree.class_names)
     for rows in slices(len(tree.classes), _VALUES_PER_CLUSTER // (len(types) + 8)):

@@ -33,7 +33,7 @@ def event_counts(dataset: Dataset) -> None:
 def effective_options(trained: Trained) -> None:
     text = format_options(trained.fit.options).replace(":", ": ")  # which still parses
     log.info(fill(text, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
-    log.info(f"  Trained in {trained.seconds:.2f} s")
+    log.info(f"  Trained in {trained.seconds:.3f} s")
 
 
 def details(trained: Trained) -> None:

@@ -134,7 +134,7 @@ def test_equal_means_with_different_widths_are_pointed_out(kind, capsys):
     values[:, 1] += 10
     assert abs(fit(kind, values, is_signal).predictor.coefficients[0, 1]) < 0.02
     (advice,) = capsys.readouterr().out.splitlines()
-    assert "abs(x1-10)" in advice
+    assert "width of x1" in advice
 
 
 def test_the_sample_is_not_copied():

@@ -231,6 +231,16 @@ def test_the_older_factory_with_no_loader():
     assert factory.GetROCIntegral("F") == factory.GetROCCurve("F").area() > 0.7
 
 
+def test_a_half_converted_script_does_not_lose_its_weights(loader):
+    factory = Factory("job", "Silent")
+    factory.SetBackgroundWeightExpression("2*w")
+    factory.BookMethod(loader, "LD", "L")
+    with pytest.raises(
+        PytmvaError, match="SetBackgroundWeightExpression was called on the Factory"
+    ):
+        factory.TrainAllMethods()
+
+
 @pytest.mark.parametrize(
     ("name", "settings", "stem"),
     [

@@ -89,10 +89,8 @@ def content(path, name):
     with ROOT.TFile(path) as file:
         tree = file["dataset/" + name]
         leaves = list(tree.GetListOfLeaves())
-        rows = [
-            [str(leaves[1].GetValueString()), *(leaf.GetValue() for leaf in leaves if leaf != leaves[1])]
-            for _ in tree
-        ]
+        text, numbers = leaves[1], [leaves[0], *leaves[2:]]
+        rows = [[str(text.GetValueString()), *(n.GetValue() for n in numbers)] for _ in tree]
         return [(leaf.GetBranch().GetName(), leaf.ClassName()) for leaf in leaves], rows
 
 names = "TrainTree", "TestTree"
@@ -157,7 +155,9 @@ def test_an_uproot_file_keeps_its_other_content():
 
 
 def test_colliding_names_are_made_distinct():
-    factory = trained("out.root", ["x>0", "x<1", "x>1"], titles=["x_0", "t[2]"], spectator="weight")
+    factory = trained(
+        "out.root", ["x>0", "x>1", "x_1 := y"], titles=["x_0", "t[2]"], spectator="weight"
+    )
     with pytest.warns(PytmvaWarning) as caught:
         factory.EvaluateAllMethods()
     assert len(caught) == 3
@@ -190,5 +190,7 @@ def test_an_unusable_output_is_refused_before_training():
     for output in "folder.root", Path("file.root/out.root"):
         with pytest.raises(PytmvaError, match="cannot be written"):
             Factory("job", output)
+    with pytest.raises(PytmvaError, match="must be local"):
+        Factory("job", "memory://out.root")
     with uproot.open("file.root") as file, pytest.raises(PytmvaError, match="ReadOnlyDirectory"):
         Factory("job", file)
