@@ -27,7 +27,7 @@ from pytmva.transforms.steps import MAX_MIXED, AnyStep, Flatten, Mix, Normalize
 
 _NORMALIZE, _DIVIDE, _MIX, _GRID, _STAIRCASE = range(5)
 _MAX_GRIDS = 5000  # each takes 80 kB, however short its text in a file
-_EVENTS_PER_TASK = 8192
+_VALUES_PER_TASK = 2**16
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -66,8 +66,8 @@ class Chain(msgspec.Struct, frozen=True, eq=False, dict=True):
         require("values", result, np.float32, None, self.n_inputs)
         packed = self.packed
         parallel_map(
-            lambda rows: _transform_events(packed, result[rows]),
-            slices(len(result), _EVENTS_PER_TASK),
+            lambda rows: _transform(packed, result[rows].reshape(-1), self.n_inputs),
+            slices(len(result), max(1, _VALUES_PER_TASK // self.n_inputs)),
         )
         return result
 
@@ -83,7 +83,7 @@ def _operations(step: AnyStep) -> Iterator[tuple[int, int, bool, Float64s]]:
         for column, low, scale in zip(step.columns, step.low, scales, strict=True):
             yield _NORMALIZE, column, False, np.array([low, scale], np.float64)
     elif isinstance(step, Mix):
-        parts = [step.columns, step.centre, step.matrix, _inverse(step.matrix)]
+        parts = [np.array(step.columns), step.centre, step.matrix, _inverse(step.matrix)]
         yield _MIX, len(step.columns), False, np.concatenate(parts, axis=None)
     else:
         for column, distribution in zip(step.columns, step.distributions, strict=True):
@@ -103,24 +103,7 @@ def _inverse(matrix: Float64s) -> Float64s:
 @inner
 def transform_event(chain: PackedChain, x: Float32s) -> None:
     """Transform one event in place. NaN stays NaN."""
-    for i in range(len(chain.operations)):
-        kind, column, gaussian, start, stop = _operation(chain, i)
-        table = chain.tables[start:stop]
-        if kind == _MIX:
-            _mix(table, column, x)
-        elif kind == _NORMALIZE:
-            y = (x[column] - np.float32(table[0])) * np.float32(table[1])
-            y = y * np.float32(2) - np.float32(1)
-            x[column] = y if math.isinf(x[column]) else _representable(y)
-        elif kind == _DIVIDE:
-            y = x[column] / np.float32(table[0])
-            x[column] = y if math.isinf(x[column]) else _representable(y)
-        elif math.isnan(x[column]):
-            continue
-        elif kind == _GRID:
-            x[column] = read_grid(table, np.float64(x[column]), gaussian)
-        else:
-            x[column] = read_staircase(table, np.float64(x[column]))
+    _transform(chain, x, len(x))
 
 
 @inner
@@ -146,9 +129,29 @@ def restore_event(chain: PackedChain, out: Float64s) -> None:
 
 
 @kernel
-def _transform_events(chain: PackedChain, values: Float32s) -> None:
-    for i in range(len(values)):
-        transform_event(chain, values[i])
+def _transform(chain: PackedChain, values: Float32s, n_inputs: int) -> None:
+    """Transform events that lie end to end. Each operation takes all in turn, to stay in cache."""
+    for i in range(len(chain.operations)):
+        kind, column, gaussian, start, stop = _operation(chain, i)
+        table = chain.tables[start:stop]
+        if kind == _MIX:
+            for first in range(0, len(values), n_inputs):
+                _mix(table, column, values[first:])
+            continue
+        xs = values[column::n_inputs]
+        if kind == _NORMALIZE:
+            low, scale = np.float32(table[0]), np.float32(table[1])
+            for j, x in enumerate(xs):
+                xs[j] = _capped((x - low) * scale * np.float32(2) - np.float32(1), x)
+        elif kind == _DIVIDE:
+            for j, x in enumerate(xs):
+                xs[j] = _capped(x / np.float32(table[0]), x)
+        elif kind == _GRID:
+            for j, x in enumerate(xs):
+                xs[j] = x if math.isnan(x) else read_grid(table, np.float64(x), gaussian)
+        else:
+            for j, x in enumerate(xs):
+                xs[j] = x if math.isnan(x) else read_staircase(table, np.float64(x))
 
 
 @inner
@@ -168,7 +171,7 @@ def _mix(table: Float64s, width: int, x: Float32s) -> None:
         for i in range(width):
             sums[i] += deviation * row[i]
     for i in range(width):
-        x[int(table[i])] = sums[i] if math.isinf(sums[i]) else _representable(sums[i])
+        x[int(table[i])] = _capped(sums[i], sums[i])
 
 
 @inner
@@ -184,6 +187,6 @@ def _unmix(table: Float64s, width: int, out: Float64s) -> None:
 
 
 @inner
-def _representable(y: float) -> float:
+def _capped(y: float, source: float) -> float:
     """Stop an overflow at the largest float32: a later step would turn infinity into NaN."""
-    return math.copysign(_LARGEST, y) if abs(y) > _LARGEST else y
+    return math.copysign(_LARGEST, y) if abs(y) > _LARGEST and not math.isinf(source) else y

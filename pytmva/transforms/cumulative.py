@@ -83,13 +83,18 @@ def _grid_centre(table: Float64s, index: int) -> float:
 
 @inner
 def _last_at_or_below(ascending: Float64s, x: float) -> int:
-    """Search with no branch on the data, so that the searches of an event's variables overlap."""
-    first, count = np.uint64(0), np.uint64(len(ascending))
-    while count > np.uint64(1):
-        half = count >> np.uint64(1)
-        first += half & -np.uint64(ascending[first + half] <= x)
-        count -= half
-    return int(np.int64(first))
+    """Search by quarters: LLVM would turn the choice between halves into a mispredicted branch."""
+    first, count = 0, len(ascending)
+    while count >= 4:
+        quarter, passed = count >> 2, 0
+        for k in range(1, 4):
+            passed += ascending[np.uint64(first + k * quarter)] <= x
+        first += passed * quarter
+        count -= 3 * quarter
+    passed = 0
+    for k in range(1, count):
+        passed += ascending[np.uint64(first + k)] <= x
+    return first + passed
 
 
 @inner

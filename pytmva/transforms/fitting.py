@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Bools, Float32s, Float64s
-from pytmva._threads import parallel_map, slices
+from pytmva._threads import parallel_map
 from pytmva.data.sample import TrainingData
 from pytmva.errors import DataError, OptionError, suggest, warn
+from pytmva.numerics.statistics import moments
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.requests import Request, parse_chain
 from pytmva.transforms.steps import MAX_MIXED, AnyStep, Cumulative, Flatten, Mix, Normalize
@@ -90,12 +91,12 @@ def _mixing(events: _Events, request: Request, labels: list[str]) -> tuple[Float
             f"The transformation '{request.text}' mixes {len(labels)} variables; "
             f"the limit is {MAX_MIXED}."
         )
-    centre, covariance = _moments(events.values, events.weights * events.chosen)
+    _, centre, covariance = moments(events.values, events.weights * events.chosen)
     # A direction can have no variance in one class, or a negative one under signed weights, and
     # still tell events apart. It then takes its scale from all events, with unsigned weights.
     overall = covariance
     if not events.chosen.all() or events.weights.min() < 0:
-        _, overall = _moments(events.values, abs(events.weights))
+        overall = moments(events.values, abs(events.weights)).covariance
     varying = np.flatnonzero(overall.diagonal() > 0)
     block = np.ix_(varying, varying)
     matrix = np.zeros_like(covariance)
@@ -125,19 +126,6 @@ def _mixing(events: _Events, request: Request, labels: list[str]) -> tuple[Float
         kept = axes[:, filled]
         matrix[block] = (kept / np.sqrt(variances[filled])) @ kept.T / widths[:, None]
     return centre, matrix
-
-
-def _moments(values: Float32s, weights: Float64s) -> tuple[Float64s, Float64s]:
-    """Return the mean and covariance. A constant column gets exactly its value, and zeros."""
-    shares = weights / weights.sum()
-    origin = values[shares.argmax()].astype(np.float64)
-    blocks = slices(len(values), 4096)
-    mean = origin + sum(shares[rows] @ (values[rows] - origin) for rows in blocks)
-    covariance = np.zeros((len(mean), len(mean)))
-    for rows in blocks:
-        deviations = values[rows] - mean
-        covariance += (deviations.T * shares[rows]) @ deviations
-    return mean, covariance
 
 
 def _with_fixed_signs(axes: Float64s) -> Float64s:

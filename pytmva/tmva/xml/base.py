@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from pytmva.errors import PytmvaError
-from pytmva.model import Model
-from pytmva.predictors.base import Predictor
+from pytmva.model import AnyPredictor, Model
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import Lines
 
@@ -51,7 +50,7 @@ class Written(NamedTuple):
 
 
 class Format(NamedTuple):
-    read: Callable[[Setup], Predictor] | None
+    read: Callable[[Setup], AnyPredictor] | None
     """Raises ValueError for a damaged file. None for a method that TMVA does not have."""
     write: Callable[[Model], Written]
     """Raises NotExactError when called, never later while its lines are taken."""

@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 
 from pytmva.data.variables import Variable
-from pytmva.errors import MissingFileError, WeightFileError
+from pytmva.errors import MissingFileError, WeightFileError, warn
 from pytmva.model import Model
 from pytmva.tmva.xml.base import Analysis, Setup
 from pytmva.tmva.xml.elements import Element
@@ -25,7 +25,7 @@ def read_xml(path: str | os.PathLike[str]) -> Model:
     """Read a weight file, gzipped or not, that TMVA or a converter wrote."""
     try:
         with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is refused by name
-            return _read_model(parse(Path(path)))
+            model = _read_model(parse(Path(path)))
     except FileNotFoundError:
         raise MissingFileError(f"The weight file '{path}' does not exist.") from None
     except (ValueError, OSError, EOFError, zlib.error) as error:
@@ -35,6 +35,12 @@ def read_xml(path: str | os.PathLike[str]) -> Model:
         raise WeightFileError(
             f"The weight file '{path}' is damaged or foreign: {reason}."
         ) from None
+    if model.target_transforms and len(model.target_transforms.steps) > 1:
+        warn(
+            f"The weight file '{path}' transforms its targets more than once. pytmva undoes every "
+            "step; TMVA's Reader undoes only the first, so its results differ."
+        )
+    return model
 
 
 def _read_model(root: Element) -> Model:

@@ -15,6 +15,8 @@ def transformation_lines(model: Model) -> Lines:
     if model.transforms:
         transforms += [_transform(s, model.variables, "Variable") for s in model.transforms.steps]
     if model.target_transforms:
+        if len(model.target_transforms.steps) > 1:
+            raise NotExactError("TMVA undoes only the first of several transformations of targets")
         transforms += [
             _transform(s, model.targets, "Target") for s in model.target_transforms.steps
         ]
