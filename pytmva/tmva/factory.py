@@ -1,8 +1,6 @@
 """The Factory: it books methods, and then trains, tests and evaluates them."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -20,53 +18,10 @@ from pytmva.tmva.names import checked_file_part
 from pytmva.tmva.option_help import help_text
 from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.output_file import Tree, trees_of, writer_for
+from pytmva.tmva.study import NOTHING_TRAINED, Failures, Study
 from pytmva.tmva.types import Types
 from pytmva.training import Trainer
 from pytmva.transforms.fitting import parse_chain
-
-
-@dataclass
-class _Study:
-    """A loader, and the methods that are booked on it."""
-
-    loader: DataLoader
-    methods: dict[str, BookedMethod] = field(default_factory=dict)
-    checked: Trainer | None = None
-
-    @property
-    def trainer(self) -> Trainer:
-        if self.checked is None:
-            raise PytmvaError("Nothing has been trained; TrainAllMethods does that.")
-        return self.checked
-
-    def prepare(self) -> None:
-        """Read and check the events. If they have changed, every method must be trained anew."""
-        dataset = self.loader.dataset()
-        if self.checked is None or self.checked.dataset is not dataset:
-            summaries.event_counts(dataset)
-            self.checked = Trainer(dataset)
-            for method in self.methods.values():
-                method.result = None
-
-
-class _Failures:
-    """Errors that wait until the other methods have had their turn."""
-
-    def __init__(self) -> None:
-        self._errors: list[tuple[str, Exception]] = []
-
-    @contextmanager
-    def kept(self, method: BookedMethod) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            log.info(f"  {method.title} failed: {error}")
-            self._errors.append((method.title, error))
-
-    def raise_any(self, step: str) -> None:
-        if self._errors:
-            lines = (f"{step} failed for {title}: {error}" for title, error in self._errors)
-            raise PytmvaError("\n".join(lines)) from self._errors[0][1]
 
 
 class Factory:
@@ -85,7 +40,7 @@ class Factory:
         self._job = checked_file_part(job, "job name")
         self._options = parse_options(FactoryOptions, options or "", keywords)
         self._write = None if output is None else writer_for(output)
-        self._studies: dict[str, _Study] = {}
+        self._studies: dict[str, Study] = {}
         self._own_loader = DataLoader("")
         self._own_loader_call: str | None = None
 
@@ -105,40 +60,38 @@ class Factory:
         """Train what is not yet trained, and write its weight files."""
         if not self._studies:
             raise PytmvaError("No method is booked; BookMethod does that.")
-        if self._own_loader_call and all(
-            s.loader is not self._own_loader for s in self._studies.values()
-        ):
+        loaders = [study.loader for study in self._studies.values()]
+        if self._own_loader_call and self._own_loader not in loaders:
             raise PytmvaError(
                 f"{self._own_loader_call} was called on the Factory, where it does not reach the "
                 "methods that are booked on a DataLoader. Call it on the loader."
             )
-        failures = _Failures()
+        failures = Failures()
         with self._styled():
             for study in self._studies.values():  # bad input shows before any time is spent
                 study.prepare()
             for study in self._studies.values():
-                for method in study.methods.values():
-                    if method.result is None:
-                        with failures.kept(method):
-                            self._train(study.trainer, method)
+                for method in study.untrained:
+                    with failures.kept(method):
+                        self._train(study.trainer, method)
                 self._print_rankings(study)
         failures.raise_any("Training")
 
     def TestAllMethods(self) -> None:
         """Score every sample with every trained method."""
-        failures = _Failures()
+        failures = Failures()
         with self._styled():
             for study in self._trained_studies():
-                _gather(study, failures, lambda method: method.scores)
+                study.gather(lambda method: method.scores, failures)
         failures.raise_any("Testing")
 
     def EvaluateAllMethods(self) -> None:
         """Print the results, and write the output file."""
-        failures, trees = _Failures(), list[Tree]()
+        failures, trees = Failures(), list[Tree]()
         with self._styled():
             for study in self._trained_studies():
                 dataset = study.trainer.dataset
-                results = _best_first(_gather(study, failures, lambda method: method.evaluation))
+                results = _best_first(study.gather(lambda method: method.evaluation, failures))
                 if results and self._options.print_results:
                     summaries.results(dataset, results)
                 if results and self._write:
@@ -170,13 +123,13 @@ class Factory:
     ) -> RocCurve | dict[str, RocCurve]:
         """Return a method's curve; or, given only a loader, those of all its methods by title."""
         if title is None and (isinstance(loader, DataLoader) or str(loader) in self._studies):
-            methods = _trained(self._study(loader))
+            methods = self._study(loader).trained
             return {method.title: _performance(method, 0, type).roc for method in methods}
         return _performance(self.GetMethod(loader, title), 0, type).roc
 
     def results(self, loader: DataLoader | str | None = None) -> dict[str, Evaluation]:
         """Return the figures of each trained method by title, best test ROC area first."""
-        return _best_first({m.title: m.evaluation for m in _trained(self._study(loader))})
+        return _best_first({m.title: m.evaluation for m in self._study(loader).trained})
 
     def ranking(self, loader: DataLoader | str | None = None) -> dict[str, float]:
         """Return each variable's separation by label, best first."""
@@ -194,7 +147,7 @@ class Factory:
         if not isinstance(loader, DataLoader):
             raise PytmvaError(f"BookMethod needs pytmva's DataLoader, not {type(loader)}.")
         kind, title = method_kind(kind), checked_file_part(title, "title")
-        study = self._studies.get(loader.GetName(), _Study(loader))
+        study = self._studies.get(loader.GetName(), Study(loader))
         if study.loader is not loader:
             raise PytmvaError(f"Two loaders have the name {loader.GetName()!r}; give each its own.")
         if not title:
@@ -228,9 +181,9 @@ class Factory:
             ):
                 summaries.details(method.result)
 
-    def _print_rankings(self, study: _Study) -> None:
+    def _print_rankings(self, study: Study) -> None:
         if not self._options.silent:  # which spares working out the separations
-            own = {m.title: m.trained.fit.ranking for m in _trained(study) if m.trained.fit.ranking}
+            own = {m.title: m.trained.fit.ranking for m in study.trained if m.trained.fit.ranking}
             summaries.rankings(study.trainer.dataset, study.trainer.ranking, own)
 
     def _styled(self, silent: bool = False) -> AbstractContextManager[None]:
@@ -243,7 +196,7 @@ class Factory:
             )
         )
 
-    def _study(self, loader: DataLoader | str | None) -> _Study:
+    def _study(self, loader: DataLoader | str | None) -> Study:
         """Find a loader's study. With no loader given, there must be only one."""
         if loader is None and len(self._studies) == 1:
             return next(iter(self._studies.values()))
@@ -253,12 +206,12 @@ class Factory:
             raise PytmvaError(f"{problem}; the loaders with methods are {list(self._studies)}.")
         return self._studies[name]
 
-    def _trained_studies(self) -> list[_Study]:
-        studies = [study for study in self._studies.values() if _trained(study)]
+    def _trained_studies(self) -> list[Study]:
+        studies = [study for study in self._studies.values() if study.trained]
         if not studies:
-            raise PytmvaError("Nothing has been trained; TrainAllMethods does that.")
+            raise PytmvaError(NOTHING_TRAINED)
         for study in self._studies.values():
-            if missing := [title for title, m in study.methods.items() if m.result is None]:
+            if missing := [method.title for method in study.untrained]:
                 warn(f"Not trained, and so left out: {', '.join(missing)}.")
         return studies
 
@@ -266,20 +219,6 @@ class Factory:
 def _is_option_string(second_argument: Any) -> bool:
     is_text = isinstance(second_argument, str) or type(second_argument).__name__ == "TString"
     return is_text and not str(second_argument).lower().endswith(".root")
-
-
-def _trained(study: _Study) -> list[BookedMethod]:
-    return [method for method in study.methods.values() if method.result]
-
-
-def _gather(
-    study: _Study, failures: _Failures, get: Callable[[BookedMethod], Any]
-) -> dict[str, Any]:
-    results = {}
-    for method in _trained(study):
-        with failures.kept(method):
-            results[method.title] = get(method)
-    return results
 
 
 def _best_first(results: dict[str, Evaluation]) -> dict[str, Evaluation]:

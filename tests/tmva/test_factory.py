@@ -1,4 +1,7 @@
 import json
+import locale
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -350,3 +353,36 @@ def test_an_older_xml_never_outlives_its_model(loader, capsys, monkeypatch):
     assert "no XML, and removed the older one: it is too subtle." in capsys.readouterr().out
     assert files() == ["dataset/weights/job_M.weights.npz"]
     assert pytmva.load(booked.GetWeightFileName()).method == "Fisher"
+
+
+@pytest.fixture
+def decimal_comma(monkeypatch):
+    """Build such a locale, as few systems have one, and return a function that switches to it."""
+    if not shutil.which("localedef"):
+        pytest.skip("needs glibc's localedef")
+    Path("charmap").write_text(
+        "<escape_char> /\nCHARMAP\n<U002C> /x2c\n<U002E> /x2e\nEND CHARMAP\n"
+    )
+    Path("source").write_text(
+        'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
+    )
+    subprocess.run(["localedef", "-c", "-f./charmap", "-i./source", "./comma"], capture_output=True)
+    monkeypatch.setenv("LOCPATH", str(Path.cwd()))
+    before = locale.setlocale(locale.LC_NUMERIC)
+    yield lambda: locale.setlocale(locale.LC_NUMERIC, "comma")
+    locale.setlocale(locale.LC_NUMERIC, before)
+
+
+def test_a_decimal_comma_locale_changes_nothing(decimal_comma):
+    def job():
+        loader = fill(DataLoader("dataset"), "TrainTestSplit_Signal=0.6")
+        loader.AddCut("x > -1.5")
+        factory = Factory("job", "Silent")
+        booked = factory.BookMethod(loader, "Fisher", "F", "VarTransform=D")
+        run(factory)
+        return booked.GetROCIntegral(), *pytmva.load(booked.GetWeightFileName()).predict(tree(0, 3))
+
+    expected = job()
+    decimal_comma()
+    assert locale.str(0.5) == "0,5"
+    assert job() == expected

@@ -1,0 +1,77 @@
+"""What the Factory keeps for each loader, and the errors that it holds back."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pytmva import log
+from pytmva.errors import PytmvaError
+from pytmva.tmva import summaries
+from pytmva.tmva.booked_method import BookedMethod
+from pytmva.tmva.dataloader import DataLoader
+from pytmva.training import Trainer
+
+T = TypeVar("T")
+
+NOTHING_TRAINED = "Nothing has been trained; TrainAllMethods does that."
+
+
+class Failures:
+    """Errors that wait until the other methods have had their turn."""
+
+    def __init__(self) -> None:
+        self._errors: list[tuple[str, Exception]] = []
+
+    @contextmanager
+    def kept(self, method: BookedMethod) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            log.info(f"  {method.title} failed: {error}")
+            self._errors.append((method.title, error))
+
+    def raise_any(self, step: str) -> None:
+        if self._errors:
+            lines = (f"{step} failed for {title}: {error}" for title, error in self._errors)
+            raise PytmvaError("\n".join(lines)) from self._errors[0][1]
+
+
+@dataclass
+class Study:
+    """A loader, and the methods that are booked on it."""
+
+    loader: DataLoader
+    methods: dict[str, BookedMethod] = field(default_factory=dict)
+    _trainer: Trainer | None = None
+
+    @property
+    def trainer(self) -> Trainer:
+        if self._trainer is None:
+            raise PytmvaError(NOTHING_TRAINED)
+        return self._trainer
+
+    @property
+    def trained(self) -> list[BookedMethod]:
+        return [method for method in self.methods.values() if method.result]
+
+    @property
+    def untrained(self) -> list[BookedMethod]:
+        return [method for method in self.methods.values() if not method.result]
+
+    def prepare(self) -> None:
+        """Read and check the events. If they have changed, every method must be trained anew."""
+        dataset = self.loader.dataset()
+        if self._trainer is None or self._trainer.dataset is not dataset:
+            summaries.event_counts(dataset)
+            self._trainer = Trainer(dataset)
+            for method in self.methods.values():
+                method.result = None
+
+    def gather(self, get: Callable[[BookedMethod], T], failures: Failures) -> dict[str, T]:
+        """Return what `get` gives for each trained method, by title, where it succeeds."""
+        results = {}
+        for method in self.trained:
+            with failures.kept(method):
+                results[method.title] = get(method)
+        return results
