@@ -8,6 +8,7 @@ from pytmva._arrays import Array, Integers
 from pytmva._threads import slices
 from pytmva.data.loading import Input, LoadedClass, Numbering, load_class
 from pytmva.data.sample import ClassCounts, Dataset, Sample, TrainingData
+from pytmva.data.shuffling import shuffle
 from pytmva.data.splits import Role, Split, deal, index_type, repeated
 from pytmva.data.table import Table
 from pytmva.data.variables import Variable
@@ -154,7 +155,7 @@ def _places(
         sizes = counts[:, role]
         slots = np.arange(start, start + sizes.sum(), dtype=kind)
         if role != Role.FREE and mix == "Random":
-            random.shuffle(slots)
+            shuffle(slots, random)
         elif role != Role.FREE and mix == "Alternate":
             turns = np.concatenate([np.arange(size, dtype=kind) for size in sizes])
             slots[np.argsort(turns, kind="stable")] = slots.copy()

@@ -9,6 +9,7 @@ import numpy as np
 
 from pytmva._arrays import Bools, Integers
 from pytmva.data.sample import Sample
+from pytmva.data.shuffling import shuffle
 from pytmva.errors import DataError, OptionError
 from pytmva.options import Options, option
 
@@ -92,7 +93,7 @@ class Pool(NamedTuple):
 
 
 class _Quota(NamedTuple):
-    count: int
+    rows: int
     is_binding: bool
     """The user asked for it, so falling short is an error and a surplus stays unused."""
 
@@ -112,16 +113,16 @@ def deal(pool: Pool, taken: Integers, split: Split, random: np.random.Generator)
     def fill(what: str, quota: _Quota, own: Bools, spare: Bools, order: _Order) -> Bools:
         available = pool.rows(own | spare)
         # Whole entries cannot always make up a count of rows, so only asking too much is an error.
-        if quota.is_binding and quota.count > available:
+        if quota.is_binding and quota.rows > available:
             raise DataError(
-                f"{quota.count} {what} events of class {pool.name!r} are requested, but only "
+                f"{quota.rows} {what} events of class {pool.name!r} are requested, but only "
                 f"{available} are available for that."
             )
         if quota.is_binding:
             own = _choose(
-                own, pool.sizes, quota.count, "Random" if order == "Random" else "Block", random
+                own, pool.sizes, quota.rows, "Random" if order == "Random" else "Block", random
             )
-        return own | _choose(spare, pool.sizes, quota.count - pool.rows(own), order, random)
+        return own | _choose(spare, pool.sizes, quota.rows - pool.rows(own), order, random)
 
     inherited = (bound == Role.VALIDATION) & (pool.given == Role.FREE)
     learning = fill("training", training, (bound == Role.TRAINING) | inherited, free, options.mode)
@@ -189,9 +190,9 @@ def _choose(
     chosen = np.zeros_like(candidates)
     if wanted <= 0:
         return chosen
-    queue = np.arange(len(candidates), dtype=index_type(len(candidates)))[candidates]
+    queue: Integers = np.arange(len(candidates), dtype=index_type(len(candidates)))[candidates]
     if order == "Random":
-        random.shuffle(queue)
+        shuffle(queue, random)
     elif order == "Alternate":
         queue = np.concatenate([queue[::2], queue[1::2]])
     elif order == "Middle":

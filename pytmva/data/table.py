@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pytmva._arrays import Array, Float32s, Integers
-from pytmva._jit import kernel
+from pytmva._arrays import Array, Integers
 from pytmva._threads import parallel_map
 from pytmva.data.sample import Sample
+from pytmva.data.shuffling import move_rows
 
 
 class Table:
@@ -39,8 +39,8 @@ class Table:
 
         parallel_map(move, columns)
         if self.targets.size:
-            _move_rows(self.targets, places.copy())
-        _move_rows(self.values, places)
+            move_rows(self.targets, places.copy())
+        move_rows(self.values, places)
         for array in (self.values, self.targets, *columns):
             _resize(array, kept)
         spectators = tuple(self.spectators)
@@ -67,24 +67,3 @@ def _appended(column: Array, more: Array) -> Array:
     _resize(column, start + len(more))
     column[start:] = more
     return column
-
-
-@kernel
-def _move_rows(table: Float32s, places: Integers) -> None:
-    """Permute in place. Each swap brings one row home, and each sweep half of the rest at least.
-
-    Following the permutation's cycles would wait for memory at every step; these swaps overlap.
-    """
-    moved = True
-    while moved:
-        moved = False
-        for row in range(np.uint64(len(places))):
-            place = np.uint64(places[row])
-            if place != row:
-                moved = True
-                places[row] = places[place]
-                places[place] = place
-                for column in range(np.uint64(table.shape[1])):
-                    value = table[row, column]
-                    table[row, column] = table[place, column]
-                    table[place, column] = value

@@ -1,6 +1,11 @@
 """A named formula: an input variable, a spectator or a target."""
 
+import re
+
 import msgspec
+
+_SYMBOLS = {"and": "&&", "or": "||", "not": "!"}
+"""Without spaces around them, these words would run into their operands."""
 
 
 class Variable(msgspec.Struct, frozen=True):
@@ -19,7 +24,9 @@ class Variable(msgspec.Struct, frozen=True):
         cls, definition: str, title: str = "", unit: str = "", is_integer: bool = False
     ) -> "Variable":
         """Make a variable from `expression` or `label := expression`."""
-        label, _, expression = "".join(definition.split()).rpartition(":=")
+        label, _, expression = definition.rpartition(":=")
+        expression = re.sub(r"\b(and|or|not)\b", lambda word: _SYMBOLS[word[0]], expression)
+        label, expression = "".join(label.split()), "".join(expression.split())
         label = label or expression
         return cls(expression, label, title or label, unit, is_integer)
 

@@ -1,6 +1,7 @@
 """What a DataLoader has been told, in any order, and how that becomes inputs to read."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ from pytmva.errors import DataError, suggest
 from pytmva.tmva.split_strings import for_classes
 from pytmva.tmva.tcut import all_of
 
+_WEIGHT = "event_weight"
+
 
 class AddedTree(NamedTuple):
     events: Any
@@ -33,7 +36,7 @@ class ClassPlan:
     cuts: list[str] = field(default_factory=list)
     trees: list[AddedTree] = field(default_factory=list)
     events: dict[Role, list[tuple[float, ...]]] = field(default_factory=dict)
-    """Those added one by one: the values, and then the weight."""
+    """Those added one by one: the weight, and then the values."""
 
 
 @dataclass
@@ -101,36 +104,28 @@ class DataPlan:
     def _event_inputs(self, class_name: str, cut: Formula | None) -> Iterator[Input]:
         """Make trees of the events that were added one by one.
 
-        Their values are final, so each is a branch that is named after its variable's label.
+        Their values are final, so each is a branch, under its variable's label where that is a name.
         """
-        described = [*self.variables, *self.targets, *self.spectators]
-        names = [f"value_{index}" for index in range(len(described))]
+        names: list[str] = []
+        aliases = {}
+        for index, variable in enumerate([*self.variables, *self.targets, *self.spectators]):
+            is_usable = variable.label.isidentifier() and variable.label not in (*names, _WEIGHT)
+            names.append(variable.label if is_usable else f"value_{index}")
+            aliases[variable.expression] = names[-1]
         formulas = [Formula(name) for name in names]
-        first, second = len(self.variables), len(self.variables) + len(self.targets)
-        recipe = Recipe(
-            formulas[:first],
-            formulas[first:second],
-            formulas[second:],
-            Formula("weight"),
-            None,
-            cut,
-        )
-        aliases = {
-            known_as: name
-            for variable, name in zip(described, names, strict=True)
-            for known_as in (variable.expression, variable.label)
-        }
-        for role, rows in self._classes[class_name].events.items():
-            what = f"the events added to class {class_name!r}"
-            columns = dict(zip([*names, "weight"], _columns(rows, len(names), what), strict=True))
+        first, needed = len(self.variables), len(self.variables) + len(self.targets)
+        groups = formulas[:first], formulas[first:needed], formulas[needed:]
+        recipe = Recipe(*groups, Formula(_WEIGHT), None, cut)
+
+        what = f"the events added to class {class_name!r}"
+        for role, events in self._classes[class_name].events.items():
+            for index, (_, *values) in enumerate(events):
+                if len(values) not in (needed, len(names)):
+                    raise DataError(
+                        f"Number {index} of {what} has {len(values)} values, but there are "
+                        f"{needed} variables and targets, and {len(self.spectators)} spectators."
+                    )
+            columns = dict.fromkeys(names, np.full(len(events), np.nan))
+            given = map(np.array, itertools.zip_longest(*events, fillvalue=np.nan))
+            columns.update(zip([_WEIGHT, *names], given, strict=False))
             yield Input(Extended(memory.from_table(columns, what), (), aliases), recipe, 1.0, role)
-
-
-def _columns(rows: Sequence[tuple[float, ...]], values: int, what: str) -> list[Any]:
-    for index, row in enumerate(rows):
-        if len(row) != values + 1:
-            raise DataError(
-                f"Number {index} of {what} has {len(row) - 1} values, but there are {values} "
-                "variables, targets and spectators."
-            )
-    return [np.array(column) for column in zip(*rows, strict=True)]

@@ -128,7 +128,7 @@ class DataLoader:
         self, className: str, treetype: int | str, values: Iterable[float], weight: float = 1.0
     ) -> None:
         """Add one event: the values of the variables, then of the targets and the spectators."""
-        row, role = (*values, _weight(weight)), _role(treetype)
+        row, role = (_weight(weight), *values), _role(treetype)
         self._changing.of_class(className).events.setdefault(role, []).append(row)
 
     def AddTrainingEvent(
@@ -187,7 +187,8 @@ class DataLoader:
         (cut, training events, test events), for each of Signal and Background
         (cut, signal training, background training, signal test, background test, options)
         """
-        cuts, counts, options = {"": cut}, [], ""
+        cuts, options = {"": cut}, ""
+        counts: list[Any] = []
         match arguments:
             case (Integral() as training, *rest) if len(rest) < 2:
                 test = rest[0] if rest else 0

@@ -34,7 +34,7 @@ def parse_split(items: Iterable[tuple[str, Any]]) -> Split:
 
 def for_classes(split: Split, classes: Sequence[str]) -> Split:
     """Key the requests by the classes' own names."""
-    requests = {}
+    requests: dict[str, ClassRequest] = {}
     for typed, request in split.requests.items():
         matches = [name for name in classes if name.casefold() == typed.casefold()]
         if not matches and request != ClassRequest():

@@ -34,14 +34,16 @@ class TCut:
 
     def __init__(self, *name_and_title: Any) -> None:
         """Take `TCut(formula)` or `TCut(name, formula)`."""
-        *names, title = name_and_title or ("",)
-        (self._name,) = names or ("CUT",)
+        name, title = (
+            name_and_title if len(name_and_title) > 1 else ("CUT", *(name_and_title or [""]))
+        )
+        self._name = str(name)
         self._title = cut_text(title)
         self._chain = ""
         """The operator that joins the terms of the title, if we joined them."""
 
     def GetName(self) -> str:
-        return str(self._name)
+        return self._name
 
     def GetTitle(self) -> str:
         return self._title

@@ -9,9 +9,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-import fsspec
+import fsspec  # type: ignore[import-untyped]
 import uproot
 
+from pytmva.data.sources.baskets import LocalFile
 from pytmva.data.sources.combined import Chain, Single
 from pytmva.data.sources.source import Source
 from pytmva.data.sources.stored import is_url, reading, wrapped
@@ -58,7 +59,8 @@ def matching_files(pattern: str) -> list[str]:
 @contextmanager
 def opened(path: str, tree: str) -> Iterator[Tree]:
     with reading(path):
-        directory = uproot.open({path: None}, object_cache=None, array_cache=None)
+        handler = None if is_url(path) else LocalFile
+        directory = uproot.open({path: None}, handler=handler, object_cache=None, array_cache=None)
     with directory:
         with reading(path):
             if not directory.fSeekKeys:

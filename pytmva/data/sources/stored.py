@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import uproot
 
+from pytmva.data.sources import baskets
 from pytmva.data.sources.tree import Tree
 from pytmva.errors import DataError, MissingFileError, PytmvaError
 
@@ -147,17 +149,18 @@ class _TTree(FileTree):
         return branch.entry_offsets
 
     def _read(self, branch: Any, start: int, stop: int) -> Any:
-        how = branch.interpretation
-        if type(how) is uproot.AsDtype and not how.to_dtype.names:  # awkward would only wrap it
-            return branch.array(entry_start=start, entry_stop=stop, array_cache=None, library="np")
-        return super()._read(branch, start, stop)
+        if not baskets.is_plain(branch):
+            return super()._read(branch, start, stop)
+        first, last = np.searchsorted(
+            branch.member("fBasketEntry")[: branch.num_baskets], [start, stop]
+        )
+        return baskets.read_plain(branch, first, last)[: stop - start]
 
 
 class _RNTuple(FileTree):
     def _leaves(self) -> Iterator[tuple[Sequence[str], _Leaf]]:
         for name in self._tree.keys():  # noqa: SIM118  (iterating gives fields, not names)
-            top, *members = name.split(".")
-            yield [top, *members], (self._tree[top], members)
+            yield name.split("."), (self._tree[name], ())
 
     def _boundaries(self, branch: Any) -> Sequence[int]:
         sizes = (int(cluster.num_entries) for cluster in self._tree.cluster_summaries)

@@ -93,4 +93,4 @@ class Stream:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def is_exhausted(self) -> bool:
-        return not (self._rest or next(self._runs, None))
+        return not (self._rest or next(self._runs, {}))
