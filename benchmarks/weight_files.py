@@ -46,7 +46,7 @@ print(json.dumps([time.perf_counter() - began, 1024 * (kilobytes("VmHWM") - befo
 
 
 def rows() -> Iterator[Row]:
-    source = reference() / "tmva-weights" / "bdt-ada-root628" / "weights.xml.gz"
+    source = reference() / "tmva-weights" / "bdt-ada-root527" / "weights.xml.gz"
     text = gzip.decompress(source.read_bytes())
     start, stop = text.index(b"<BinaryTree"), text.rindex(b"</Weights>")
     with TemporaryDirectory() as folder:
@@ -79,7 +79,7 @@ def rows() -> Iterator[Row]:
         yield speedup("Load that forest from a native file", npz, "our XML", xml, 10)
 
         (seconds,) = median_seconds(lambda: write_xml(model, Path(folder, "written.xml")))
-        work = f"Write {len(model.predictor.trees)} trees of depth 3 as XML"
+        work = f"Write {len(model.predictor.trees)} trees as XML"
         yield Row(work, f"{seconds:.3g} s", "", "", "under 0.1 s", seconds < 0.1)
 
 

@@ -1,35 +1,15 @@
-"""From the text of <BinaryTree> elements to flat arrays.
-
-Trees are nearly all of a large file. An XML parser makes an object of each attribute's name and
-value, which alone takes as long as TMVA does, so one regular expression reads their tags instead.
-"""
+"""From the tags of <BinaryTree> elements to flat arrays."""
 
 import math
-import re
 from collections import defaultdict
 from typing import Literal
 
 import numpy as np
 
-from pytmva._arrays import Array, Float64s, Integers
+from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
 from pytmva.predictors.trees import LEAF, MAX_DEPTH, Trees
 from pytmva.tmva.xml.numbers import float32s
-
-TREES_START = re.compile(r'<BinaryTree\s[^<>]*?type\s*=\s*"DecisionTree"')
-TREES_END = re.compile(r"<(?!Node\b|/Node\b|/?BinaryTree\b)")
-
-_ATTRIBUTES = ("pos", "NCoef", "IVar", "Cut", "cType", "res", "purity", "nType")
-_RARE_ATTRIBUTES = ("boostWeight", "nS", "nB")
-_FIELDS = ("before", "tag", *_ATTRIBUTES, *_RARE_ATTRIBUTES, "coefficients", "end")
-_NAMED = "|".join(rf'{name}\s*+=\s*+"([^"]*+)"' for name in _ATTRIBUTES + _RARE_ATTRIBUTES)
-_COEFFICIENT = r'fC\d++\s*+=\s*+"[^"]*+"'
-# The end is optional so that a damaged tag still matches, and nothing ever backtracks.
-_TAG = re.compile(
-    r"<(/?Node|/?BinaryTree)"
-    rf'(?:\s++(?:{_NAMED}|({_COEFFICIENT}(?:\s++{_COEFFICIENT})*+)|\w++\s*+=\s*+"[^"]*+")){{0,99}}'
-    r"\s*+(/?>|)"
-)
-_NAME_AND_VALUE = re.compile(r'fC(\d+)\s*=\s*"([^"]*)"')
+from pytmva.tmva.xml.tree_tags import Tags
 
 Response = Literal["res", "purity", "nType"]
 
@@ -43,54 +23,55 @@ class StoredTrees:
         self._depth = 0
 
     def feed(self, text: str) -> None:
-        words = _TAG.split(text)
-        gaps = words[:: len(_FIELDS)]
-        table = np.fromiter(words, object, len(words) - 1).reshape(-1, len(_FIELDS))
-        fields = dict(zip(_FIELDS, table.T, strict=True))
-        if "".join(gaps).strip() or (fields["end"] == "").any():
-            raise ValueError("a tree holds something other than well-formed <Node> tags")
-
-        is_node, is_tree = fields["tag"] == "Node", fields["tag"] == "BinaryTree"
-        opens = is_node | is_tree
-        change = np.where(opens, fields["end"] == ">", -1)
+        tags = Tags(text)
+        change = np.where(tags.is_start, ~tags.is_empty, -1)
         after = self._depth + change.cumsum()
-        depth = np.where(opens, after - change, after)  # 0 for a tree's own tags, 1 for its root's
-        if (np.sign(depth) != (is_node | (fields["tag"] == "/Node"))).any():
+        depth = np.minimum(after, after - change)  # 0 for a tree's own tags, 1 for its root's
+        if (np.sign(depth) != tags.is_node).any():
             raise ValueError("the tags of a tree do not nest")
         if depth.max(initial=0) > MAX_DEPTH + 1:
             raise ValueError(f"a tree is deeper than {MAX_DEPTH} cuts")
         self._depth += change.sum()
 
-        self._pieces["boostWeight"].append(float32s(fields["boostWeight"][is_tree]))
-        self._pieces["tag_depth"].append(depth[opens])
-        self._add_nodes({name: column[is_node] for name, column in fields.items()})
+        self._pieces["tag_depth"].append(depth[tags.is_start])
+        weights = tags.column("boostWeight")[tags.is_start & ~tags.is_node]
+        self._pieces["boostWeight"].append(float32s(weights))
+        nodes = tags.is_start & tags.is_node
+        for name, column in self._node_columns(tags, nodes).items():
+            self._pieces[name].append(column[nodes])
 
-    def _add_nodes(self, fields: dict[str, Array]) -> None:
-        kind = float32s(fields["nType"])
-        forks = kind == 0
-
-        def numbers(name: str, wanted: Array) -> Array:
-            """Convert only what can matter, as converting is most of the work."""
-            column = np.zeros(len(kind), np.float32)
-            column[wanted] = float32s(fields[name][wanted])
+    def _node_columns(self, tags: Tags, nodes: Bools) -> dict[str, Array]:
+        def numbers(name: str, wanted: Bools) -> Float32s:
+            """Convert only what can matter, as converting is much of the work."""
+            column = np.zeros(len(nodes), np.float32)
+            if wanted.any():
+                column[wanted] = float32s(tags.column(name)[wanted])
             return column
 
-        purity = numbers("purity", ~forks)
+        kind = numbers("nType", nodes)
+        forks, leaves = nodes & (kind == 0), kind != 0
+        purity = numbers("purity", leaves)
         counted = np.isnan(purity)  # older files have counts instead
         signal, background = numbers("nS", counted), numbers("nB", counted)
         with np.errstate(all="ignore"):
             purity = np.where(counted, signal / (signal + background), purity)
 
-        plane = np.full(len(kind), -1, np.int32)
-        for i in np.flatnonzero(numbers("NCoef", forks) > 0):
-            plane[i] = len(self._planes)
-            self._planes.append(_coefficients(fields["coefficients"][i], int(fields["NCoef"][i])))
+        plane = np.full(len(nodes), -1, np.int32)
+        counts = tags.column("NCoef")
+        for i in np.flatnonzero(forks & (counts != "0")).tolist():
+            if count := int(counts[i] or 0):
+                plane[i] = len(self._planes)
+                self._planes.append(_coefficients(tags.unusual.get(i, {}), count))
 
-        columns = {name: numbers(name, forks) for name in ("IVar", "Cut", "cType")}
-        columns |= {"nType": kind, "res": numbers("res", ~forks), "purity": purity, "plane": plane}
-        columns |= {side: fields["pos"] == side for side in "lr"}
-        for name, column in columns.items():
-            self._pieces[name].append(column)
+        position = tags.column("pos")
+        return {
+            **{name: numbers(name, forks) for name in ("IVar", "Cut", "cType")},
+            **{side: position == side for side in "lr"},
+            "nType": kind,
+            "res": numbers("res", leaves),
+            "purity": purity,
+            "plane": plane,
+        }
 
     def close(self) -> None:
         if self._depth:
@@ -172,8 +153,8 @@ class StoredTrees:
         return planes
 
 
-def _coefficients(text: str | None, count: int) -> list[float]:
-    found = {int(index): float(value) for index, value in _NAME_AND_VALUE.findall(text or "")}
-    if len(found) != count or max(found) >= count or not all(map(math.isfinite, found.values())):
+def _coefficients(attributes: dict[str, str], count: int) -> list[float]:
+    found = [float(attributes.get(f"fC{i}", "nan")) for i in range(min(count, len(attributes)))]
+    if len(found) != count or not all(map(math.isfinite, found)):
         raise ValueError(f"a node with NCoef={count} lacks that many finite coefficients")
-    return [found[index] for index in range(count)]
+    return found

@@ -10,7 +10,8 @@ from typing import NoReturn
 from xml.parsers import expat
 
 from pytmva.tmva.xml.elements import Element
-from pytmva.tmva.xml.nodes import TREES_END, TREES_START, StoredTrees
+from pytmva.tmva.xml.nodes import StoredTrees
+from pytmva.tmva.xml.tree_tags import TREES_END, TREES_START
 
 _BLOCK = 2**18
 _MAX_BETWEEN_TAGS = 2**24
