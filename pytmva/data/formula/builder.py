@@ -54,8 +54,8 @@ class Builder(Transformer[Token, Node]):
         return checks.bounded(Call(span, name, (left, right), function=operators.BINARY[name]))
 
     def unary(self, token: Token, operand: Node) -> Node:
-        name, span = _spelling(token), _span(token).to(operand.span)
-        if name == "-" and isinstance(operand, Number) and 0 < operand.value < 2**63:
+        name, span = _spelling(token), span_of(token).to(operand.span)
+        if name == "-" and isinstance(operand, Number) and operand.value.dtype == np.int64:
             return Number(span, name, value=-operand.value)  # an integer stays one
         return checks.bounded(Call(span, name, (operand,), function=operators.UNARY[name]))
 
@@ -63,31 +63,32 @@ class Builder(Transformer[Token, Node]):
         operand = self.group(*rest) if token.type == "STATIC_CAST" else rest[0]
         typed = "".join(token.removeprefix("static_cast").split())[1:-1]
         name = next(name for name in operators.CASTS if name.replace(" ", "") == typed)
-        span = _span(token).to(operand.span)
+        span = span_of(token).to(operand.span)
         return checks.bounded(Call(span, name, (operand,), function=operators.CASTS[name]))
 
     def group(self, opening: Token, inner: Node, closing: Token) -> Node:
         inner.parenthesised = True
-        inner.span = _span(opening).to(_span(closing))
+        inner.span = span_of(opening).to(span_of(closing))
         return inner
 
     def number(self, token: Token) -> Node:
-        return Number(_span(token), str(token), value=_number(token))
+        return Number(span_of(token), str(token), value=_number(token))
 
     def name(self, token: Token) -> Node:
-        return Branch(_span(token), "".join(token.split()))
+        return Branch(span_of(token), "".join(token.split()))
 
     def member(self, path: Node, token: Token) -> Node:
         _require_branch(path, f"has no member '{token}'")
-        return Branch(path.span.to(_span(token)), f"{path.name}.{token}", path.operands)
+        span = path.span.to(span_of(token))
+        return checks.bounded(Branch(span, f"{path.name}.{token}", path.operands))
 
     def index(self, path: Node, index: Node | None, closing: Token) -> Node:
         _require_branch(path, "takes no index")
         if isinstance(index, Number) and index.value < 0:
             last = f"{path.name}[Length$({path.name})-1]"
             raise Problem(index.span, f"An index cannot be negative. The last element is {last}.")
-        indices = (*path.operands, index or Every(_span(closing), ""))
-        return checks.bounded(Branch(path.span.to(_span(closing)), path.name, indices))
+        indices = (*path.operands, index or Every(span_of(closing), ""))
+        return checks.bounded(Branch(path.span.to(span_of(closing)), path.name, indices))
 
     def call(self, path: Node, _: Token, *rest: Any) -> Node:
         _require_branch(path, "cannot be called")
@@ -95,7 +96,7 @@ class Builder(Transformer[Token, Node]):
         if "." in path.name or path.operands:
             return self._method(path, arguments, closing)
         build = _loop_function if path.name in _LOOP_FUNCTIONS else _function
-        return checks.bounded(build(path, path.span.to(_span(closing)), arguments))
+        return checks.bounded(build(path, path.span.to(span_of(closing)), arguments))
 
     def resolve(self, path: Node) -> Node:
         """Tell a finished name of the language from a branch."""
@@ -113,7 +114,7 @@ class Builder(Transformer[Token, Node]):
 
     def _method(self, path: Node, arguments: tuple[Node, ...], closing: Token) -> Node:
         name, _, method = path.name.rpartition(".")
-        span = path.span.to(_span(closing))
+        span = path.span.to(span_of(closing))
         if not name or method not in ("at", "empty", "size"):
             hint = "A branch has only the methods size(), empty() and at(i)."
             if functions.find(method):
@@ -157,7 +158,7 @@ def _number(token: Token) -> Any:
     if match := _DECIMAL.fullmatch(text):
         with np.errstate(over="ignore"):
             return np.float64(np.float32(match[1]) if match[2] == "f" else match[1])
-    raise Problem(_span(token), f"Malformed number '{token[:40]}'.")
+    raise Problem(span_of(token), f"Malformed number '{token[:40]}'.")
 
 
 def _require_branch(path: Node, complaint: str) -> None:
@@ -166,8 +167,8 @@ def _require_branch(path: Node, complaint: str) -> None:
 
 
 def _spelling(token: Token) -> str:
-    return _SPELLINGS.get(token.value, token.value)
+    return _SPELLINGS.get(token, "".join(token.split()))
 
 
-def _span(token: Any) -> Span:
+def span_of(token: Any) -> Span:
     return Span(token.start_pos, token.end_pos)

@@ -2,11 +2,11 @@
 
 import re
 
-from pytmva.data.formula.syntax import Call, Node, Problem, Span, marked
+from pytmva.data.formula.syntax import Branch, Call, Node, Problem, Span, marked
 from pytmva.errors import warn
 
-MAX_LENGTH = 500_000
-MAX_DEPTH = 5_000  # combining TCuts adds a pair of parentheses for each term
+MAX_LENGTH = 250_000
+MAX_DEPTH = 8_000  # combining TCuts adds a pair of parentheses for each term
 MAX_NESTING = 32  # these alone are evaluated by recursion
 
 _ORDER = ("<", "<=", ">", ">=")
@@ -42,10 +42,17 @@ def check_brackets(text: str) -> None:
         raise Problem(Span(*unclosed[-1].span()), f"This '{unclosed[-1][0]}' is never closed.")
 
 
-def bounded(node: Node) -> Node:
-    if node.height > MAX_DEPTH:
+def check_depth(span: Span, depth: int) -> None:
+    if depth > MAX_DEPTH:
         message = f"Operations are chained or nested deeper than the limit of {MAX_DEPTH:,}."
-        raise Problem(node.operands[-1].span, message)
+        raise Problem(span, message)
+
+
+def bounded(node: Node) -> Node:
+    check_depth((node.operands or [node])[-1].span, node.height)
+    if isinstance(node, Branch) and len(node.operands) + node.name.count(".") > MAX_NESTING:
+        message = f"This name has more indices and members than the limit of {MAX_NESTING}."
+        raise Problem(node.span, message)
     if node.nesting > MAX_NESTING:
         message = f"Indices and $ functions are nested deeper than the limit of {MAX_NESTING}."
         raise Problem(node.span, message)

@@ -11,6 +11,8 @@ from pytmva.data.formula.functions import CONSTANTS
 from pytmva.data.formula.indexing import Column
 from pytmva.data.formula.scope import Scope
 from pytmva.data.formula.syntax import Branch, Node, Problem, Span
+from pytmva.data.formula.values import Lists
+from pytmva.data.instances import per_entry, sizes
 from pytmva.errors import DataError, FormulaError
 
 
@@ -25,18 +27,6 @@ class Instances(NamedTuple):
     """Whether the formula runs over an unindexed array."""
     domain_errors: int
     """How many values rest on a rule such as log(0) = 0 or 1/0 = 0."""
-
-    def per_entry(self) -> Any:
-        """Return a list for each entry if the formula loops, and else a value or NaN."""
-        if self.counts is None:
-            return self.values
-        if self.loops:
-            import awkward as ak
-
-            return ak.unflatten(self.values, self.counts)
-        filled = np.full(len(self.counts), np.nan)
-        filled[np.flatnonzero(self.counts)] = self.values
-        return filled
 
 
 class Formula:
@@ -77,12 +67,12 @@ class Formula:
         from pytmva.data.sources import open_source
 
         try:
-            parts = [self.instances(c) for c in open_source(tree).chunks(list(self._first_uses))]
+            parts = [self.instances(chunk) for chunk, _ in open_source(tree).read([self])]
         except DataError as error:
             if getattr(error, "branch", None) in self.branches:
                 raise self.mark(error) from None
             raise
-        return _joined(parts).per_entry()
+        return _joined(parts)
 
     def instances(self, chunk: Chunk) -> Instances:
         columns = {name: Column.of(chunk.columns[name]) for name in self.branches}
@@ -111,14 +101,11 @@ def _parse(text: str) -> Node:
     return root
 
 
-def _joined(parts: list[Instances]) -> Instances:
-    if not parts:
-        return Instances(np.empty(0), None, False, 0)
-    counts = None
-    if any(part.counts is not None for part in parts):
-        counts = np.concatenate(
-            [np.ones(len(p.values), np.int64) if p.counts is None else p.counts for p in parts]
-        )
-    values = np.concatenate([part.values for part in parts])
-    errors = sum(part.domain_errors for part in parts)
-    return Instances(values, counts, any(part.loops for part in parts), errors)
+def _joined(parts: list[Instances]) -> Any:
+    import awkward as ak
+
+    if not any(part.loops for part in parts):
+        return np.concatenate([per_entry(part) for part in parts] or [np.empty(0)])
+    offsets = Lists.of(np.concatenate([sizes(part) for part in parts])).offsets
+    content = ak.contents.NumpyArray(np.concatenate([part.values for part in parts]))
+    return ak.Array(ak.contents.ListOffsetArray(ak.index.Index64(offsets), content))

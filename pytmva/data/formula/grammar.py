@@ -6,14 +6,15 @@ import unicodedata
 from lark import Lark, UnexpectedCharacters, UnexpectedToken
 
 from pytmva.data.formula import checks
-from pytmva.data.formula.builder import Builder
+from pytmva.data.formula.builder import Builder, span_of
 from pytmva.data.formula.operators import CASTS
 from pytmva.data.formula.syntax import Node, Problem, Span
 
+_MOST_TOKENS_PER_LEVEL = 5  # as in `a ? b : (`
 _TYPE = "|".join(name.replace(" ", r"\s*") for name in CASTS)
 
 # The rules run from the loosest binding to the tightest. ROOT groups to the right wherever a
-# rule here recurses on its right.
+# rule here recurses on its right. It also drops all spaces, so scripts get away with `a > = b`.
 _GRAMMAR = rf"""
 ?choice: either | either "?" choice ":" choice
 ?either: both | either OR both -> logic
@@ -41,13 +42,13 @@ path: NAME -> name
     | path "[" [choice] END_INDEX -> index
     | path OPEN (choice ("," choice)*)? CLOSE -> call
 
-OR.2: /\|\||or\b/
-AND.2: /&&|and\b/
+OR.2: /\|\s*\||or\b/
+AND.2: /&\s*&|and\b/
 BAR: "|"
 AMPERSAND: "&"
-ORDER: /[<>]=?/
-EQUAL: "=="
-UNEQUAL: "!="
+ORDER: /[<>](\s*=)?/
+EQUAL: /=\s*=/
+UNEQUAL: /!\s*=/
 SIGN: /[-+]/
 PERCENT: "%"
 RIGHT.2: ">>"
@@ -85,7 +86,12 @@ _MEANT = {
 def parse(text: str) -> Node:
     checks.check_brackets(text)
     try:
-        return _parser().parse(text)  # type: ignore[return-value]
+        parser = _parser().parse_interactive(text)
+        for token in parser.iter_parse():
+            # A chain that groups to the right builds no node until its end, which may be far off.
+            depth = len(parser.parser_state.value_stack) // _MOST_TOKENS_PER_LEVEL
+            checks.check_depth(span_of(token), depth)
+        return parser.feed_eof()
     except UnexpectedCharacters as error:
         raise _bad_character(text, error.pos_in_stream or 0) from None
     except UnexpectedToken as error:
@@ -117,7 +123,7 @@ def _bad_token(text: str, error: UnexpectedToken) -> Problem:
         end = len(text.rstrip())
         span, found = Span(end, end), "the formula ends"
     else:
-        span, found = Span(token.start_pos, token.end_pos), f"found '{token[:40]}'"
+        span, found = span_of(token), f"found '{token[:40]}'"
     if "NUMBER" in error.expected:
         wanted = "a value"
     elif "NAME" in error.expected:

@@ -1,5 +1,6 @@
 """Finding elements in a branch of any shape, one index at a time."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Fixed(Lists):
     def __init__(self, count: int, size: int) -> None:
         self.count, self.size = count, size
 
-    @property
+    @functools.cached_property
     def offsets(self) -> Integers:  # type: ignore[override]
         return np.arange(self.count + 1) * self.size
 

@@ -198,10 +198,13 @@ class Scope:
             return self._evaluate(inner.root, reached).settled()
         data, lists, hidden = inner.result(Value(self.loop.anywhere(reached, 0)))
         lists = lists or self.loop.lists(0, 0)
-        if isinstance(node, Reduction):
-            flags = None if hidden is None else (lists.keeping(hidden).counts > 0) * HIDDEN
-            return Value(REDUCTIONS[node.name](data, lists), 0, flags)
-        # Take from the inner loop the instance whose number the outer loop has come to.
+        if not isinstance(node, Reduction):
+            return self._follow(data, lists, hidden)
+        flags = None if hidden is None else (lists.keeping(hidden).counts > 0) * HIDDEN
+        return Value(REDUCTIONS[node.name](data, lists), 0, flags)
+
+    def _follow(self, data: Array, lists: Lists, hidden: Bools | None) -> Value:
+        """Take from another loop's instances the one whose number this loop has come to."""
         cursor = Cursor(self.loop).at_computed(lists, self._counter("Iteration$"))
         flags = [
             None if cursor.flags is None else flag_where(cursor.flags != 0, SKIPPED),
