@@ -16,6 +16,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numba
 from numba.core import caching, serialize
+from numba.core.types import unliteral
 
 from pytmva._files import replacing
 
@@ -41,11 +42,22 @@ def allocating_kernel(function: Callable[P, R]) -> Callable[P, R]:
     return _compiled(function, _nrt=True)
 
 
+def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """Return a kernel's entry point, which must be given arguments of exactly these types.
+
+    It skips finding their types at every call, which for named tuples can outweigh the work.
+    """
+    return function.compile(tuple(map(numba.typeof, arguments)))
+
+
 def _compiled(function: Callable[P, R], **options: bool) -> Callable[P, R]:
     # fastmath is explicit because a callee would inherit its caller's, and then miss NaN.
     dispatcher = numba.njit(
         nogil=True, fastmath=False, error_model="numpy", no_cfunc_wrapper=True, **options
     )(function)
+    # Left alone, numba compiles a callee again for each constant that it is called with.
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
     with suppress(Exception):  # nowhere to write, or numba's private API changed: run uncached
         dispatcher._cache = _Cache(function)
     return dispatcher

@@ -74,12 +74,12 @@ def restore_targets(targets: Any, out: Float64s) -> None:
         restore_event(targets, out[i])
 
 
-@overload_method(types.BaseNamedTuple, "evaluate")
+@overload_method(types.BaseNamedTuple, "evaluate", strict=False)
 def _evaluate_method(model: Any, x: Any) -> Any:
     return (lambda model, x: evaluate(model, x)) if model.instance_class is PackedModel else None
 
 
-@overload_method(types.BaseNamedTuple, "evaluate_all")
+@overload_method(types.BaseNamedTuple, "evaluate_all", strict=False)
 def _evaluate_all_method(model: Any, x: Any) -> Any:
     ours = model.instance_class is PackedModel
     return (lambda model, x: evaluate_all(model, x)) if ours else None

@@ -18,7 +18,7 @@ from pytmva.predictors.trees import LEAF, Trees
 
 GROUP = 8
 BLOCK = 128
-_WALKERS = 1024
+WALKERS = 1024
 
 # A leaf is its own left child and has a NaN cut, so that an event may step on it without moving.
 NODE = np.dtype([("variable", "u4"), ("cut", "f4"), ("left", "u4"), ("value", "f4")], align=True)
@@ -178,11 +178,11 @@ def score_padded(
 
 @inner
 def walk(nodes: Array, planes: Float64s | None, root: int, events: Array, at: Integers) -> None:
-    """Set `at` to the leaf of each of up to `_WALKERS` events.
+    """Set `at` to the leaf of each of up to `WALKERS` events.
 
     All take one step before any takes the next, so waits overlap and no branch is mispredicted.
     """
-    walking, count = stack_space(_WALKERS, uint32), np.uint64(len(events))
+    walking, count = stack_space(WALKERS, uint32), np.uint64(len(events))
     for i in range(count):
         walking[i], at[i] = i, root
     while count:
@@ -198,12 +198,12 @@ def walk(nodes: Array, planes: Float64s | None, root: int, events: Array, at: In
 
 @kernel
 def score_by_walking(forest: PackedForest, values: Float32s, out: Float64s) -> None:
-    at, subtotals = stack_space(_WALKERS, uint32), stack_space(_WALKERS, float32)
+    at, subtotals = stack_space(WALKERS, uint32), stack_space(WALKERS, float32)
     out[:] = 0
     for output in range(out.shape[1]):
         for group in range(forest.roots.shape[1]):
-            for first in range(0, len(values), _WALKERS):
-                events = values[first : first + _WALKERS]
+            for first in range(0, len(values), WALKERS):
+                events = values[first : first + WALKERS]
                 for i in range(len(events)):
                     subtotals[i] = 0
                 for k in range(GROUP):

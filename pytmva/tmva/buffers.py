@@ -4,11 +4,10 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 
 from pytmva._arrays import Array, Float32s
-from pytmva._jit import allocating_kernel
+from pytmva._jit import allocating_kernel, compiled_for
 from pytmva.errors import DataError
 from pytmva.numerics.intrinsics import pointer_to
 from pytmva.packed import PackedModel, evaluate
@@ -73,14 +72,6 @@ def as_items(expression: str, buffer: Any) -> Any:
             f"array('f', [0]) or numpy.zeros(1), not {buffer!r}."
         )
     return items.reshape(-1)
-
-
-def compiled_for(kernel: Any, *arguments: Any) -> Callable[..., Any]:
-    """Return a kernel's entry point for arguments of exactly these types.
-
-    Finding the types of a packed model at every call would cost more than scoring the event.
-    """
-    return kernel.compile(tuple(map(numba.typeof, arguments)))
 
 
 @allocating_kernel

@@ -10,12 +10,13 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float32s
+from pytmva._jit import compiled_for
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, PytmvaError, suggest, warn
 from pytmva.model import Model
 from pytmva.options import Options, option
 from pytmva.packed import evaluate
-from pytmva.tmva.buffers import Buffers, as_items, compiled_for
+from pytmva.tmva.buffers import Buffers, as_items
 from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.weight_files import load
 

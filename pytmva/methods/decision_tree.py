@@ -1,0 +1,33 @@
+"""A single decision tree."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from pytmva.data.sample import TrainingData
+from pytmva.methods.base import Fit, Method
+from pytmva.methods.trees.classification import independent_trees
+from pytmva.methods.trees.options import TreeOptions
+from pytmva.methods.trees.problem import Problem
+
+_DEPTH = 30
+_TMVA_PRUNE_STRENGTH = 5.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionTreeOptions(TreeOptions):
+    def resolved(self, given: Mapping[str, Any], tmva_defaults: bool) -> Self:
+        options = super().resolved(given, tmva_defaults)
+        if tmva_defaults and "prune_strength" not in given:
+            return replace(options, prune_strength=_TMVA_PRUNE_STRENGTH)
+        return options
+
+
+def fit(data: TrainingData, options: DecisionTreeOptions) -> Fit:
+    events, variables = data.training.values.shape
+    options = options.sized(events, variables, _DEPTH, least_events=events**0.5)
+    problem = Problem.of(data, options, options.pruning_hold_out)
+    return problem.fit(list(independent_trees(problem, [options.seed], None, True)), "mean")
+
+
+DECISION_TREE = Method(DecisionTreeOptions, fit, robust=True)

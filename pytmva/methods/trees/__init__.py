@@ -1,0 +1,1 @@
+"""The one tree grower, and the ways of combining its trees."""

@@ -1,0 +1,121 @@
+"""Grows tree after tree on the same binned events."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
+from pytmva._jit import compiled_for
+from pytmva.methods.trees import growing, sums
+from pytmva.methods.trees.histograms import DENSE_BINS, DENSE_WIDTH
+from pytmva.methods.trees.separation import NEWTON, Criterion
+from pytmva.numerics.binning import Binned
+
+
+class Shape(NamedTuple):
+    """How trees are grown, whatever they are fitted to."""
+
+    max_depth: int
+    least_share: float
+    """Of a tree's events, in each leaf."""
+    least_hessian_share: float = 0.0
+    candidates: int | None = None
+    """How many variables, chosen at random, each node tries; None for all."""
+    poisson_candidates: bool = False
+    bag_fraction: float | None = None
+    """Each tree draws each event a Poisson number of times, with this mean."""
+
+
+class Grower:
+    """Fill `pairs` with each event's gradient and hessian in fixed point, then call `grow`."""
+
+    def __init__(self, binned: Binned, usable: Bools, shape: Shape, team: Integers) -> None:
+        variables, events = binned.by_column.shape
+        parts, bins = len(team), int(binned.n_bins.max())
+        places = min(shape.max_depth, events.bit_length()) + 1
+        leaves = min(2 ** min(shape.max_depth, 32), events, 1 / max(shape.least_share, 1e-12) + 1)
+        candidates = min(shape.candidates or variables, variables)
+        least_dense = self._least_dense(binned, candidates)
+        draws = _poisson_table(shape.bag_fraction)
+
+        self.team = team
+        self.pairs = np.zeros(2 * events, np.int32)
+        self.bits = sums.count_bits(events)
+        self._most_draws = int(draws.max(initial=1))
+        self.work = growing.Workspace(
+            team,
+            binned,
+            growing.Limits(
+                shape.max_depth,
+                float(shape.least_share),
+                float(shape.least_hessian_share),
+                candidates,
+                shape.poisson_candidates,
+                least_dense,
+            ),
+            self.pairs,
+            usable,
+            draws,
+            rows=np.empty(2 * events, np.uint32),
+            nodes=np.empty(2 * int(leaves), growing.NODE),
+            waiting=np.zeros(places, np.int64),
+            spans=np.zeros((places, parts, 16), np.int64),
+            dense=_aligned(places + parts if least_dense <= events else 0, variables, DENSE_WIDTH),
+            order=np.zeros(variables, np.int64),
+            findings=np.zeros(parts, growing.FINDING),
+            sparse=np.zeros((parts, 2 * bins + 16), np.int64),
+            touched=np.zeros((parts, bins // 64 + 16), np.uint64),
+            cumulative=np.empty((parts, 2 * bins + 16), np.int64),
+            numbers=np.empty((parts, bins + 32), np.uint32),
+            gains=np.empty((parts, bins + 16)),
+        )
+
+    def scale_for(self, weights: Float32s) -> float:
+        """Return the fixed-point scale for pairs that are no larger than these weights."""
+        sizes = np.abs(weights)
+        return self.scale_within(float(sizes.max()), float(sizes.sum(dtype=np.float64)))
+
+    def scale_within(self, largest: float, total: float) -> float:
+        return sums.fixed_point_scale(len(self.pairs) // 2, largest, total) / self._most_draws
+
+    def criterion(
+        self, kind: int, unit: float, regularisation: float = 0.0, least_hessian: float = 0.0
+    ) -> Criterion:
+        """`unit` is one event's weight in fixed point. The other two are in events."""
+        return Criterion(
+            kind, unit, regularisation * unit, 1, max(1.0, least_hessian * unit), self.bits
+        )
+
+    def grow(self, seed: int, criterion: Criterion) -> tuple[Array, Float64s | None]:
+        """Return the nodes of a new tree, and its planes. With bagging, this overwrites `pairs`."""
+        return self.work.nodes[: self._grow(self.work, seed, criterion)].copy(), None
+
+    @cached_property
+    def _grow(self) -> Callable[..., int]:
+        return compiled_for(growing.grow, self.work, 0, self.criterion(NEWTON, 1.0))
+
+    def _least_dense(self, binned: Binned, candidates: int) -> int:
+        """Return the node size from which dense histograms are the quicker, by measured costs."""
+        saving_per_row = 2.0 * candidates - 0.25 * len(binned.n_bins)
+        if binned.n_bins.max() > DENSE_BINS or not len(binned.by_row) or saving_per_row <= 0:
+            return 2**62
+        return math.ceil(0.6 * binned.n_bins.sum() / saving_per_row)
+
+
+def _poisson_table(mean: float | None) -> Integers:
+    if mean is None:
+        return np.empty(0, np.uint8)
+    levels = (np.arange(2**growing.DRAW_BITS) + 0.5) / 2**growing.DRAW_BITS
+    counts = np.arange(1, 255)
+    cumulative = math.exp(-mean) * np.cumsum(np.cumprod(np.append(1, mean / counts)))
+    return cumulative.searchsorted(levels).astype(np.uint8)
+
+
+def _aligned(*shape: int) -> Integers:
+    """Return room that starts on a cache line, so that no pair of sums straddles two."""
+    room = np.empty(math.prod(shape) + 8, np.int64)
+    start = -room.ctypes.data % 64 // 8
+    return room[start : start + math.prod(shape)].reshape(shape)

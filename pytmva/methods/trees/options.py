@@ -1,0 +1,178 @@
+"""The options that every tree method shares."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+from pytmva import log
+from pytmva.methods.base import MethodOptions
+from pytmva.options import declarations, option
+
+Separation = Literal[
+    "GiniIndex",
+    "CrossEntropy",
+    "GiniIndexWithLaplace",
+    "MisClassificationError",
+    "SDivSqrtSPlusB",
+    "RegressionVariance",
+]
+NegativeWeights = Literal[
+    "Pray", "InverseBoostNegWeights", "PairNegWeightsGlobal", "IgnoreNegWeightsInTraining"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeOptions(MethodOptions):
+    max_depth: int | None = option(
+        "MaxDepth", None, "The most cuts from root to leaf.", at_least=1, tmva=3
+    )
+    min_node_size: float | None = option(
+        "MinNodeSize",
+        None,
+        "The smallest leaf, as a percentage of the tree's events.",
+        above=0,
+        below=50,
+        percent=True,
+        tmva=5.0,
+    )
+    n_cuts: int = option(
+        "nCuts",
+        255,
+        "The least number of trial cuts on a variable; never fewer than 255 are tried. "
+        "With -1 or 0, every value is.",
+        at_least=-1,
+        tmva=20,
+    )
+    separation: Separation = option("SeparationType", "GiniIndex", "What a cut should reduce.")
+    yes_no_leaves: bool = option(
+        "UseYesNoLeaf", False, "A leaf votes +1 or -1. Otherwise it gives its purity.", tmva=True
+    )
+    purity_limit: float = option(
+        "NodePurityLimit", 0.5, "A leaf votes +1 above this purity.", above=0, below=1
+    )
+    randomised: bool = option(
+        "UseRandomisedTrees", False, "Each node tries only a random subset of the variables."
+    )
+    n_candidates: int | None = option(
+        "UseNvars", None, "The size of that subset; about the root of their number.", at_least=1
+    )
+    poisson_candidates: bool = option(
+        "UsePoissonNvars", False, "Take UseNvars as the mean of a Poisson number.", tmva=True
+    )
+    fisher_cuts: bool = option(
+        "UseFisherCuts", False, "Nodes may also cut on a Fisher discriminant of their events."
+    )
+    fisher_correlation: float = option(
+        "MinLinCorrForFisher",
+        0.8,
+        "Variables enter it if, in either class, they are this correlated with another.",
+        at_least=0,
+        at_most=1,
+    )
+    fisher_exclusive: bool = option(
+        "UseExclusiveVars", False, "Variables that enter it are not tried alone."
+    )
+    prune_method: Literal["NoPruning", "CostComplexity", "ExpectedError"] = option(
+        "PruneMethod", "NoPruning", "How a grown tree is cut back, from the bottom up."
+    )
+    prune_strength: float = option(
+        "PruneStrength",
+        -1.0,
+        "CostComplexity: the percentage of pruning steps taken. ExpectedError: the standard "
+        "errors added to a node's error rate. If negative, it is chosen on the validation sample.",
+        tmva=0.0,
+    )
+    pruning_fraction: float = option(
+        "PruningValFraction",
+        0.25,
+        "The share of training events that choose the strength, if there is no validation sample.",
+        above=0,
+        below=1,
+        tmva=0.5,
+    )
+    preselect: bool = option(
+        "DoPreselection", False, "First cut away ranges of a variable that hold only one class."
+    )
+    negative_weights: NegativeWeights = option(
+        "NegWeightTreatment",
+        "Pray",
+        "Use negative weights as they are, let AdaBoost shrink them where it would grow others, "
+        "cancel them against their neighbours, or leave those events out.",
+        aliases=dict.fromkeys(
+            ["IgnoreNegWeights", "NoNegWeightsInTraining"], "IgnoreNegWeightsInTraining"
+        ),
+        tmva="InverseBoostNegWeights",
+    )
+    keep_class_weights: bool = option(
+        "SkipNormalization", False, "Keep the classes' weights as the DataLoader gives them."
+    )
+    signal_to_background: float = option(
+        "SigToBkgFraction", 1.0, "Otherwise, scale the classes to this ratio.", above=0
+    )
+    seed: int = option("Seed", 1, "The seed of every random choice.", at_least=0)
+
+    least_events: int = option("nEventsMin", 0, "", retired="It overrides MinNodeSize: use that.")
+    most_nodes: int = option("NNodesMax", 0, "", retired="It overrides MaxDepth: use that.")
+
+    @classmethod
+    def from_given(cls, given: Mapping[str, Any], tmva_defaults: bool = False) -> Self:
+        options = super().from_given(given, tmva_defaults).resolved(given, tmva_defaults)
+        idle = [
+            declared.name
+            for declared in declarations(cls)
+            if declared.attribute in options.unused() and given.get(declared.attribute)
+            if given[declared.attribute] != declared.default
+        ]
+        if idle:
+            log.info(
+                f"With the other options as they are, these have no effect: {', '.join(idle)}."
+            )
+        return options
+
+    def resolved(self, given: Mapping[str, Any], tmva_defaults: bool) -> Self:
+        """Settle what follows from other options."""
+        changes: dict[str, Any] = {}
+        if self.most_nodes > 0:
+            changes["max_depth"] = next(d for d in itertools.count(1) if 3**d >= self.most_nodes)
+        if self.negative_weights == "IgnoreNegWeightsInTraining":
+            changes["ignore_negative_weights"] = True
+        return replace(self, **changes)
+
+    def sized(self, events: int, variables: int, max_depth: int, least_events: float) -> Self:
+        """Settle what follows from the sample. The last two arguments are the method's defaults."""
+        size = self.min_node_size
+        if size is None or self.least_events > 0:
+            count = self.least_events if self.least_events > 0 else least_events
+            size = min(100 * count / events, 49.9)
+        return replace(
+            self,
+            max_depth=self.max_depth or max_depth,
+            min_node_size=size,
+            n_candidates=min(self.n_candidates or int(variables**0.5 + 0.6), variables),
+        )
+
+    def unused(self) -> set[str]:
+        """Return the attributes that the other options leave with nothing to act on."""
+        conditions = {
+            ("n_candidates", "poisson_candidates"): self.randomised,
+            ("fisher_correlation", "fisher_exclusive"): self.fisher_cuts,
+            ("prune_method",): not self.randomised,
+            ("prune_strength",): self.prunes,
+            ("pruning_fraction",): self.pruning_hold_out,
+            ("purity_limit",): self.yes_no_leaves or self.prunes,
+            ("signal_to_background",): not self.keep_class_weights,
+        }
+        return {name for names, used in conditions.items() if not used for name in names}
+
+    def effective(self) -> dict[str, Any]:
+        unused = {d.name for d in declarations(type(self)) if d.attribute in self.unused()}
+        return {name: value for name, value in super().effective().items() if name not in unused}
+
+    @property
+    def prunes(self) -> bool:
+        return self.prune_method != "NoPruning" and not self.randomised
+
+    @property
+    def pruning_hold_out(self) -> float | None:
+        return self.pruning_fraction if self.prunes and self.prune_strength < 0 else None

@@ -1,0 +1,147 @@
+"""The events as a tree method sees them: weighted, preselected, held out and binned."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pytmva import log
+from pytmva._arrays import Bools, Float32s
+from pytmva._threads import thread_count
+from pytmva.data.sample import Sample, TrainingData
+from pytmva.data.splits import held_out
+from pytmva.errors import DataError
+from pytmva.methods.base import Fit
+from pytmva.methods.trees.fisher_cuts import FisherGrower
+from pytmva.methods.trees.grower import Grower, Shape
+from pytmva.methods.trees.histograms import DENSE_BINS
+from pytmva.methods.trees.leaves import Events
+from pytmva.methods.trees.negative_weights import cancel_negative_weights
+from pytmva.methods.trees.options import TreeOptions
+from pytmva.methods.trees.preselection import find_preselections, preselected
+from pytmva.methods.trees.tree import Tree, as_forest, rank_variables
+from pytmva.numerics.binning import Binned, digitise, quantile_edges
+from pytmva.numerics.team import assemble
+from pytmva.predictors.forest import Link, Preselection
+from pytmva.predictors.trees import MAX_DEPTH
+
+_VALUES_PER_THREAD = 25_000
+
+
+class Labelled(NamedTuple):
+    values: Float32s
+    is_signal: Bools
+    weights: Float32s
+
+
+@dataclass(frozen=True)
+class Problem:
+    options: TreeOptions
+    training: Labelled
+    """Events that take no part stay in place with no weight, which saves copying the others."""
+    validation: Labelled | None
+    binned: Binned
+    preselections: tuple[Preselection, ...]
+
+    @classmethod
+    def of(
+        cls,
+        data: TrainingData,
+        options: TreeOptions,
+        hold_out: float | None = None,
+        binned: Binned | None = None,
+    ) -> "Problem":
+        """Unless the user set a validation sample aside, `hold_out` is the share that makes one."""
+        sample = data.training
+        training, validation = _labelled(sample, data.signal_class), None
+        if len(data.validation):
+            validation = _labelled(data.validation, data.signal_class)
+        elif hold_out:
+            held = held_out(sample, hold_out, options.seed)
+            validation = Labelled(*(column[held] for column in training))
+            training = training._replace(weights=training.weights * ~held)
+            log.info(f"{np.count_nonzero(held)} training events are held out for validation.")
+
+        factors = _class_factors(training, options, "the training sample")
+        if validation is not None:
+            _class_factors(validation, options, "the validation sample")  # only to check it
+            validation = _scaled(validation, factors)
+        preselections = find_preselections(*training) if options.preselect else ()
+        if preselections:
+            removed = preselected(preselections, sample.values)
+            log.info(f"The preselection decides {np.count_nonzero(removed)} training events.")
+            rest = training._replace(weights=training.weights * ~removed)
+            if all(total > 0 for total in _class_totals(rest)):
+                training, factors = rest, _class_factors(rest, options, "the training sample")
+        if options.negative_weights == "PairNegWeightsGlobal":
+            training = training._replace(weights=cancel_negative_weights(*training))
+        if binned is None:
+            most = max(options.n_cuts, DENSE_BINS - 1) if options.n_cuts > 0 else None
+            binned = digitise(sample.values, quantile_edges(sample.values, sample.classes, most))
+        return cls(options, _scaled(training, factors), validation, binned, preselections)
+
+    @property
+    def events(self) -> Events:
+        return Events(self.training.values, self.binned.by_column)
+
+    def fit(self, trees: list[Tree], link: Link) -> Fit:
+        values = self.training.values
+        forest = as_forest(trees, values.shape[1], link, self.preselections)
+        return Fit(forest, self.options, rank_variables(trees, forest, values))
+
+    @contextmanager
+    def grower(
+        self, bag_fraction: float | None, weight_counts: bool, threads: int | None = None
+    ) -> Iterator[Grower]:
+        """If `weight_counts`, MinNodeSize bounds a leaf's share of weight as well as of events."""
+        options, (values, is_signal, weights) = self.options, self.training
+        assert options.max_depth is not None
+        assert options.min_node_size is not None
+        shape = Shape(
+            min(options.max_depth, MAX_DEPTH),
+            options.min_node_size / 100,
+            options.min_node_size / 100 * weight_counts,
+            options.n_candidates if options.randomised else None,
+            options.poisson_candidates and options.randomised,
+            bag_fraction,
+        )
+        if options.fisher_cuts:
+            settings = options.fisher_correlation, options.fisher_exclusive
+            yield FisherGrower(self.binned, weights != 0, shape, values, is_signal, *settings)
+            return
+        with assemble(
+            min(threads or thread_count(), 1 + values.size // _VALUES_PER_THREAD)
+        ) as team:
+            yield Grower(self.binned, weights != 0, shape, team)
+
+
+def _labelled(sample: Sample, signal_class: int) -> Labelled:
+    return Labelled(sample.values, sample.classes == signal_class, sample.weights)
+
+
+def _class_totals(events: Labelled) -> tuple[float, float]:
+    background, signal = (
+        float(events.weights.sum(where=members, dtype=np.float64))
+        for members in (~events.is_signal, events.is_signal)
+    )
+    return background, signal
+
+
+def _class_factors(events: Labelled, options: TreeOptions, name: str) -> Float32s:
+    """Return what scales background and signal to their ratio, and to a mean weight of 1."""
+    totals = np.array(_class_totals(events))
+    for kind, total in zip(("background", "signal"), totals, strict=True):
+        if total <= 0:
+            raise DataError(
+                f"The weights of the {kind} in {name} add up to {total:g}, with the validation "
+                "events set aside. Give more events, or options that need no validation."
+            )
+    shares = totals if options.keep_class_weights else np.array([1, options.signal_to_background])
+    return (np.count_nonzero(events.weights) * shares / shares.sum() / totals).astype(np.float32)
+
+
+def _scaled(events: Labelled, factors: Float32s) -> Labelled:
+    weights = np.where(events.is_signal, factors[1], factors[0])
+    return events._replace(weights=np.multiply(weights, events.weights, out=weights))

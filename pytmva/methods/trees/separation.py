@@ -1,0 +1,96 @@
+"""Finding the best cut in a cumulative histogram."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from pytmva._arrays import Float64s, Integers
+from pytmva._jit import inner, kernel
+from pytmva.methods.trees.sums import as_float, count_of
+
+NEWTON, GINI, ENTROPY, LAPLACE, MISCLASSIFICATION, SIGNIFICANCE = range(6)
+"""NEWTON gains G^2 / H, which for a classification tree with no negative weights is Gini's gain."""
+
+SEPARATION_TYPES = {
+    "GiniIndex": GINI,
+    "CrossEntropy": ENTROPY,
+    "GiniIndexWithLaplace": LAPLACE,
+    "MisClassificationError": MISCLASSIFICATION,
+    "SDivSqrtSPlusB": SIGNIFICANCE,
+    "RegressionVariance": GINI,  # the variance of a class label is its Gini index
+}
+
+
+class Criterion(NamedTuple):
+    """What makes a cut allowed and good. Weights are in fixed point."""
+
+    kind: int
+    unit: float
+    """The weight of a typical event."""
+    regularisation: float
+    least_count: int
+    least_hessian: float
+    bits: int
+
+
+@inner
+def best_cut(
+    cumulative: Integers, criterion: Criterion, to_beat: float, gains: Float64s
+) -> tuple[float, int]:
+    """Return the largest gain and the last bin on its left, or -1 unless it exceeds `to_beat`."""
+    cuts, bits = uint64(len(cumulative) // 2 - 1), criterion.bits
+    gradient, hessian = as_float(cumulative[-2]), as_float(cumulative[-1] >> bits)
+    most_count = count_of(cumulative[-1], bits) - criterion.least_count
+    extra = criterion.regularisation
+    if criterion.kind == NEWTON:
+        # With a margin for rounding, so that a pure node gains nothing.
+        before = gradient * gradient / (hessian + extra) * (1 + 1e-12)
+        for i in range(cuts):
+            g = as_float(cumulative[uint64(2) * i])
+            h = as_float(cumulative[uint64(2) * i + uint64(1)] >> bits)
+            left, right, rest = h + extra, hessian - h + extra, gradient - g
+            gains[i] = (g * g * right + rest * rest * left) / (left * right) - before
+    else:
+        before = impurity(criterion.kind, gradient, hessian, criterion.unit) - 1e-12 * hessian
+        for i in range(cuts):
+            g = as_float(cumulative[uint64(2) * i])
+            h = as_float(cumulative[uint64(2) * i + uint64(1)] >> bits)
+            after = impurity(criterion.kind, g, h, criterion.unit)
+            after += impurity(criterion.kind, gradient - g, hessian - h, criterion.unit)
+            gains[i] = before - after
+    better = 0
+    for i in range(cuts):  # no running maximum, which would stop it from vectorising
+        second = cumulative[uint64(2) * i + uint64(1)]
+        count, h = count_of(second, bits), as_float(second >> bits)
+        allowed = (count >= criterion.least_count) & (count <= most_count)
+        allowed &= (h >= criterion.least_hessian) & (hessian - h >= criterion.least_hessian)
+        gains[i] = gains[i] if allowed else 0.0
+        better += gains[i] > to_beat
+    best = -1
+    if better:
+        for i in range(np.int64(cuts)):
+            if gains[i] > to_beat:
+                to_beat, best = gains[i], i
+    return to_beat, best
+
+
+@kernel
+def impurity(kind: int, gradient: float, weight: float, unit: float) -> float:
+    """Return a classification node's separation index times its weight."""
+    if weight <= 0:
+        return 0.0
+    signal = min(max((weight + gradient) / 2, 0.0), weight)  # negative weights can overshoot
+    background = weight - signal
+    if kind == SIGNIFICANCE:
+        return signal * math.sqrt(weight / unit)
+    if signal == 0 or background == 0:
+        return 0.0
+    if kind == ENTROPY:
+        return -signal * math.log2(signal / weight) - background * math.log2(background / weight)
+    if kind == LAPLACE:
+        return weight * (signal + unit) * (background + unit) / (weight + 2 * unit) ** 2
+    if kind == MISCLASSIFICATION:
+        return min(signal, background)
+    return 4 * signal * background / weight

@@ -1,0 +1,81 @@
+"""One grown tree, and the forest and the ranking that a list of them makes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pytmva._arrays import Array, Bools, Float32s, Float64s
+from pytmva.methods.base import Ranking
+from pytmva.predictors.forest import Forest, Link, Preselection
+from pytmva.predictors.trees import LEAF, Trees
+
+
+class Tree(NamedTuple):
+    nodes: Array
+    """Records of the type `growing.NODE`."""
+    planes: Float64s | None
+    values: Float32s
+    """Each node's response."""
+    weight: float = 1.0
+
+
+def is_fork(nodes: Array) -> Bools:
+    return ~np.isnan(nodes["cut"])
+
+
+def class_weights(nodes: Array) -> tuple[Float64s, Float64s]:
+    """Return a classification tree's signal and background in each node, neither below 0."""
+    total = np.maximum(nodes["hessian"], 0)
+    signal = ((total + nodes["gradient"]) / 2).clip(0, total)
+    return signal, total - signal
+
+
+def purities(nodes: Array) -> Float64s:
+    signal, background = class_weights(nodes)
+    total = signal + background
+    return np.divide(signal, total, out=np.full(len(nodes), 0.5), where=total > 0)
+
+
+def as_forest(
+    trees: Sequence[Tree], n_inputs: int, link: Link, preselections: tuple[Preselection, ...] = ()
+) -> Forest:
+    nodes, sizes = _all_nodes(trees), [len(tree.nodes) for tree in trees]
+    planes = [np.empty((0, n_inputs + 1)) if t.planes is None else t.planes for t in trees]
+    earlier_planes = np.repeat(np.cumsum([0, *map(len, planes[:-1])]), sizes)
+    variable = nodes["variable"] + earlier_planes * (nodes["variable"] >= n_inputs)
+    forks = is_fork(nodes)
+    weights = np.array([tree.weight for tree in trees], np.float32)  # as TMVA's XML holds them
+    return Forest(
+        n_inputs,
+        Trees(
+            np.cumsum([0, *sizes], dtype=np.int32),
+            np.where(forks, variable, LEAF).astype(np.int32),
+            np.where(forks, nodes["cut"], np.float32(0)),
+            np.where(forks, nodes["left"], 0).astype(np.int32),
+            np.concatenate([tree.values for tree in trees]),
+            np.concatenate(planes),
+        ),
+        weights.astype(np.float64) if weights.any() else np.ones(len(trees)),
+        link,
+        np.zeros(1),
+        preselections,
+    )
+
+
+def rank_variables(trees: Sequence[Tree], forest: Forest, values: Float32s) -> Ranking:
+    """Add up the squared separation that the cuts on each variable gain, and take the root."""
+    variable, count = forest.trees.variable, forest.n_inputs
+    forks, planes = variable != LEAF, forest.trees.planes
+    gained = _all_nodes(trees)["gain"] ** 2 * forest.weights[forest.trees.owner]
+    totals = np.bincount(variable[forks], gained[forks], count + len(planes))
+    if len(planes):  # a plane's gain goes to its variables by how far each moves events across it
+        pull = np.abs(planes[:, :-1]) * values.std(axis=0)
+        totals[:count] += totals[count:] @ (pull / pull.sum(axis=1, keepdims=True))
+    importance = np.sqrt(totals[:count])
+    return Ranking("separation gained", importance / (importance.sum() or 1))
+
+
+def _all_nodes(trees: Sequence[Tree]) -> Array:
+    # numpy would compare the record types anew for each tree.
+    return np.frombuffer(b"".join(tree.nodes.data for tree in trees), trees[0].nodes.dtype)

@@ -1,0 +1,122 @@
+"""Quantile bins with resolved tails, so that an outlier or a marker such as -999 costs one bin."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from pytmva._arrays import Array, Float32s, Integers
+from pytmva._jit import kernel
+from pytmva._threads import parallel_map, slices
+
+ROW_PADDING = 8
+"""Spare items after the last row, so that a kernel may read that many at once from any place."""
+
+_TAIL_SHARE = 0.25  # of the bins, spread evenly in log-odds of the quantile instead of in quantile
+_SAMPLED_PER_CLASS = 100_000
+_EVENTS_PER_TASK = 16_384
+_EVENTS_IN_CACHE = 256
+
+
+class Binned(NamedTuple):
+    """Bin numbers in both layouts. `x >= edges[j, b]` exactly if the bin of x is above b."""
+
+    by_row: Integers
+    """Flat, event after event."""
+    by_column: Integers
+    """Shape (variables, events)."""
+    edges: Float32s
+    """Shape (variables, a power of two), filled up with infinity."""
+    n_bins: Integers
+
+
+def quantile_edges(values: Float32s, classes: Integers, most: int | None) -> list[Float32s]:
+    """Return at most `most` edges for each variable; with None, one in every gap between values.
+
+    Each class has the same say, so that a rare signal is resolved as well as its background.
+    """
+    rows: Array | slice = slice(None)
+    if most is not None:
+        members = [np.flatnonzero(classes == number) for number in np.unique(classes)]
+        count = min(max(map(len, members)), max(_SAMPLED_PER_CLASS, 20 * most))
+        rows = np.sort(np.concatenate([m[np.arange(count) * len(m) // count] for m in members]))
+    return parallel_map(lambda column: column_edges(np.sort(column[rows]), most), values.T)
+
+
+def column_edges(ordered: Float32s, most: int | None) -> Float32s:
+    """Return edges for one variable's sorted values."""
+    steps = ordered[1:] != ordered[:-1]
+    if most is None or np.count_nonzero(steps) <= most:
+        gaps = np.flatnonzero(steps) + 1
+    else:
+        gaps = _quantile_gaps(ordered, most)
+    below, above = ordered[gaps - 1], ordered[gaps]
+    middle = below / 2 + above / 2
+    return np.where(middle > below, middle, above)  # neighbouring floats have nothing between
+
+
+def _quantile_gaps(ordered: Float32s, most: int) -> Integers:
+    """Return the ranks at which bins start. Ties merge bins, so find how many levels will fit."""
+    best: Integers = np.empty(0, np.int64)
+    fitting, too_many, levels = 0, 64 * most, most
+    while fitting < levels < too_many and len(best) < 0.9 * most:
+        picked = ordered[_ranks(len(ordered), levels)]
+        spikes = picked[1:][picked[1:] == picked[:-1]]  # these get a bin of their own
+        gaps = np.union1d(ordered.searchsorted(picked, "right"), ordered.searchsorted(spikes))
+        gaps = gaps[(gaps > 0) & (gaps < len(ordered))]
+        if len(gaps) <= most:
+            best, fitting = gaps, levels
+        else:
+            too_many = levels
+        levels = min(levels * most // max(len(gaps), 1), (fitting + too_many) // 2 + most // 2)
+        if not fitting < levels < too_many:
+            levels = (fitting + too_many) // 2
+    return best
+
+
+@functools.lru_cache(maxsize=16)
+def _ranks(count: int, levels: int) -> Integers:
+    log_odds = np.linspace(-1, 1, 1001) * np.log(count)
+    quantile = 1 / (1 + np.exp(-log_odds))
+    share = (1 - _TAIL_SHARE) * quantile + _TAIL_SHARE * np.linspace(0, 1, len(quantile))
+    wanted = np.interp(np.arange(1, levels + 1) / (levels + 1), share, quantile)
+    return np.unique((wanted * count).astype(np.int64))
+
+
+def digitise(values: Float32s, edges: list[Float32s]) -> Binned:
+    n_bins = np.array([len(column) + 1 for column in edges])
+    table = np.full((len(edges), 1 << int(n_bins.max() - 1).bit_length()), np.inf, np.float32)
+    for row, column in zip(table, edges, strict=True):
+        row[: len(column)] = column
+    kind = np.min_scalar_type(n_bins.max() - 1)
+    flat = np.zeros(values.size + ROW_PADDING, kind)
+    by_row, by_column = (
+        flat[: values.size].reshape(values.shape),
+        np.empty(values.shape[::-1], kind),
+    )
+    parallel_map(
+        lambda rows: _digitise(values, table, rows.start, rows.stop, by_row, by_column),
+        slices(len(values), _EVENTS_PER_TASK),
+    )
+    return Binned(flat, by_column, table, n_bins)
+
+
+@kernel
+def _digitise(
+    values: Float32s, edges: Float32s, start: int, stop: int, by_row: Array, by_column: Array
+) -> None:
+    """A binary search, with the steps outermost so that many events' searches overlap."""
+    for first in range(start, stop, _EVENTS_IN_CACHE):
+        last = min(first + _EVENTS_IN_CACHE, stop)
+        for j in range(values.shape[1]):
+            x, bins, column_edges = values[first:last, j], by_column[j, first:last], edges[j]
+            bins[:] = 0
+            step = uint64(len(column_edges) // 2)
+            while step:
+                for i in range(len(x)):
+                    beyond = x[i] >= column_edges[uint64(bins[i]) + step - uint64(1)]
+                    bins[i] += step * uint64(beyond)
+                step >>= uint64(1)
+            for i in range(len(x)):
+                by_row[uint64(first + i), j] = bins[i]
