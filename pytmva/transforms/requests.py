@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pytmva.errors import OptionError, suggest
+from pytmva.transforms.steps import MAX_STEPS
 
 _KINDS = {
     name: names[0]
@@ -19,7 +20,6 @@ _KINDS = {
     ]
     for name in names
 }
-_MAX_STEPS = 100
 _STEP = re.compile(r"([^()]*)(?:\((.*)\)([^()]*))?")
 _KEYWORD = re.compile(r"_(V[0-9]{0,9}|[TS][0-9]*|REARRANGE)_")
 
@@ -60,8 +60,8 @@ def parse_chain(text: str) -> tuple[Request, ...]:
             f"To chain steps, write VarTransform={compact.strip(';').replace(';', '+')}"
         )
     steps = [] if compact == "None" else _split(compact, "+,")
-    if len(steps) > _MAX_STEPS:
-        raise OptionError(f"VarTransform has {len(steps)} steps; the limit is {_MAX_STEPS}.")
+    if len(steps) > MAX_STEPS:
+        raise OptionError(f"VarTransform has {len(steps)} steps; the limit is {MAX_STEPS}.")
     return tuple(request for request in map(_parse_step, steps) if request.kind != "I")
 
 

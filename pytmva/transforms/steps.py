@@ -5,6 +5,7 @@ import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s, require
 
+MAX_STEPS = 100
 MAX_MIXED = 1000
 """The most variables in one `Mix`, whose kernel keeps its sums on the stack."""
 

@@ -142,7 +142,8 @@ def _boost_weights(forest: Forest) -> Float64s:
 def _tree_lines(trees: Trees, weights: Float64s, response: Response) -> Iterator[str]:
     """Yield the trees. Nodes are far too many to go through `element`, and hold no user's text."""
     for index, (start, stop) in enumerate(itertools.pairwise(trees.starts.tolist())):
-        yield f'<BinaryTree type="DecisionTree" boostWeight="{weights[index]}" itree="{index}">'
+        weight = float(weights[index])
+        yield f'<BinaryTree type="DecisionTree" boostWeight="{weight}" itree="{index}">'
         variables, lefts = trees.variable[start:stop].tolist(), trees.left[start:stop].tolist()
         cuts = trees.cut[start:stop].clip(-LARGEST, LARGEST).tolist()
         values = trees.value[start:stop].tolist()

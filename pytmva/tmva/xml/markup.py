@@ -34,4 +34,6 @@ def digits(numbers: Array) -> str:
 
 
 def _escaped(value: object) -> str:
+    if isinstance(value, float):  # numpy's print options could drop digits from a float64
+        return repr(float(value))
     return _NOT_IN_XML.sub(" ", str(value)).translate(_ESCAPES)

@@ -112,6 +112,8 @@ class StoredTrees:
         kinds, senses = self._column("nType")[nodes], self._column("cType")[nodes]
         if np.isnan(kinds).any() or not np.isin(senses, (0, 1)).all():
             raise ValueError("a node's nType or cType is missing or invalid")
+        if any(len(coefficients) != n_inputs + 1 for coefficients in self._planes):
+            raise ValueError(f"a node's NCoef is neither 0 nor {n_inputs + 1}")
         variable = np.where(plane < 0, variable, n_inputs + plane)
         return Trees(
             starts=starts.astype(np.int32),
@@ -119,7 +121,7 @@ class StoredTrees:
             cut=self._column("Cut")[nodes],
             left=np.where(is_fork, place[children[nodes, 0]], np.int32(0)),
             value=self._column(response)[nodes],
-            planes=self._padded_planes(n_inputs),
+            planes=np.array(self._planes, np.float64).reshape(-1, n_inputs + 1),
         )
 
     def _column(self, name: str) -> Array:
@@ -143,14 +145,6 @@ class StoredTrees:
         if (left == right).any() or (children >= 0).sum() < len(nodes):
             raise ValueError("a node's pos is neither 'l' nor 'r', or is the same as its sibling's")
         return np.flatnonzero(depth == 1), children
-
-    def _padded_planes(self, n_inputs: int) -> Float64s:
-        planes = np.zeros((len(self._planes), n_inputs + 1))
-        for row, (*slopes, offset) in zip(planes, self._planes, strict=True):
-            if len(slopes) > n_inputs:
-                raise ValueError(f"a node has coefficients for more than {n_inputs} variables")
-            row[: len(slopes)], row[-1] = slopes, offset
-        return planes
 
 
 def _coefficients(attributes: dict[str, str], count: int) -> list[float]:

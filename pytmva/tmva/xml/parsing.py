@@ -17,6 +17,7 @@ _BLOCK = 2**18
 _MAX_BETWEEN_TAGS = 2**24
 _MAX_NESTING = 200
 _MAX_ELEMENTS = 1_000_000  # outside decision trees
+_MAX_FORESTS = 2000
 _MAX_INFLATION = 100  # real files have 5 to 30
 _ALWAYS_INFLATED = 2**25
 _COMMENT = re.compile(r"<!--(?:.*?-->|(.*))", re.DOTALL)
@@ -85,7 +86,7 @@ class _Builder:
 
     def __init__(self) -> None:
         self._open: list[tuple[Element, list[str]]] = [(Element("file"), [])]
-        self._count = 0
+        self._count = self._forests = 0
         self._parser = expat.ParserCreate()
         self._parser.buffer_text = True
         self._parser.StartElementHandler = self._start
@@ -101,6 +102,9 @@ class _Builder:
             raise ValueError(f"{problem}, inside <{self._open[-1][0].tag}>") from None
 
     def start_trees(self) -> StoredTrees:
+        self._forests += 1
+        if self._forests > _MAX_FORESTS:
+            raise ValueError(f"it has over {_MAX_FORESTS} separate runs of trees")
         self.feed("<BinaryTree/>")  # so that the parser still judges the place where trees stand
         parent = self._open[-1][0]
         parent.trees = parent.trees or StoredTrees()

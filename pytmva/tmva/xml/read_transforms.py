@@ -9,7 +9,15 @@ from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.numbers import float32s
 from pytmva.tmva.xml.variables import Role, declarations
 from pytmva.transforms.chain import Chain
-from pytmva.transforms.steps import AnyStep, Cumulative, Flatten, Mix, Normalize
+from pytmva.transforms.steps import (
+    MAX_MIXED,
+    MAX_STEPS,
+    AnyStep,
+    Cumulative,
+    Flatten,
+    Mix,
+    Normalize,
+)
 
 _Selection = list[tuple[str, int]]
 """The role and the index of each input of a transformation."""
@@ -18,7 +26,10 @@ _Selection = list[tuple[str, int]]
 def read_chain(root: Element, role: Role) -> Chain | None:
     """Return what the transformations do to the variables, or to the targets."""
     steps: list[AnyStep] = []
-    for transform in root.all("Transformations/Transform"):
+    transforms = root.all("Transformations/Transform")
+    if len(transforms) > MAX_STEPS:
+        raise ValueError(f"it has {len(transforms)} transformations; the limit is {MAX_STEPS}")
+    for transform in transforms:
         if transform["Name"] not in _READERS:
             raise ValueError(f"the transformation '{transform['Name']}' is not one of TMVA's")
         inputs, outputs = (_selection(root, transform, side) for side in ("Input", "Output"))
@@ -33,6 +44,8 @@ def read_chain(root: Element, role: Role) -> Chain | None:
         steps.append(_READERS[transform["Name"]](transform, inputs, places, columns))
         results = [outputs[place][1] for place in places]
         if list(columns) != results:  # the keyword _REARRANGE_
+            if len(columns) > MAX_MIXED:
+                raise ValueError(f"a transformation rearranges over {MAX_MIXED} variables")
             order = np.equal.outer(results, columns).astype(np.float64)
             steps.append(Mix(columns, np.zeros(len(columns)), order))
     return Chain(len(declarations(root, role)), tuple(steps)) if steps else None

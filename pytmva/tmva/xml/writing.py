@@ -41,7 +41,7 @@ def _model_lines(model: Model) -> Lines:
         for name, value in {"V": False, **written.options}.items()
     )
     # With several classes, TMVA would look for a set of parameters each to restore the targets.
-    names = ("Regression",) if model.targets else model.classes
+    names = ("Regression",) if model.targets else model.classes or ("Signal", "Background")
     classes = (element("Class", Name=name, Index=i) for i, name in enumerate(names))
     sections = [
         element("GeneralInfo", joined(element("Info", name=k, value=v) for k, v in infos.items())),

@@ -109,7 +109,7 @@ OLD_DECORRELATION = (
         ([option("BoostType", "Grad")], np.tanh([0.2, 0.9, 0.9])),
         ([option("BoostType", "Grad"), RESPONSES, REGRESSION], [3.25, 5, 5]),
         ([('IVar="1"', 'NCoef="3" fC0="0" fC1="2" fC2="-0.5" IVar="2"')], [-1, -1, 1]),
-        ([('IVar="1"', 'NCoef="2" fC1="1" fC0="1" IVar="2"')], [1, 1, -1]),
+        ([('IVar="1"', 'fC2="1" fC1="0" fC0="1" NCoef="3" IVar="2"')], [1, 1, -1]),
         ([normalize("y")], [-1, -1, 1]),
         ([transform(OLD_DECORRELATION)], [1, -1, -1]),
         ([transform(OLD_NORMALIZE), TARGET, RESPONSES, REGRESSION], [15, 15, 22]),
@@ -218,6 +218,8 @@ DAMAGE = {
     "DOCTYPE": lambda: edited(("<MethodSetup", ENTITIES), ('"me"', '"&b;"')),
     "levels": lambda: edited(("<Options>", "<a>" * 10_000)),
     "deeper than 1000": lambda: deep(1001),
+    "runs of trees": lambda: edited((TREE, f"{TREE}<a/>" * 2001)),
+    "101 transformations": lambda: edited(transform(OLD_DECORRELATION * 101)),
     "junk after": lambda: STUMP + TREE,
     "its method is 'Magic'": lambda: edited(("BDT::", "Magic::")),
     "its method is 'RandomForest'": lambda: edited(("BDT::", "RandomForest::")),
@@ -233,9 +235,7 @@ DAMAGE = {
     "cType": lambda: edited(('Cut="0.5" cType="1"', 'Cut="0.5"')),
     "boostWeight": lambda: edited(('boostWeight="3"', 'boostWeight="inf"')),
     "NCoef=3": lambda: edited(('IVar="1"', 'NCoef="3" fC0="1"')),
-    "more than 2 variables": lambda: edited(
-        ('IVar="1"', 'NCoef="4" fC0="1" fC1="1" fC2="1" fC3="1"')
-    ),
+    "neither 0 nor 3": lambda: edited(('IVar="1"', 'NCoef="4" fC0="1" fC1="1" fC2="1" fC3="1"')),
     "lacks trees": lambda: edited((TREE, "")),
     "all have type": lambda: edited((TREE, TREE.replace("DecisionTree", "Other") + TREE)),
     "VarIndex from 0 to 2": lambda: edited(('NVar="2"', 'NVar="3"')),
