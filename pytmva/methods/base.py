@@ -74,7 +74,7 @@ class Fit:
     """The options in effect, with all that was left to the method filled in."""
     ranking: Ranking | None = None
     history: dict[str, Float64s] = field(default_factory=dict)
-    """Curves against the training step, such as the validation loss."""
+    """Columns of equal length: the training step, and then curves such as the validation loss."""
 
 
 class Method(NamedTuple):

@@ -25,7 +25,7 @@ class Classes(NamedTuple):
         for index in np.flatnonzero(classes._differ_only_in_width(events)):
             label = data.variables[index].label
             log.info(
-                f"  The classes differ in the width of {label} but hardly in its mean, so a linear "
+                f"The classes differ in the width of {label} but hardly in its mean, so a linear "
                 "method cannot use it. Its absolute distance from its mean would help."
             )
         return classes

@@ -1,10 +1,16 @@
 """The methods that can be booked, by the names that TMVA gives them."""
 
 from pytmva.methods.base import Method
+from pytmva.methods.bdt import BDT
+from pytmva.methods.decision_tree import DECISION_TREE
 from pytmva.methods.fisher import FISHER
 from pytmva.methods.ld import LD
+from pytmva.methods.random_forest import RANDOM_FOREST
 
 METHODS: dict[str, Method] = {
+    "BDT": BDT,
+    "DT": DECISION_TREE,
     "Fisher": FISHER,
     "LD": LD,
+    "RandomForest": RANDOM_FOREST,
 }

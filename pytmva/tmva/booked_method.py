@@ -76,16 +76,16 @@ class BookedMethod:
         native, xml = self.weight_file, self.weight_file.with_suffix(".xml")
         had_native, had_xml = native.exists(), xml.exists()
         weights.save(self.model, native)
-        log.info(f"  {'Overwrote' if had_native else 'Wrote'} {native}")
+        log.info(f"{'Overwrote' if had_native else 'Wrote'} {native}")
         try:
             write_xml(self.model, xml)
         except BaseException as error:
             xml.unlink(missing_ok=True)  # a Reader would take it for this model
             if not isinstance(error, NotExactError):
                 raise
-            log.info(f"  Wrote no XML{', and removed the older one' if had_xml else ''}: {error}")
+            log.info(f"Wrote no XML{', and removed the older one' if had_xml else ''}: {error}")
         else:
-            log.info(f"  {'Overwrote' if had_xml else 'Wrote'} {xml}")
+            log.info(f"{'Overwrote' if had_xml else 'Wrote'} {xml}")
 
     def GetName(self) -> str:
         return self.title

@@ -157,10 +157,10 @@ class Factory:
                 raise OptionError(f"The title {title!r} is already booked, as {taken!r}.")
 
         cls = METHODS[kind].options
-        parsed = parse_options(cls, options, keywords, self._options.defaults == "TMVA")
-        parse_chain(parsed.transformations)
-        if parsed.print_help:
-            with self._styled():
+        with self._styled():
+            parsed = parse_options(cls, options, keywords, self._options.defaults == "TMVA")
+            parse_chain(parsed.transformations)
+            if parsed.print_help:
                 log.info(f"\nOptions of {kind}\n{help_text(cls)}")
         path = gConfig().fIONames.weight_file(loader.GetName(), self._job, title)
         study.methods[title] = BookedMethod(kind, title, parsed, path)

@@ -14,7 +14,8 @@ _INTRODUCTION = """\
 
 This page is generated: `python -m pytmva.tmva.option_help > docs/options.md`.
 [Training](training.md#option-strings) describes how options are written. "TMVA" marks the default
-under the Factory option `Defaults=TMVA`, and "chosen" one that the method works out itself."""
+under the Factory option `Defaults=TMVA`, and "chosen" one that the method works out itself.
+A method takes the options of every section that names it, and a later section overrides."""
 
 
 def help_text(cls: type[Options]) -> str:
@@ -32,20 +33,25 @@ def help_text(cls: type[Options]) -> str:
 
 def reference_page() -> str:
     """Describe the options of the Factory and of every method in Markdown."""
-    sections = [_section("Factory", FactoryOptions), _section("Every method", MethodOptions)]
-    sections += [_section(name, method.options, MethodOptions) for name, method in METHODS.items()]
-    return "\n\n".join([_INTRODUCTION, *sections])
+    users: dict[type[Options], list[str]] = {FactoryOptions: ["Factory"]}
+    for name, method in METHODS.items():
+        for cls in reversed(method.options.__mro__):
+            if issubclass(cls, MethodOptions):
+                users.setdefault(cls, []).append(name)
+    users[MethodOptions] = ["Every method"]
+    sections = (_section(", ".join(names), cls) for cls, names in users.items())
+    return "\n\n".join([_INTRODUCTION, *filter(None, sections)])
 
 
-def _section(title: str, cls: type[Options], base: type[Options] = Options) -> str:
-    own = [declared for declared in declarations(cls) if declared not in declarations(base)]
-    lines = [f"## {title}", ""]
-    if rows := _rows(own):
-        lines += ["| Option | Default | Takes | Meaning |", "|---|---|---|---|"]
-        for name, *cells in rows:
-            lines.append(f"| `{name}` | " + " | ".join(c.replace("|", r"\|") for c in cells) + " |")
-    else:
-        lines.append("It has no options of its own.")
+def _section(title: str, cls: type[Options]) -> str:
+    """Describe the options that a class adds to those of its base, or declares anew."""
+    inherited = declarations(cls.__bases__[0])
+    own = [declared for declared in declarations(cls) if declared not in inherited]
+    if not own:
+        return ""
+    lines = [f"## {title}", "", "| Option | Default | Takes | Meaning |", "|---|---|---|---|"]
+    for name, *cells in _rows(own):
+        lines.append(f"| `{name}` | " + " | ".join(c.replace("|", r"\|") for c in cells) + " |")
     if idle := [*(declared.name for declared in own if declared.inactive), *cls.without_effect]:
         lines += ["", f"Accepted, with no effect: {', '.join(f'`{name}`' for name in idle)}."]
     return "\n".join(lines)

@@ -28,7 +28,7 @@ class Failures:
         try:
             yield
         except Exception as error:
-            log.info(f"  {method.title} failed: {error}")
+            log.info(f"{method.title} failed: {error}")
             self._errors.append((method.title, error))
 
     def raise_any(self, step: str) -> None:

@@ -1,20 +1,20 @@
 """What the Factory prints."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from textwrap import fill
 
 import numpy as np
 
 from pytmva import log
+from pytmva._threads import slices
 from pytmva.data.sample import Dataset
-from pytmva.data.variables import Variable
 from pytmva.evaluation.classification import BACKGROUND_EFFICIENCIES, Evaluation, Performance
 from pytmva.methods.base import Ranking
 from pytmva.predictors.linear import Linear
 from pytmva.tmva.option_strings import format_options
 from pytmva.training import Trained
 
-_RANKINGS_PER_TABLE = 4
+_RANKINGS_PER_TABLE = 5
 _HISTORY_ROWS = 10
 _OVERTRAINED_BELOW = 0.01
 
@@ -32,8 +32,8 @@ def event_counts(dataset: Dataset) -> None:
 
 def effective_options(trained: Trained) -> None:
     text = format_options(trained.fit.options).replace(":", ": ")  # which still parses
-    log.info(fill(text, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
-    log.info(f"  Trained in {trained.seconds:.3f} s")
+    log.info(fill(text, 100, break_on_hyphens=False))
+    log.info(f"Trained in {trained.seconds:.3f} s")
 
 
 def details(trained: Trained) -> None:
@@ -47,19 +47,20 @@ def details(trained: Trained) -> None:
             ["Variable", "Coefficient"],
             [[label, f"{number:+.4g}"] for label, number in zip(labels, numbers, strict=True)],
         )
-    for name, curve in trained.fit.history.items():
-        steps = np.linspace(1, len(curve), min(len(curve), _HISTORY_ROWS), dtype=int)
-        rows = [[str(step), f"{curve[step - 1]:.5g}"] for step in steps]
-        log.table(f"Training of {model.title}", ["Step", name], rows)
+    if history := trained.fit.history:
+        steps = np.column_stack(list(history.values()))
+        shown = np.linspace(0, len(steps) - 1, min(len(steps), _HISTORY_ROWS), dtype=int)
+        rows = [[f"{number:.6g}" for number in step] for step in steps[shown]]
+        log.table(f"Training of {model.title}", list(history), rows)
 
 
 def rankings(dataset: Dataset, separation: Ranking, by_title: Mapping[str, Ranking]) -> None:
     """Print the variables in the order of their separation, with each method's view beside it."""
-    variables: Sequence[Variable] = dataset.data.variables
+    variables = dataset.data.variables
     columns = [("Variable alone", separation), *by_title.items()]
     order = (-separation.scores).argsort(kind="stable")
-    for start in range(0, len(columns), _RANKINGS_PER_TABLE):
-        shown = columns[start : start + _RANKINGS_PER_TABLE]
+    for part in slices(len(columns), _RANKINGS_PER_TABLE):
+        shown = columns[part]
         cells = [_ranked(ranking) for _, ranking in shown]
         log.table(
             _heading("Ranking of the variables", dataset),

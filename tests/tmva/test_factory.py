@@ -1,5 +1,6 @@
 import json
 import locale
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -386,3 +387,74 @@ def test_a_decimal_comma_locale_changes_nothing(decimal_comma):
     decimal_comma()
     assert locale.str(0.5) == "0,5"
     assert job() == expected
+
+
+def effective_bdt_options(loader, options, factory_options=""):
+    factory = Factory("job", f"Silent:!ModelPersistence:{factory_options}")
+    booked = factory.BookMethod(loader, Types.kBDT, "BDT", f"NTrees=3:{options}")
+    factory.TrainAllMethods()
+    return booked.model.options
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (" BoostType=Bagging", {"BoostType": "Bagging", "UseBaggedBoost": True}),
+        ("nCuts=20:Pray", {"NegWeightTreatment": "Pray", "BoostType": "AdaBoost"}),
+        ("DoBoostMonitor=kTRUE:UseYesNoLeaf=F", {"DoBoostMonitor": True, "UseYesNoLeaf": False}),
+        ("MinNodeSize=0.1", {"MinNodeSize": 0.1}),
+        ("UseBaggedBoost=False:BaggedSampleFraction=0", {"UseBaggedBoost": False}),
+        ("BoostType=Grad:PruneMethod=CostComplexity", {"PruneMethod": None}),
+        ("nCuts=-1", {"nCuts": -1}),
+        ("nCuts=2000:UseNvars=9", {"nCuts": 2000, "UseNvars": None}),
+        ("IgnoreNegWeightsInTraining=True", {"IgnoreNegWeightsInTraining": True}),
+    ],
+)
+def test_bdt_bookings_from_real_analyses(loader, capsys, options, expected):
+    found = effective_bdt_options(loader, options)
+    assert {name: found.get(name) for name in expected} == expected
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("nEventsMin=60:MinNodeSize=1:", {"MinNodeSize": 10}),
+        ("NNodesMax=5", {"MaxDepth": 2}),
+        ("MaxDepth=3:NNodesMax=100000", {"MaxDepth": 11}),
+        ("NNodesMax=100000:MaxDepth=3", {"MaxDepth": 11}),
+        (
+            "UseBaggedGrad:GradBaggingFraction=0.5",
+            {"UseBaggedBoost": True, "BaggedSampleFraction": 0.5},
+        ),
+        (
+            "UseBaggedGrad=True:BaggedSampleFraction=1.",
+            {"UseBaggedBoost": True, "BaggedSampleFraction": 1},
+        ),
+        ("!UseBaggedGrad", {"UseBaggedBoost": False}),
+        ("NegWeightTreatment=IgnoreNegWeights", {"IgnoreNegWeightsInTraining": True}),
+    ],
+)
+def test_bdt_bookings_with_retired_names(loader, options, expected):
+    with pytest.warns(PytmvaWarning, match="is retired|is an old name"):
+        found = effective_bdt_options(loader, options)
+    assert {name: found[name] for name in expected} == expected
+
+
+def test_tmvas_defaults_on_request(loader):
+    found = effective_bdt_options(loader, "BoostType=Grad", "Defaults=TMVA")
+    expected = {"NTrees": 3, "MaxDepth": 3, "MinNodeSize": 5, "nCuts": 20, "Shrinkage": 1}
+    assert {name: found[name] for name in expected} == expected
+    assert effective_bdt_options(loader, "BoostType=Grad")["Shrinkage"] < 1
+
+
+@pytest.mark.parametrize("kind", METHODS)
+def test_the_printed_options_reproduce_the_model(loader, capsys, kind):
+    factory = Factory("job", "V")
+    first = factory.BookMethod(loader, kind, "first")
+    run(factory)
+    printed = re.search(r"^VarTransform=.*?(?=Trained in)", capsys.readouterr().out, re.M | re.S)
+    second = factory.BookMethod(loader, kind, "second", printed[0])
+    run(factory)
+    assert first.GetROCIntegral() > 0.7
+    assert np.array_equal(first.scores.test, second.scores.test)
