@@ -107,4 +107,4 @@ def _compared(formula: str, path: Path) -> Row:
     if count != len(values) or not np.isclose(total, values.sum(), rtol=1e-9):
         raise AssertionError(f"TTree::Draw gives other values for {formula}")
     (ours,) = median_seconds(functools.partial(evaluate, formula, path))
-    return speedup(f"`{formula}` on 1M entries, 1 thread", ours, "TTree::Draw", peer, 2)
+    return speedup(f"`{formula}`, {ENTRIES:,} entries, 1 thread", ours, "TTree::Draw", peer, 2)

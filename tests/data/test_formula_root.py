@@ -138,9 +138,9 @@ def test_every_function_that_root_has_gives_its_values(run_root, events):
 def test_vectors_of_vectors(run_root):
     """`hits[1][0]` is left out: for a row that is too short, ROOT gives now 0 and now NaN."""
     formulas = """
-        hits hits[0] hits[2] hits[][1] hits[1][] hits*hits hits*Iteration$ @hits.size()
-        Sum$(hits) Sum$(hits[1]) Sum$(hits[][1]) Length$(hits) Length$(hits[0]) Max$(hits)
-        Min$(hits[0]) MaxIf$(hits,hits<0) Alt$(hits[2],-9) hits-pt[0] hits/Sum$(hits) pt+Sum$(hits>0)
+        hits hits[0] hits[2] hits[][1] hits[1][] hits*hits hits*Iteration$ @hits.size() Sum$(hits)
+        Sum$(hits[1]) Sum$(hits[][1]) Length$(hits) Length$(hits[0]) Max$(hits) Min$(hits[0])
+        MaxIf$(hits,hits<0) Alt$(hits[2],-9) hits-pt[0] hits/Sum$(hits) pt+Sum$(hits>0)
     """.split()  # noqa: SIM905
     run_root(WRITE_NESTED_VECTORS)
     with uproot.open("nested.root:Events") as tree:

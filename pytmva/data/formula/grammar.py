@@ -91,7 +91,7 @@ def parse(text: str) -> Node:
             # A chain that groups to the right builds no node until its end, which may be far off.
             depth = len(parser.parser_state.value_stack) // _MOST_TOKENS_PER_LEVEL
             checks.check_depth(span_of(token), depth)
-        return parser.feed_eof()
+        return parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedCharacters as error:
         raise _bad_character(text, error.pos_in_stream or 0) from None
     except UnexpectedToken as error:
