@@ -98,6 +98,7 @@ def load_class(
                 _store(rows, given, piece.origin, table, numbering, not_finite)
                 sizes.append(_run_lengths(rows.entries, tally))
                 roles_given.append(np.broadcast_to(np.uint8(given.role), len(sizes[-1])))
+            del chunk, piece, rows  # before the next are read
         not_finite.refuse(name)
 
     selected = len(table) - start

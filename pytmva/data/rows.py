@@ -51,6 +51,8 @@ class Tally:
     in_trees: int = 0
     """Those that pass the cut given with their tree."""
     looping: str = ""
+    """A variable that is an array."""
+    without_elements: int = 0
     lacking: Counter[str] = field(default_factory=Counter)
     odd_cuts: Counter[str] = field(default_factory=Counter)
     domain_errors: Counter[str] = field(default_factory=Counter)
@@ -59,8 +61,8 @@ class Tally:
         of_class = f"of class {class_name!r}"
         if self.looping:
             warn(
-                f"{self.looping!r} is an array, so each element makes an event {of_class}. "
-                "The events of one tree entry stay in one sample."
+                f"{self.looping!r} is an array, so each element makes an event {of_class}; "
+                f"{self.without_elements} entries give none. An entry's events stay in one sample."
             )
         for text, count in (+self.lacking).items():
             warn(
@@ -109,6 +111,8 @@ class _Selector:
                 )
                 self._kept &= found.counts > 0
         self._count_domain_errors()
+        if self._sizes is not None:
+            tally.without_elements += int(np.count_nonzero(self._kept & (self._sizes == 0)))
 
         entries = self._entry_of_row()
         passed: Bools | slice = slice(None)
@@ -151,8 +155,8 @@ class _Selector:
     def _cut_entries(self, cut: Formula | None) -> None:
         if cut is not None:
             found = self._found[cut.text]
-            if found.counts is not None:
-                self._kept &= found.counts > 0
+            if found.counts is not None:  # an entry without rows neither passes nor fails
+                self._kept &= (found.counts > 0) | (found.loops and self._sizes == 0)
             if not found.loops:
                 self._kept &= self._passes(cut, per_entry(found), among=self._kept)
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pytmva._arrays import Bools, Integers
+from pytmva._arrays import Array, Bools, Integers
 from pytmva.data.sample import Sample
 from pytmva.data.shuffling import shuffle
 from pytmva.errors import DataError, OptionError
@@ -132,7 +132,7 @@ def deal(pool: Pool, taken: Integers, split: Split, random: np.random.Generator)
 
     set_aside = pool.given == Role.VALIDATION
     if request.validation:
-        validation = _Quota(int(request.validation * scale), True)
+        validation = _Quota(_part(request.validation, scale), True)
     else:
         validation = _Quota(round(options.validation_fraction * pool.rows(learning)), False)
     spare = learning & (taken != Role.TRAINING) & (bound != Role.VALIDATION)
@@ -147,7 +147,7 @@ def deal(pool: Pool, taken: Integers, split: Split, random: np.random.Generator)
 
 def _quotas(pool: Pool, request: ClassRequest, scale: float) -> tuple[_Quota, _Quota]:
     """Return how many rows go to training and validation together, and how many to the test."""
-    training, test = int(request.training * scale), int(request.test * scale)
+    training, test = _part(request.training, scale), _part(request.test, scale)
     total = pool.rows(pool.given == Role.FREE)
     if not total:  # the trees say where their events go
         if request.training_fraction:
@@ -156,7 +156,7 @@ def _quotas(pool: Pool, request: ClassRequest, scale: float) -> tuple[_Quota, _Q
             )
         return _Quota(training, request.training > 0), _Quota(test, request.test > 0)
     if request.training_fraction:
-        training = int(request.training_fraction * total)
+        training = _part(total, request.training_fraction)
         return _Quota(training, False), _Quota(total, False)
     if training + test > total:
         asked = {"training": training, "test": test}
@@ -165,11 +165,18 @@ def _quotas(pool: Pool, request: ClassRequest, scale: float) -> tuple[_Quota, _Q
             f"{what} events of class {pool.name!r} are requested, but it has only {total}."
         )
     if not (request.training or request.test):
-        return _Quota(total // 2, False), _Quota(total // 2, False)
+        # TMVA leaves an odd event unused. Whole entries do not make equal halves in any case.
+        test = total // 2 if pool.sizes is None else total
+        return _Quota(total // 2, False), _Quota(test, False)
     return (
         _Quota(training, True) if request.training else _Quota(total - test, False),
         _Quota(test, True) if request.test else _Quota(total, False),
     )
+
+
+def _part(count: int, fraction: float) -> int:
+    """Round down in single precision, as TMVA does: 0.29 of 100 is 29 there, and 28 in double."""
+    return count if fraction == 1 else int(np.float32(fraction) * np.float32(count))
 
 
 def _rows(marked: Bools, sizes: Integers | None = None) -> int:
@@ -190,7 +197,7 @@ def _choose(
     chosen = np.zeros_like(candidates)
     if wanted <= 0:
         return chosen
-    queue: Integers = np.arange(len(candidates), dtype=index_type(len(candidates)))[candidates]
+    queue: Array = np.arange(len(candidates), dtype=index_type(len(candidates)))[candidates]
     if order == "Random":
         shuffle(queue, random)
     elif order == "Alternate":

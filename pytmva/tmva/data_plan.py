@@ -104,7 +104,7 @@ class DataPlan:
     def _event_inputs(self, class_name: str, cut: Formula | None) -> Iterator[Input]:
         """Make trees of the events that were added one by one.
 
-        Their values are final, so each is a branch, under its variable's label where that is a name.
+        Their values are final, so each is a branch, named by its label where that is possible.
         """
         names: list[str] = []
         aliases = {}

@@ -5,7 +5,7 @@ from typing import Any
 
 from pytmva.data.sources import Source, files, open_source
 from pytmva.data.sources.combined import Chain, Extended, Friend, Selection
-from pytmva.errors import DataError, MissingFileError, warn
+from pytmva.errors import MissingFileError, warn
 from pytmva.tmva.tcut import cut_text
 
 
@@ -40,11 +40,9 @@ class TChain:
         return 1
 
     def AddFriend(self, friend: Any, name: str = "") -> None:
-        """Take `(tree, file)`, `("alias=tree", file)`, `(tree)` or `(chain, alias)`."""
-        if isinstance(friend, str) and (name or not files.split_name(friend)[0].endswith(".root")):
+        """Take `(tree name, file)`, `("alias=tree name", file)`, or any events and an alias."""
+        if isinstance(friend, str) and name and ".root" not in friend:
             prefix, _, tree = (part.strip() for part in friend.rpartition("="))
-            if not name:
-                raise DataError(f"Give the file of the friend {tree!r} as the second argument.")
             self._friends.append((prefix or tree.rpartition("/")[2], open_source({name: tree})))
         else:
             open_source(friend)  # so that a mistake is reported here

@@ -90,7 +90,7 @@ def _content(chunk: Any) -> Any:
     body = basket[header:]
     if len(body) == size:
         return body
-    if body[:2] == b"ZL" and size <= _LARGEST_BLOCK:
+    if bytes(body[:2]) == b"ZL" and size <= _LARGEST_BLOCK:
         return zlib.decompress(body[_BLOCK_HEADER:], zlib.MAX_WBITS, size)
     cursor = uproot.Cursor(chunk.start + header)
     return uproot.compression.decompress(chunk, cursor, {}, len(body), size).raw_data

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from pytmva.data.sources.source import Catalogue, Origin, Piece, Source, parse_f
 from pytmva.data.sources.tree import Columns, Stream, Tree
 from pytmva.errors import DataError
 
-CHUNK_VALUES = 2**22
+T = TypeVar("T")
+
+CHUNK_VALUES = 2**21
 """A chunk has about this many entries times branches, within the two limits below."""
 MIN_CHUNK_ENTRIES = 2**14
 MAX_CHUNK_ENTRIES = 2**18
@@ -34,9 +36,15 @@ class Single(Source):
         with self.open() as tree:
             origin = Origin(tree.name, tree.identity, tree.length)
             streams = [Stream(_named(name, tree.runs(name, step))) for name in sorted(names)]
-            for start in range(0, tree.length, step):
-                stop = min(start + step, tree.length)
-                yield Piece(_take(streams, stop - start), origin, np.arange(start, stop))
+            start = 0
+            while start < tree.length:
+                left = tree.length - start
+                # Branches often end their baskets together, and a chunk that ends there too is
+                # not copied. A huge basket is still handed out in parts.
+                ready = max(_each(Stream.ready, streams, left), default=min(left, step))
+                count = ready if ready <= 2 * step else step
+                yield Piece(_take(streams, count), origin, np.arange(start, start + count))
+                start += count
 
     def catalogue(self) -> Catalogue | None:
         with self.open() as tree:
@@ -110,7 +118,7 @@ class Extended(Source):
                     raise self._unequal(friend) from None
             yield piece
         for friend, stream in streams:
-            if not stream.is_exhausted():
+            if stream.ready():
                 raise self._unequal(friend)
 
     def catalogue(self) -> Catalogue | None:
@@ -142,9 +150,13 @@ def joined(sources: Sequence[Source]) -> Source:
     return Chain(name, tuple(sources))
 
 
+def _each(function: Callable[[Stream], T], streams: Sequence[Stream], entries: int) -> list[T]:
+    worthwhile = entries >= _ENTRIES_WORTH_THREADS
+    return parallel_map(function, streams) if worthwhile else list(map(function, streams))
+
+
 def _take(streams: Sequence[Stream], count: int) -> Columns:
-    each = parallel_map if count >= _ENTRIES_WORTH_THREADS else map
-    taken = each(lambda stream: stream.take(count), streams)
+    taken = _each(lambda stream: stream.take(count), streams, count)
     return {name: column for columns in taken for name, column in columns.items()}
 
 

@@ -76,8 +76,8 @@ def is_uproot_object(events: Any) -> bool:
 
 def from_object(events: Any) -> Source:
     """Take an uproot tree, or a directory that holds one tree."""
-    if isinstance(events, uproot.WritableTree | uproot.WritableDirectory):
-        raise DataError(f"{events.file_path} is open for writing. Close it, and give its name.")
+    if type(events).__module__.startswith("uproot.writing"):
+        raise DataError("This uproot file is open for writing. Close it, and give its name.")
     if isinstance(events, uproot.ReadOnlyDirectory):
         events = _find(events, "")
     tree = wrapped(events)

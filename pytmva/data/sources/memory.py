@@ -1,7 +1,8 @@
 """Events that are already in memory: dicts of arrays, structured arrays, awkward and pandas."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import nullcontext
 from typing import Any
 
@@ -33,7 +34,8 @@ class _MemoryTree(Tree):
 
         lengths: dict[int, str] = {}
         for column, array in self._columns.items():
-            if isinstance(array, str) or not hasattr(array, "__len__"):
+            is_scalar = isinstance(array, str) or getattr(array, "ndim", None) == 0
+            if is_scalar or not isinstance(array, Sized):
                 raise DataError(f"{column!r} in {name} is not an array with a value per entry.")
             lengths.setdefault(len(array), column)
         if len(lengths) > 1:
@@ -49,8 +51,10 @@ class _MemoryTree(Tree):
             raise self.missing(name)
         try:
             array = _as_array(self._columns[name])
-        except (TypeError, ValueError) as error:
-            raise DataError(f"Branch {name!r} of {self.name} does not hold numbers.") from error
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise DataError(
+                f"Branch {name!r} of {self.name} does not hold numbers of 64 bits or fewer."
+            ) from error
         for start in range(0, self.length, step):
             yield self.as_column(name, array[start : start + step])
 
@@ -59,11 +63,14 @@ def _members(table: Any) -> Columns:
     """Return the named parts of a table or record; nothing for anything else."""
     names: Iterable[Any] = ()
     if isinstance(table, Mapping) or _is_pandas(table, "DataFrame"):
-        names = table.keys()
+        names = list(table.keys())
     elif isinstance(table, ak.Array):
         names = table.fields
     elif isinstance(table, np.ndarray):
         names = table.dtype.names or ()
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise DataError(f"The given table has {count} columns called {name!r}.")
     return {str(name): table[name] for name in names}
 
 

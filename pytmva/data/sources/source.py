@@ -92,6 +92,7 @@ class Source(ABC):
                 piece.columns[name] = _as_column(formula, chunk)
             yield chunk, piece
             first += chunk.length
+            del chunk, piece  # before the next are read
 
 
 def parse_formula(text: str) -> "Formula":

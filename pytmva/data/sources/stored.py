@@ -68,6 +68,10 @@ class FileTree(Tree):
     def _boundaries(self, branch: Any) -> Sequence[int]:
         """Return the entries at which compressed blocks start, and the end of the last."""
 
+    def _split_into(self, branch: Any) -> list[str]:
+        """Return the names of a branch's parts, if it holds nothing else."""
+        return []
+
     def _read(self, branch: Any, start: int, stop: int) -> Any:
         return branch.array(entry_start=start, entry_stop=stop, array_cache=None)
 
@@ -93,6 +97,8 @@ class FileTree(Tree):
         return None
 
     def _has_member(self, branch: Any, members: Sequence[str]) -> bool:
+        if self._split_into(branch):
+            return False
         with reading(f"branch {branch.name!r} of {self.name}"):
             array = self._read(branch, 0, 1)
         for member in members:
@@ -108,21 +114,26 @@ class FileTree(Tree):
         leaf = self._locate(name)
         if leaf is None:
             raise self.missing(name)
-        branch, members = leaf
         with reading(f"branch {name!r} of {self.name}"):
-            boundaries = self._boundaries(branch)
+            boundaries = self._boundaries(leaf[0])
             start = 0
             while start < self.length:
                 # Whole blocks, so that none is decompressed twice.
                 after = bisect.bisect_left(boundaries, (start // step + 1) * step)
                 stop = min([*boundaries[after : after + 1], self.length])
-                array = self._read(branch, start, stop)
-                if len(array) != stop - start:
-                    raise ValueError(f"it has fewer entries than the tree's {self.length}")
-                for member in members:
-                    array = array[member]
-                yield self.as_column(name, array)
+                yield self._run(name, leaf, start, stop)
                 start = stop
+
+    def _run(self, name: str, leaf: _Leaf, start: int, stop: int) -> Any:
+        branch, members = leaf
+        if parts := self._split_into(branch):
+            raise self.is_object(name, parts)
+        array = self._read(branch, start, stop)
+        if len(array) != stop - start:
+            raise ValueError(f"it has fewer entries than the tree's {self.length}")
+        for member in members:
+            array = array[member]
+        return self.as_column(name, array)
 
 
 class _TTree(FileTree):
@@ -147,6 +158,10 @@ class _TTree(FileTree):
 
     def _boundaries(self, branch: Any) -> Sequence[int]:
         return branch.entry_offsets
+
+    def _split_into(self, branch: Any) -> list[str]:
+        is_split = isinstance(branch.interpretation, uproot.AsGrouped)
+        return [part.name for part in branch.branches] if is_split else []
 
     def _read(self, branch: Any, start: int, stop: int) -> Any:
         if not baskets.is_plain(branch):

@@ -37,6 +37,10 @@ class Tree(ABC):
         error.branch = name
         return error
 
+    def is_object(self, name: str, members: Iterable[str]) -> DataError:
+        names = ", ".join(f"{name}.{member.removeprefix(f'{name}.')}" for member in members)
+        return DataError(f"Branch {name!r} of {self.name} is an object. Use one of {names}.")
+
     def as_column(self, name: str, array: Any) -> Any:
         """Return numbers as `Chunk.columns` holds them. Masked values become NaN."""
         if isinstance(array, np.ndarray) and array.dtype.kind in "biuf":
@@ -47,8 +51,7 @@ class Tree(ABC):
 
         array = ak.Array(array)
         if array.fields:
-            members = ", ".join(f"{name}.{field}" for field in array.fields)
-            raise DataError(f"Branch {name!r} of {self.name} is an object. Use one of {members}.")
+            raise self.is_object(name, array.fields)
         kind, jagged, masked = array.type.content, False, False
         while hasattr(kind, "content") and not kind.parameter("__array__"):
             jagged |= isinstance(kind, ak.types.ListType)
@@ -73,16 +76,19 @@ class Stream:
         self._runs = runs
         self._rest: Columns = {}
 
+    def ready(self) -> int:
+        """Return how many entries can be taken without joining runs; 0 only at the end."""
+        self._rest = self._rest or next(self._runs, {})
+        return len(next(iter(self._rest.values()), ()))
+
     def take(self, count: int) -> Columns:
         """Return the next `count` entries, or raise EOFError."""
         parts = []
         while count:
-            if not self._rest:
-                self._rest = next(self._runs, {})
-            if not self._rest:
+            length = self.ready()
+            if not length:
                 raise EOFError
             run, self._rest = self._rest, {}
-            length = len(next(iter(run.values())))
             if length > count:
                 self._rest = {name: column[count:] for name, column in run.items()}
                 run = {name: column[:count] for name, column in run.items()}
@@ -91,6 +97,3 @@ class Stream:
         if len(parts) == 1:
             return parts[0]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-    def is_exhausted(self) -> bool:
-        return not (self._rest or next(self._runs, {}))
