@@ -14,8 +14,13 @@ _HOMES = {
     "PytmvaError": "pytmva.errors",
     "PytmvaWarning": "pytmva.errors",
     "Reader": "pytmva.tmva.reader",
+    "TChain": "pytmva.tmva.tchain",
+    "TCut": "pytmva.tmva.tcut",
+    "TMVA": "pytmva.tmva.namespace",
     "Types": "pytmva.tmva.types",
+    "gConfig": "pytmva.tmva.namespace",
     "load": "pytmva.tmva.weight_files",
+    "register_function": "pytmva.data.formula",
     "set_threads": "pytmva._threads",
 }
 __all__ = list(_HOMES)

@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,6 +29,14 @@ def set_threads(count: int | None) -> None:
 
 def thread_count() -> int:
     return _chosen or _allowed_threads()
+
+
+def serial_blas() -> AbstractContextManager[Any]:
+    """Keep numpy's linear algebra on the calling thread for a while.
+
+    Its own threads would ignore our limit, compete with ours, and change the order of sums.
+    """
+    return _blas().limit(limits=1, user_api="blas")
 
 
 def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
@@ -71,6 +79,14 @@ def slices(length: int, size: int) -> list[slice]:
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="pytmva")
+
+
+@functools.cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @functools.cache

@@ -5,6 +5,8 @@ import sys
 import warnings
 from collections.abc import Iterable
 
+_NOT_USERS = {"pytmva", "functools", "contextlib"}
+
 
 class PytmvaError(ValueError):
     """Input that pytmva cannot use. The message names the cause."""
@@ -37,7 +39,7 @@ class PytmvaWarning(UserWarning):
 def warn(message: str) -> None:
     """Issue a `PytmvaWarning` that points at the user's line rather than ours."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "pytmva":
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_USERS:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, PytmvaWarning, stacklevel=level)
 

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Array, Float64s
+from pytmva._threads import serial_blas
 from pytmva.data.sample import Dataset, Sample, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, warn
@@ -85,7 +86,8 @@ class Trainer:
                 f"{', '.join(names)}. Regression and multiclass training are not available."
             )
         self.dataset = dataset
-        self._survey = survey(dataset)
+        with serial_blas():
+            self._survey = survey(dataset)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -97,6 +99,10 @@ class Trainer:
 
     def train(self, kind: str, title: str, options: MethodOptions) -> Trained:
         """Train the method that `METHODS` lists under `kind`."""
+        with serial_blas():
+            return self._train(kind, title, options)
+
+    def _train(self, kind: str, title: str, options: MethodOptions) -> Trained:
         began, method = time.perf_counter(), METHODS[kind]
         data = _reweighted(self.dataset.data, options.ignore_negative_weights)
         chain = fit_chain(options.transformations, data)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import kolmogorov
 
 from pytmva._arrays import Array, Bools
-from pytmva.evaluation.roc import RocCurve, largest_differences
 from pytmva.evaluation.separation import separations, significance
+from pytmva.numerics.roc import RocCurve, largest_differences
 from pytmva.numerics.statistics import effective_count
 
 BACKGROUND_EFFICIENCIES = (0.01, 0.1, 0.3)

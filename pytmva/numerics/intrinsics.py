@@ -127,6 +127,20 @@ def add_tree_responses(
 
 
 @intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return a * b + c for floats of one type, fused if the CPU can, in vector and scalar alike."""
+
+    def emit(builder: Any, *values: Any) -> Any:
+        kind = values[0].type
+        signature = ir.FunctionType(kind, [kind] * 3)
+        return builder.call(
+            builder.module.declare_intrinsic("llvm.fmuladd", [kind], signature), values
+        )
+
+    return _inline(a, (a, a, a), emit)
+
+
+@intrinsic
 def trailing_zeros(_: Any, word: Any) -> Any:
     return _inline(types.uint64, (types.uint64,), lambda b, word: b.cttz(word, cgutils.false_bit))
 

@@ -7,8 +7,8 @@ from typing import Any
 from pytmva import log
 from pytmva.errors import OptionError, PytmvaError, suggest, warn
 from pytmva.evaluation.classification import Evaluation, Performance
-from pytmva.evaluation.roc import RocCurve
 from pytmva.methods.registry import METHODS
+from pytmva.numerics.roc import RocCurve
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod, method_kind
 from pytmva.tmva.config import gConfig

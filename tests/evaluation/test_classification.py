@@ -6,8 +6,8 @@ from scipy import integrate, stats
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from pytmva.evaluation.classification import Performance, Scored, evaluate
-from pytmva.evaluation.roc import RocCurve
 from pytmva.evaluation.separation import separations
+from pytmva.numerics.roc import RocCurve
 
 
 def gaussians(count, seed, shift=1.0):

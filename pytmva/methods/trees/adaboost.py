@@ -5,19 +5,18 @@ from collections.abc import Generator, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, uint32
+from numba import float32, uint32, uint64
 
 from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
 from pytmva.methods.trees.classification import Classifier, leaves_of
 from pytmva.methods.trees.leaves import BLOCK, Events, find_leaves
 from pytmva.methods.trees.problem import Problem
-from pytmva.methods.trees.tree import Tree, class_weights, is_fork
-from pytmva.numerics.intrinsics import stack_space
+from pytmva.methods.trees.sums import Sizes
+from pytmva.methods.trees.tree import Tree
 from pytmva.numerics.team import portion, share
 
-_SMALLEST_WEIGHT = 1e-20  # keeps clear of denormal numbers, which are slow
-_SUM, _SIZE, _LARGEST = range(3)
+_SMALLEST_WEIGHT = 1e-15  # keeps clear of denormal numbers, which are slow
 
 
 class Costs(NamedTuple):
@@ -34,8 +33,9 @@ class _State(NamedTuple):
     events: Events
     is_signal: Bools
     weights: Float32s
-    totals: Float64s
-    """For each block of events, so that they add up alike for any number of threads."""
+    leaves: Integers
+    sums: Float64s
+    """Three for each block of events, so that they add up alike for any number of threads."""
 
 
 def adaboost_trees(
@@ -43,30 +43,37 @@ def adaboost_trees(
 ) -> Generator[Tree, None, None]:
     """Yield a tree for each seed, each grown with more weight on what the last one got wrong."""
     options, validation = problem.options, problem.validation
-    weights = problem.training.weights.copy()
-    count = np.count_nonzero(weights)
-    inverse = options.negative_weights == "InverseBoostNegWeights"
+    weights, votes = problem.training.weights.copy(), options.yes_no_leaves
+    sizes, count = Sizes.of(weights), np.count_nonzero(weights)
     with problem.grower(bag_fraction, weight_counts=True) as grower:
-        classifier, scale, unit = Classifier(problem, grower), grower.scale_for(weights), 1.0
-        totals = np.empty((math.ceil(len(weights) / BLOCK), 3))
-        state = _State(grower.team, problem.events, problem.training.is_signal, weights, totals)
+        classifier = Classifier(problem, grower)
+        state = _State(
+            grower.team,
+            problem.events,
+            problem.training.is_signal,
+            weights,
+            leaves=np.empty(len(weights), np.uint32),
+            sums=np.empty((math.ceil(len(weights) / BLOCK), 3)),
+        )
         for seed in seeds:
-            tree = classifier.tree(seed, weights, scale, unit, validation)
-            margins = _margins(tree, options.yes_no_leaves, costs)
-            strength = beta * _log_odds_of_being_right(tree, margins)
+            tree = classifier.tree(seed, weights, sizes, validation)
+            margins = _margins(tree, votes, costs)
+            # On all events, since a tree is too sure of those in its own bag. For votes this is
+            # beta ln((1 - e) / e), kept finite for a perfect tree.
+            edge = _mean_margin(state, tree.nodes, tree.planes, margins.astype(np.float32))
+            strength = 2 * beta * math.atanh(min(max(edge, 0), count / (count + 1)))
+
             # A vote moves right and wrong events apart by the strength; a purity, by twice that.
-            exponents = -strength * margins / (2 if options.yes_no_leaves else 1)
-            growth = np.exp(exponents.clip(-30, 30))
-            factors = np.stack(
-                [growth, _negative_growth(growth, inverse, options.yes_no_leaves)], -1
-            )
-            _reweight(state, tree.nodes, tree.planes, (factors / unit).astype(np.float32))
+            growth = np.exp((-strength / (2 if votes else 1) * margins).clip(-10, 10))
+            factors = np.stack([growth, growth], axis=-1)
+            if options.negative_weights == "InverseBoostNegWeights":
+                # With votes, the factor of the right events is common to all, and no boost.
+                factors[..., 1] = (growth.min() ** 2 if votes else 1) / growth
+            sizes = Sizes(*_reweight(state, (factors * count / sizes.total).astype(np.float32)))
             if validation is not None and options.prunes:
                 leaves = leaves_of(tree.nodes, tree.planes, validation.values)
                 boosted = validation.weights * growth[leaves, validation.is_signal.view(np.uint8)]
                 validation = validation._replace(weights=boosted / np.abs(boosted).mean())
-            size = totals[:, _SIZE].sum()
-            scale, unit = grower.scale_within(totals[:, _LARGEST].max(), size), size / count
             yield tree._replace(weight=strength)
 
 
@@ -78,45 +85,54 @@ def _margins(tree: Tree, votes: bool, costs: Costs) -> Float64s:
     return verdict[:, None] * np.where(verdict[:, None] > 0, kept, rejected)
 
 
-def _log_odds_of_being_right(tree: Tree, margins: Float64s) -> float:
-    """Return ln((1 - e) / e) for the tree's error e, finite even for a perfect tree."""
-    leaves = ~is_fork(tree.nodes)
-    signal, background = class_weights(tree.nodes[leaves])
-    edge = background @ margins[leaves, 0] + signal @ margins[leaves, 1]
-    edge /= max((signal + background).sum(), 1)
-    events = int(tree.nodes["count"][0])
-    return 2 * math.atanh(min(max(edge, 0), events / (events + 1)))
-
-
-def _negative_growth(growth: Float64s, inverse: bool, votes: bool) -> Float64s:
-    if not inverse:
-        return growth
-    # For votes, only wrong events count as boosted; the factor of the right ones is common to all.
-    return growth.min() ** 2 / growth if votes else 1 / growth
-
-
 @kernel
-def _reweight(state: _State, nodes: Array, planes: Float64s | None, factors: Float32s) -> None:
-    """Multiply each weight by `factors[leaf, is signal, is negative]`."""
-    share(state.team, len(state.totals) > 1, _reweight_part, (state, nodes, planes, factors))
+def _mean_margin(state: _State, nodes: Array, planes: Float64s | None, margins: Float32s) -> float:
+    """Find each event's leaf, and return the weighted mean of `margins[leaf, is signal]`."""
+    share(state.team, len(state.sums) > 1, _sum_margins, (state, nodes, planes, margins))
+    margin = weight = 0.0
+    for block in range(len(state.sums)):
+        margin += state.sums[block, 0]
+        weight += state.sums[block, 1]
+    return margin / weight if weight > 0 else 0.0
 
 
 @inner
-def _reweight_part(
-    part: int, state: _State, nodes: Array, planes: Float64s | None, factors: Float32s
+def _sum_margins(
+    part: int, state: _State, nodes: Array, planes: Float64s | None, margins: Float32s
 ) -> None:
-    leaves = stack_space(BLOCK, uint32)
-    start, stop = portion(len(state.totals), part, len(state.team))
+    start, stop = portion(len(state.sums), part, len(state.team))
     for block in range(start, stop):
         first, last = block * BLOCK, min((block + 1) * BLOCK, len(state.weights))
-        find_leaves(nodes, planes, state.events, first, last, leaves)
-        weights, is_signal = state.weights[first:last], state.is_signal[first:last]
-        total = size = largest = float32(0)
-        for i in range(len(weights)):
-            weight = weights[i] * factors[leaves[i], uint32(is_signal[i]), uint32(weights[i] < 0)]
-            weights[i] = weight if abs(weight) > _SMALLEST_WEIGHT else weights[i]
-            total += weight
-            size += abs(weight)
-            largest = max(largest, abs(weight))
-        totals = state.totals[block]
-        totals[_SUM], totals[_SIZE], totals[_LARGEST] = total, size, largest
+        find_leaves(nodes, planes, state.events, first, last, state.leaves[first:])
+        margin = weight = float32(0)
+        for row in range(uint64(first), uint64(last)):
+            margin += state.weights[row] * margins[state.leaves[row], uint32(state.is_signal[row])]
+            weight += state.weights[row]
+        state.sums[block, 0], state.sums[block, 1] = margin, weight
+
+
+@kernel
+def _reweight(state: _State, factors: Float32s) -> tuple[float, float, float]:
+    """Multiply each weight by `factors[leaf, is signal, is negative]`, and return their `Sizes`."""
+    share(state.team, len(state.sums) > 1, _reweight_part, (state, factors))
+    total = squares = largest = 0.0
+    for block in range(len(state.sums)):
+        total += state.sums[block, 0]
+        squares += state.sums[block, 1]
+        largest = max(largest, state.sums[block, 2])
+    return total, squares, largest
+
+
+@inner
+def _reweight_part(part: int, state: _State, factors: Float32s) -> None:
+    weights, leaves, is_signal = state.weights, state.leaves, state.is_signal
+    start, stop = portion(len(state.sums), part, len(state.team))
+    for block in range(start, stop):
+        total = squares = largest = float32(0)
+        for row in range(uint64(block * BLOCK), uint64(min((block + 1) * BLOCK, len(weights)))):
+            old = weights[row]
+            new = old * factors[leaves[row], uint32(is_signal[row]), uint32(old < 0)]
+            weights[row] = new if abs(new) > _SMALLEST_WEIGHT else old
+            size = abs(weights[row])
+            total, squares, largest = total + size, squares + size * size, max(largest, size)
+        state.sums[block, 0], state.sums[block, 1], state.sums[block, 2] = total, squares, largest

@@ -15,7 +15,7 @@ from pytmva.methods.trees.options import TreeOptions
 from pytmva.methods.trees.problem import Labelled, Problem
 from pytmva.methods.trees.pruning import prune, sum_over_leaves
 from pytmva.methods.trees.separation import GINI, NEWTON, SEPARATION_TYPES
-from pytmva.methods.trees.sums import rounded
+from pytmva.methods.trees.sums import Sizes, rounded
 from pytmva.methods.trees.tree import Tree, purities
 from pytmva.numerics.team import portion, share
 
@@ -28,24 +28,24 @@ class Classifier:
     def __init__(self, problem: Problem, grower: Grower) -> None:
         self._options, self._grower = problem.options, grower
         self._is_signal = problem.training.is_signal
+        self._count = np.count_nonzero(problem.training.weights)
         self._kind = SEPARATION_TYPES[self._options.separation]
         if self._kind == GINI and problem.training.weights.min() >= 0:
             self._kind = NEWTON
 
-    def tree(
-        self, seed: int, weights: Float32s, scale: float, unit: float, validation: Labelled | None
-    ) -> Tree:
-        """`scale` takes the weights to fixed point, and `unit` is their mean."""
+    def tree(self, seed: int, weights: Float32s, sizes: Sizes, validation: Labelled | None) -> Tree:
         options, grower = self._options, self._grower
+        scale = grower.scale_for(sizes)
+        unit = scale * sizes.total / self._count
         _weigh(grower.team, self._is_signal, weights, scale, grower.pairs)
-        nodes, planes = grower.grow(seed, grower.criterion(self._kind, scale * unit))
-        nodes["gain"] /= scale * unit
+        nodes, planes = grower.grow(seed, grower.criterion(self._kind, unit, scale * sizes.noise))
+        nodes["gain"] /= unit
         if options.prunes:
             losses = None
             if options.prune_strength < 0 and validation is not None:
                 losses = _losses_as_leaves(nodes, planes, validation, options)
             settings = options.prune_method, options.prune_strength, options.purity_limit
-            nodes = prune(nodes, *settings, scale * unit, losses)
+            nodes = prune(nodes, *settings, unit, losses)
         return Tree(nodes, planes, _responses(nodes, options))
 
 
@@ -54,12 +54,13 @@ def independent_trees(
 ) -> Generator[Tree, None, None]:
     """Yield a tree for each seed. Threads grow whole trees, unless there is only one to grow."""
     weights, pending = problem.training.weights, iter(seeds)
+    sizes = Sizes.of(weights)._replace(squares=0.0)  # averaging wants each tree's very best cuts
 
     def grow(seeds: list[int]) -> list[Tree]:
         threads = 1 if len(batches) > 1 else None
         with problem.grower(bag_fraction, weight_counts, threads) as grower:
-            classifier, scale = Classifier(problem, grower), grower.scale_for(weights)
-            return [classifier.tree(s, weights, scale, 1.0, problem.validation) for s in seeds]
+            classifier = Classifier(problem, grower)
+            return [classifier.tree(seed, weights, sizes, problem.validation) for seed in seeds]
 
     size = 4 + _VALUES_PER_TASK // problem.training.values.size
     while wave := list(islice(pending, size * thread_count())):

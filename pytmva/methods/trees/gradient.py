@@ -4,20 +4,20 @@ from collections.abc import Generator, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32, uint32, uint64
+from numba import float32, uint32, uint64
 
 from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
 from pytmva.methods.trees.leaves import BLOCK, Events, find_leaves
 from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.separation import NEWTON
-from pytmva.methods.trees.sums import rounded
+from pytmva.methods.trees.sums import Sizes, rounded
 from pytmva.methods.trees.tree import Tree
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.team import portion, share
+from pytmva.numerics.vector_math import exp32
 
 _LARGEST_STEP = 4.0  # in log-odds: where a leaf's hessian vanishes, Newton's step means nothing
-_LEAST_HESSIAN = 1e-3
 
 
 class _State(NamedTuple):
@@ -40,8 +40,9 @@ def gradient_trees(
     """Yield a tree for each seed, each one Newton step on what the earlier ones left."""
     _, is_signal, weights = problem.training
     with problem.grower(bag_fraction, weight_counts=False) as grower:
-        scale = grower.scale_for(weights)
-        criterion = grower.criterion(NEWTON, scale, regularisation, _LEAST_HESSIAN)
+        sizes = Sizes.of(weights)
+        scale = grower.scale_for(sizes)
+        criterion = grower.criterion(NEWTON, scale, scale * sizes.noise, regularisation * scale)
         scores = np.zeros(len(weights), np.float32)
         state = _State(grower.team, problem.events, is_signal, weights, scale, scores, grower.pairs)
         _first_gradients(state)
@@ -94,19 +95,8 @@ def _gradients(state: _State, start: int, stop: int) -> None:
     is_signal, weights, scores, pairs = state.is_signal, state.weights, state.scores, state.pairs
     for row in range(uint64(start), uint64(stop)):
         sign = float32(1) if is_signal[row] else float32(-1)
-        odds = _exp(float32(-2) * sign * scores[row])
+        odds = exp32(float32(-2) * sign * scores[row])
         right = float32(1) / (float32(1) + odds)
         wrong, weight = odds * right, weights[row] * float32(state.scale)
         pairs[uint64(2) * row] = rounded(sign * weight * wrong, row)
         pairs[uint64(2) * row + uint64(1)] = rounded(abs(weight) * wrong * right, row)
-
-
-@inner
-def _exp(x: float) -> float:
-    """Return e**x to 1e-5 for x within 40 of zero. Unlike `math.exp`, this vectorises."""
-    power = min(max(x, float32(-40)), float32(40)) * float32(1.442695041)
-    whole = np.floor(power + float32(0.5))
-    r = (power - whole) * float32(0.6931471806)
-    series = float32(1 / 6) + r * (float32(1 / 24) + r * float32(1 / 120))
-    series = float32(1) + r * (float32(1) + r * (float32(0.5) + r * series))
-    return series * np.int32((int32(whole) + 127) << 23).view(np.float32)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
+from pytmva._arrays import Array, Bools, Float64s, Integers
 from pytmva._jit import compiled_for
 from pytmva.methods.trees import growing, sums
 from pytmva.methods.trees.histograms import DENSE_BINS, DENSE_WIDTH
 from pytmva.methods.trees.separation import NEWTON, Criterion
 from pytmva.numerics.binning import Binned
+
+_HANDICAP = 24.0  # in mean gains of a useless cut: about five standard deviations
 
 
 class Shape(NamedTuple):
@@ -25,6 +27,7 @@ class Shape(NamedTuple):
     candidates: int | None = None
     """How many variables, chosen at random, each node tries; None for all."""
     poisson_candidates: bool = False
+    favoured_cuts: float = math.inf
     bag_fraction: float | None = None
     """Each tree draws each event a Poisson number of times, with this mean."""
 
@@ -44,6 +47,7 @@ class Grower:
         self.team = team
         self.pairs = np.zeros(2 * events, np.int32)
         self.bits = sums.count_bits(events)
+        self._bag_variance = 1 + (shape.bag_fraction or 0)
         self._most_draws = int(draws.max(initial=1))
         self.work = growing.Workspace(
             team,
@@ -54,6 +58,7 @@ class Grower:
                 float(shape.least_hessian_share),
                 candidates,
                 shape.poisson_candidates,
+                float(shape.favoured_cuts),
                 least_dense,
             ),
             self.pairs,
@@ -73,21 +78,19 @@ class Grower:
             gains=np.empty((parts, bins + 16)),
         )
 
-    def scale_for(self, weights: Float32s) -> float:
-        """Return the fixed-point scale for pairs that are no larger than these weights."""
-        sizes = np.abs(weights)
-        return self.scale_within(float(sizes.max()), float(sizes.sum(dtype=np.float64)))
-
-    def scale_within(self, largest: float, total: float) -> float:
-        return sums.fixed_point_scale(len(self.pairs) // 2, largest, total) / self._most_draws
+    def scale_for(self, sizes: sums.Sizes) -> float:
+        """Return the fixed-point scale for pairs that are no larger than such weights."""
+        return sums.fixed_point_scale(len(self.pairs) // 2, sizes) / self._most_draws
 
     def criterion(
-        self, kind: int, unit: float, regularisation: float = 0.0, least_hessian: float = 0.0
+        self, kind: int, unit: float, noise: float = 0.0, regularisation: float = 0.0
     ) -> Criterion:
-        """`unit` is one event's weight in fixed point. The other two are in events."""
-        return Criterion(
-            kind, unit, regularisation * unit, 1, max(1.0, least_hessian * unit), self.bits
-        )
+        """All are in fixed point. `unit` is the mean weight.
+
+        `noise`, as in `Sizes`, is also what a useless cut gains on average.
+        """
+        handicap = _HANDICAP * noise * self._bag_variance
+        return Criterion(kind, unit, regularisation, handicap, 1, 1.0, self.bits)
 
     def grow(self, seed: int, criterion: Criterion) -> tuple[Array, Float64s | None]:
         """Return the nodes of a new tree, and its planes. With bagging, this overwrites `pairs`."""

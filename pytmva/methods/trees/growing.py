@@ -13,7 +13,7 @@ from numba import int64, uint64
 from pytmva._arrays import Array, Float64s, Integers
 from pytmva._jit import inner, kernel
 from pytmva.methods.trees.histograms import cumulate, drain_sparse, fill_dense, fill_sparse
-from pytmva.methods.trees.separation import Criterion, best_cut
+from pytmva.methods.trees.separation import Criterion, best_cut, find_gains
 from pytmva.methods.trees.sums import count_of, with_count
 from pytmva.numerics.binning import Binned
 from pytmva.numerics.hashing import random_bits, random_poisson, random_unit
@@ -30,8 +30,8 @@ NODE = np.dtype(
 # What one part reports: the sums on the left of its best cut. Padded to fill two cache lines.
 FINDING = np.dtype(
     {
-        "names": ["gain", "variable", "bin", "first", "second"],
-        "formats": ["f8", "i8", "i8", "i8", "i8"],
+        "names": ["merit", "gain", "variable", "bin", "first", "second"],
+        "formats": ["f8", "f8", "i8", "i8", "i8", "i8"],
         "itemsize": 128,
     },
     align=True,
@@ -51,6 +51,8 @@ class Limits(NamedTuple):
     candidates: int
     """How many variables a node tries. If not all, they are chosen at random."""
     poisson_candidates: bool
+    favoured_cuts: float
+    """How many of a variable's cuts have no handicap in a node, on average."""
     least_dense: int
     """Nodes with at least so many events use dense histograms."""
 
@@ -103,6 +105,7 @@ def plant(work: Workspace, seed: int, criterion: Criterion) -> Criterion:
         criterion.kind,
         criterion.unit,
         criterion.regularisation,
+        criterion.handicap,
         max(1, int(np.ceil(work.limits.least_share * root.count - 1e-9))),
         max(criterion.least_hessian, work.limits.least_hessian_share * root.hessian),
         criterion.bits,
@@ -147,9 +150,9 @@ def split(
     share(work.team, worthwhile, _search, (work, criterion, place, candidates))
     best = work.findings[0]
     for part in range(1, len(work.team)):
-        if work.findings[part].gain > best.gain:
+        if work.findings[part].merit > best.merit:
             best = work.findings[part]
-    if best.gain <= 0:
+    if best.merit <= 0:
         return place - 1, n_nodes
 
     node.variable, node.bin, node.gain, node.left = best.variable, best.bin, best.gain, n_nodes
@@ -285,9 +288,10 @@ def _subtract(total: Integers, part: Integers) -> None:
 @inner
 def _search(part: int, work: Workspace, criterion: Criterion, place: int, candidates: int) -> None:
     binned, bits, best = work.binned, criterion.bits, work.findings[part]
-    count, numbers = work.nodes[work.waiting[place]].count, work.numbers[part]
+    node, numbers, gains = work.nodes[work.waiting[place]], work.numbers[part], work.gains[part]
+    count = node.count
     is_dense = count >= work.limits.least_dense
-    best.gain = 0
+    best.merit = 0
     start, stop = portion(candidates, part, len(work.team))
     for j in work.order[start:stop]:
         if is_dense:
@@ -304,12 +308,16 @@ def _search(part: int, work: Workspace, criterion: Criterion, place: int, candid
                 fill_sparse(histogram, touched, bins, stride, rows, work.pairs, bits)
             used = drain_sparse(histogram, touched, work.cumulative[part], numbers)
             cumulative = work.cumulative[part][: 2 * used]
-        gain, last = best_cut(cumulative, criterion, best.gain, work.gains[part])
+        find_gains(cumulative, criterion, gains)
+        favoured = work.limits.favoured_cuts / min(binned.n_bins[j], count)
+        salt = int64(random_bits(node.gradient, j) >> uint64(32))
+        merit, last = best_cut(cumulative, gains, criterion, favoured, salt, best.merit)
         if last < 0:
             continue
         following = last + 1
         while cumulative[2 * following + 1] == cumulative[2 * last + 1]:
             following += 1
         gap = last + following if is_dense else int64(numbers[last]) + int64(numbers[following])
-        best.gain, best.variable, best.bin = gain, j, (gap - 1) // 2  # midway through empty bins
+        best.merit, best.gain = merit, gains[last]
+        best.variable, best.bin = j, (gap - 1) // 2  # midway through any empty bins
         best.first, best.second = cumulative[2 * last], cumulative[2 * last + 1]

@@ -38,11 +38,10 @@ class TreeOptions(MethodOptions):
     )
     n_cuts: int = option(
         "nCuts",
-        255,
+        20,
         "The least number of trial cuts on a variable; never fewer than 255 are tried. "
         "With -1 or 0, every value is.",
         at_least=-1,
-        tmva=20,
     )
     separation: Separation = option("SeparationType", "GiniIndex", "What a cut should reduce.")
     yes_no_leaves: bool = option(

@@ -1,5 +1,6 @@
 """The events as a tree method sees them: weighted, preselected, held out and binned."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from pytmva.predictors.forest import Link, Preselection
 from pytmva.predictors.trees import MAX_DEPTH
 
 _VALUES_PER_THREAD = 25_000
+_FAVOURED_SHARE = 0.3  # of nCuts: about as many of TMVA's equal steps lie where the events are
 
 
 class Labelled(NamedTuple):
@@ -105,6 +107,7 @@ class Problem:
             options.min_node_size / 100 * weight_counts,
             options.n_candidates if options.randomised else None,
             options.poisson_candidates and options.randomised,
+            _FAVOURED_SHARE * options.n_cuts if options.n_cuts > 0 else math.inf,
             bag_fraction,
         )
         if options.fisher_cuts:

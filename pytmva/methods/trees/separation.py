@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import uint32, uint64
 
 from pytmva._arrays import Float64s, Integers
-from pytmva._jit import inner, kernel
+from pytmva._jit import inner
 from pytmva.methods.trees.sums import as_float, count_of
 
 NEWTON, GINI, ENTROPY, LAPLACE, MISCLASSIFICATION, SIGNIFICANCE = range(6)
@@ -24,25 +24,28 @@ SEPARATION_TYPES = {
 
 
 class Criterion(NamedTuple):
-    """What makes a cut allowed and good. Weights are in fixed point."""
+    """What makes a cut allowed and good. Weights and gains are in fixed point."""
 
     kind: int
     unit: float
     """The weight of a typical event."""
     regularisation: float
+    handicap: float
+    """What a cut must gain beyond the favoured ones in order to win.
+
+    The best of hundreds of cuts is mostly the luckiest, and a boosted forest would learn that
+    luck. So a few random cuts are favoured, and another wins only if it is clearly better.
+    """
     least_count: int
     least_hessian: float
     bits: int
 
 
 @inner
-def best_cut(
-    cumulative: Integers, criterion: Criterion, to_beat: float, gains: Float64s
-) -> tuple[float, int]:
-    """Return the largest gain and the last bin on its left, or -1 unless it exceeds `to_beat`."""
+def find_gains(cumulative: Integers, criterion: Criterion, gains: Float64s) -> None:
+    """Set the gain of cutting after each bin but the last, whether or not that is allowed."""
     cuts, bits = uint64(len(cumulative) // 2 - 1), criterion.bits
     gradient, hessian = as_float(cumulative[-2]), as_float(cumulative[-1] >> bits)
-    most_count = count_of(cumulative[-1], bits) - criterion.least_count
     extra = criterion.regularisation
     if criterion.kind == NEWTON:
         # With a margin for rounding, so that a pure node gains nothing.
@@ -60,23 +63,39 @@ def best_cut(
             after = impurity(criterion.kind, g, h, criterion.unit)
             after += impurity(criterion.kind, gradient - g, hessian - h, criterion.unit)
             gains[i] = before - after
-    better = 0
-    for i in range(cuts):  # no running maximum, which would stop it from vectorising
-        second = cumulative[uint64(2) * i + uint64(1)]
-        count, h = count_of(second, bits), as_float(second >> bits)
-        allowed = (count >= criterion.least_count) & (count <= most_count)
-        allowed &= (h >= criterion.least_hessian) & (hessian - h >= criterion.least_hessian)
-        gains[i] = gains[i] if allowed else 0.0
-        better += gains[i] > to_beat
-    best = -1
-    if better:
-        for i in range(np.int64(cuts)):
-            if gains[i] > to_beat:
-                to_beat, best = gains[i], i
+
+
+@inner
+def best_cut(
+    cumulative: Integers,
+    gains: Float64s,
+    criterion: Criterion,
+    favoured_share: float,
+    salt: int,
+    to_beat: float,
+) -> tuple[float, int]:
+    """Return the best allowed cut's merit and the last bin on its left; -1 if none is good enough.
+
+    Merit is the gain less any handicap, and stays positive if the gain is.
+    """
+    bits, best = criterion.bits, -1
+    hessian = as_float(cumulative[-1] >> bits)
+    most_count = count_of(cumulative[-1], bits) - criterion.least_count
+    for i in range(uint64(len(cumulative) // 2 - 1)):
+        if gains[i] > to_beat:
+            second = cumulative[uint64(2) * i + uint64(1)]
+            count, h = count_of(second, bits), as_float(second >> bits)
+            merit = gains[i]
+            if uint32((count + salt) * 0x9E3779B9) >= favoured_share * 2.0**32:
+                merit = max(merit - criterion.handicap, merit * 1e-3)
+            allowed = (count >= criterion.least_count) & (count <= most_count)
+            allowed &= min(h, hessian - h) >= criterion.least_hessian
+            if allowed & (merit > to_beat):
+                to_beat, best = merit, np.int64(i)
     return to_beat, best
 
 
-@kernel
+@inner
 def impurity(kind: int, gradient: float, weight: float, unit: float) -> float:
     """Return a classification node's separation index times its weight."""
     if weight <= 0:

@@ -8,9 +8,9 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float64s
-from pytmva.evaluation.roc import RocCurve
 from pytmva.methods.trees.problem import Labelled
 from pytmva.methods.trees.tree import Tree, as_forest
+from pytmva.numerics.roc import RocCurve
 
 _TREES_PER_CHECK = 16
 
