@@ -93,7 +93,7 @@ def _distinct(loaded: LoadedClass, entries: Integers, numbering: Numbering) -> I
     """Return the number of each of a class's entries, given those of its rows."""
     sizes = loaded.pool.sizes
     own = entries if sizes is None else entries[np.cumsum(sizes) - 1]
-    if not (own[1:] > own[:-1]).all() and len(twice := repeated(own)):
+    if len(twice := repeated(own)):
         raise DataError(
             f"{len(twice)} entries enter class {loaded.pool.name!r} twice, the first being "
             f"{numbering.describe(int(twice[0]))}. Add a tree to a class once, or with cuts that "

@@ -218,6 +218,8 @@ def index_type(count: int) -> type[np.uint32 | np.int64]:
 
 def repeated(entries: Integers) -> Integers:
     """Return, in order, the numbers that occur more than once."""
+    if (entries[1:] > entries[:-1]).all():  # as they usually are when just read
+        return entries[:0].copy()
     ordered = np.sort(entries)
     return np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
 

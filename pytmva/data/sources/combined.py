@@ -18,7 +18,7 @@ T = TypeVar("T")
 CHUNK_VALUES = 2**21
 """A chunk has about this many entries times branches, within the two limits below."""
 MIN_CHUNK_ENTRIES = 2**14
-MAX_CHUNK_ENTRIES = 2**18
+MAX_CHUNK_ENTRIES = 2**17
 _ENTRIES_WORTH_THREADS = 10_000
 
 
