@@ -37,6 +37,11 @@ def inner(function: Callable[P, R]) -> Callable[P, R]:
     return _compiled(function, _nrt=False, no_cpython_wrapper=True)
 
 
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """Like `inner`, but copied into each caller, where constant arguments simplify it."""
+    return _compiled(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+
+
 def allocating_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a kernel that may create arrays, at the price of counting references to them."""
     return _compiled(function, _nrt=True)

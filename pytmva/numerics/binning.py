@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
+from numpy.typing import ArrayLike
 
 from pytmva._arrays import Array, Float32s, Integers
 from pytmva._jit import kernel
@@ -14,7 +15,7 @@ ROW_PADDING = 8
 """Spare items after the last row, so that a kernel may read that many at once from any place."""
 
 _TAIL_SHARE = 0.25  # of the bins, spread evenly in log-odds of the quantile instead of in quantile
-_SAMPLED_PER_CLASS = 100_000
+_SAMPLED_PER_CLASS = 50_000
 _EVENTS_PER_TASK = 16_384
 _EVENTS_IN_CACHE = 256
 
@@ -34,26 +35,40 @@ class Binned(NamedTuple):
 def quantile_edges(values: Float32s, classes: Integers, most: int | None) -> list[Float32s]:
     """Return at most `most` edges for each variable; with None, one in every gap between values.
 
-    Each class has the same say, so that a rare signal is resolved as well as its background.
+    Each class has the same say, so that a rare signal is resolved as well as its background,
+    and has an edge where its range ends, so that a cut which separates it completely is found.
     """
-    rows: Array | slice = slice(None)
-    if most is not None:
-        members = [np.flatnonzero(classes == number) for number in np.unique(classes)]
-        count = min(max(map(len, members)), max(_SAMPLED_PER_CLASS, 20 * most))
-        rows = np.sort(np.concatenate([m[np.arange(count) * len(m) // count] for m in members]))
-    return parallel_map(lambda column: column_edges(np.sort(column[rows]), most), values.T)
+    if most is None:
+        return parallel_map(lambda column: column_edges(np.sort(column), None), values.T)
+    members = [np.flatnonzero(classes == number) for number in np.flatnonzero(np.bincount(classes))]
+    count = min(max(map(len, members)), max(_SAMPLED_PER_CLASS, 20 * most))
+    rows = np.stack([each[np.arange(count) * len(each) // count] for each in members])
+
+    def edges(column: Float32s) -> Float32s:
+        sampled = column[rows]
+        return column_edges(np.sort(sampled, axis=None), most, sampled.min(1), sampled.max(1))
+
+    return parallel_map(edges, values.T)
 
 
-def column_edges(ordered: Float32s, most: int | None) -> Float32s:
-    """Return edges for one variable's sorted values."""
+def column_edges(
+    ordered: Float32s, most: int | None, lows: ArrayLike = (), highs: ArrayLike = ()
+) -> Float32s:
+    """Return edges for one variable's sorted values, with one below each low and above each high."""
     steps = ordered[1:] != ordered[:-1]
     if most is None or np.count_nonzero(steps) <= most:
         gaps = np.flatnonzero(steps) + 1
     else:
-        gaps = _quantile_gaps(ordered, most)
+        ends = _gaps_around(ordered, lows, highs)
+        gaps = np.union1d(ends, _quantile_gaps(ordered, most - len(ends)))
     below, above = ordered[gaps - 1], ordered[gaps]
     middle = below / 2 + above / 2
     return np.where(middle > below, middle, above)  # neighbouring floats have nothing between
+
+
+def _gaps_around(ordered: Float32s, lows: ArrayLike, highs: ArrayLike) -> Integers:
+    gaps = np.union1d(ordered.searchsorted(lows), ordered.searchsorted(highs, "right"))
+    return gaps[(gaps > 0) & (gaps < len(ordered))]
 
 
 def _quantile_gaps(ordered: Float32s, most: int) -> Integers:
@@ -63,8 +78,7 @@ def _quantile_gaps(ordered: Float32s, most: int) -> Integers:
     while fitting < levels < too_many and len(best) < 0.9 * most:
         picked = ordered[_ranks(len(ordered), levels)]
         spikes = picked[1:][picked[1:] == picked[:-1]]  # these get a bin of their own
-        gaps = np.union1d(ordered.searchsorted(picked, "right"), ordered.searchsorted(spikes))
-        gaps = gaps[(gaps > 0) & (gaps < len(ordered))]
+        gaps = _gaps_around(ordered, spikes, picked)
         if len(gaps) <= most:
             best, fitting = gaps, levels
         else:
@@ -115,8 +129,8 @@ def _digitise(
             step = uint64(len(column_edges) // 2)
             while step:
                 for i in range(len(x)):
-                    beyond = x[i] >= column_edges[uint64(bins[i]) + step - uint64(1)]
-                    bins[i] += step * uint64(beyond)
+                    twice = uint64(2) * bins[i]
+                    bins[i] = twice + (x[i] >= column_edges[(twice + uint64(1)) * step - uint64(1)])
                 step >>= uint64(1)
             for i in range(len(x)):
                 by_row[uint64(first + i), j] = bins[i]

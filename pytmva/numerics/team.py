@@ -21,6 +21,9 @@ from pytmva._jit import inner, kernel
 from pytmva._threads import submit
 from pytmva.numerics.intrinsics import atomic_load, atomic_replace, atomic_store, yield_processor
 
+WORTH_SHARING = 2000
+"""So many simple steps take long enough to repay sharing them."""
+
 _STATE, _TASK, _ARGUMENTS = range(3)
 _IDLE, _POSTED, _CLAIMED, _DISMISSED = range(4)
 _MAILBOX = 16  # words, so that no two mailboxes share a cache line

@@ -18,7 +18,7 @@ from pytmva.predictors.trees import LEAF, Trees
 
 GROUP = 8
 BLOCK = 128
-WALKERS = 1024
+WALKERS = 2048
 
 # A leaf is its own left child and has a NaN cut, so that an event may step on it without moving.
 NODE = np.dtype([("variable", "u4"), ("cut", "f4"), ("left", "u4"), ("value", "f4")], align=True)

@@ -10,14 +10,14 @@ from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
 from pytmva._threads import parallel_map, thread_count
 from pytmva.methods.trees.grower import Grower
-from pytmva.methods.trees.leaves import BLOCK, walk_all
+from pytmva.methods.trees.leaves import walk_all
 from pytmva.methods.trees.options import TreeOptions
 from pytmva.methods.trees.problem import Labelled, Problem
 from pytmva.methods.trees.pruning import prune, sum_over_leaves
 from pytmva.methods.trees.separation import GINI, NEWTON, SEPARATION_TYPES
 from pytmva.methods.trees.sums import Sizes, rounded
 from pytmva.methods.trees.tree import Tree, purities
-from pytmva.numerics.team import portion, share
+from pytmva.numerics.team import WORTH_SHARING, portion, share
 
 _VALUES_PER_TASK = 5_000_000  # events times variables times trees: some tens of milliseconds
 
@@ -103,7 +103,10 @@ def _weigh(
     team: Integers, is_signal: Bools, weights: Float32s, scale: float, pairs: Integers
 ) -> None:
     share(
-        team, len(weights) > 4 * BLOCK, _weigh_part, (len(team), is_signal, weights, scale, pairs)
+        team,
+        len(weights) > WORTH_SHARING,
+        _weigh_part,
+        (len(team), is_signal, weights, scale, pairs),
     )
 
 

@@ -7,14 +7,14 @@ import numpy as np
 from numba import float32, uint32, uint64
 
 from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
-from pytmva._jit import inner, kernel
+from pytmva._jit import compiled_for, inner, kernel
 from pytmva.methods.trees.leaves import BLOCK, Events, find_leaves
 from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.separation import NEWTON
 from pytmva.methods.trees.sums import Sizes, rounded
 from pytmva.methods.trees.tree import Tree
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.team import portion, share
+from pytmva.numerics.team import WORTH_SHARING, portion, share
 from pytmva.numerics.vector_math import exp32
 
 _LARGEST_STEP = 4.0  # in log-odds: where a leaf's hessian vanishes, Newton's step means nothing
@@ -46,10 +46,13 @@ def gradient_trees(
         scores = np.zeros(len(weights), np.float32)
         state = _State(grower.team, problem.events, is_signal, weights, scale, scores, grower.pairs)
         _first_gradients(state)
+        take_step = None
         for seed in seeds:
             nodes, planes = grower.grow(seed, criterion)
             values = np.empty(len(nodes), np.float32)
-            _take_step(state, nodes, planes, values, shrinkage, criterion.regularisation)
+            arguments = state, nodes, planes, values, shrinkage, criterion.regularisation
+            take_step = take_step or compiled_for(_take_step, *arguments)
+            take_step(*arguments)
             yield Tree(nodes, planes, values)
 
 
@@ -71,7 +74,7 @@ def _take_step(
     for i in range(len(nodes)):
         step = nodes[i].gradient / max(nodes[i].hessian + regularisation, 1)
         values[i] = shrinkage * min(max(step, -_LARGEST_STEP), _LARGEST_STEP) / 2
-    share(state.team, len(state.scores) > BLOCK, _advance, (state, nodes, planes, values))
+    share(state.team, len(state.scores) > WORTH_SHARING, _advance, (state, nodes, planes, values))
 
 
 @inner

@@ -14,10 +14,10 @@ from pytmva._arrays import Array, Float64s, Integers
 from pytmva._jit import inner, kernel
 from pytmva.methods.trees.histograms import cumulate, drain_sparse, fill_dense, fill_sparse
 from pytmva.methods.trees.separation import Criterion, best_cut, find_gains
-from pytmva.methods.trees.sums import count_of, with_count
+from pytmva.methods.trees.sums import count_of
 from pytmva.numerics.binning import Binned
 from pytmva.numerics.hashing import random_bits, random_poisson, random_unit
-from pytmva.numerics.team import portion, share
+from pytmva.numerics.team import WORTH_SHARING, portion, share
 
 # As in the forest predictor, a leaf is its own left child and has a NaN cut.
 NODE = np.dtype(
@@ -39,7 +39,6 @@ FINDING = np.dtype(
 DRAW_BITS = 16
 START, STOP = range(2)
 
-_WORTH_SHARING = 2000  # simple steps, which take a few microseconds
 _ROWS_WORTH_OWN_HISTOGRAMS = 20_000
 
 
@@ -64,7 +63,7 @@ class Workspace(NamedTuple):
     pairs: Integers
     """Each event's gradient and hessian, flat."""
     usable: Array
-    """Whether each event takes part."""
+    """Whether each event takes part. The pairs of those that do not are 0."""
     draws: Integers
     """How often an event is drawn, for each value of `DRAW_BITS` random bits; empty for once."""
     rows: Integers
@@ -90,7 +89,7 @@ class Workspace(NamedTuple):
 @kernel
 def plant(work: Workspace, seed: int, criterion: Criterion) -> Criterion:
     """Draw the events and make the root. Return the criterion with the limits for this tree."""
-    share(work.team, len(work.usable) > _WORTH_SHARING, _draw, (work, seed, criterion.bits))
+    share(work.team, len(work.usable) > WORTH_SHARING, _draw, (work, seed, criterion.bits))
     first = second = 0
     for part in range(len(work.team)):
         first += work.findings[part].first
@@ -146,7 +145,7 @@ def split(
     node, bits = work.nodes[work.waiting[place]], criterion.bits
     if not may_split(node, work.limits, criterion):
         return place - 1, n_nodes
-    worthwhile = min(node.count, 256) * candidates > _WORTH_SHARING // 4
+    worthwhile = min(node.count, 256) * candidates > WORTH_SHARING // 4
     share(work.team, worthwhile, _search, (work, criterion, place, candidates))
     best = work.findings[0]
     for part in range(1, len(work.team)):
@@ -165,7 +164,7 @@ def split(
     if not may_split(larger, work.limits, criterion):
         return place - 1, n_nodes + 2
 
-    share(work.team, node.count > _WORTH_SHARING, _partition, (work, place, right_is_smaller))
+    share(work.team, node.count > WORTH_SHARING, _partition, (work, place, right_is_smaller))
     work.waiting[place], work.waiting[place + 1] = larger.left, smaller.left
     if larger.count >= work.limits.least_dense:
         _histogram(work, place + 1, smaller.count, True, bits)
@@ -195,20 +194,27 @@ def _span(spans: Integers, place: int, shard: int) -> slice:
 def _draw(part: int, work: Workspace, seed: int, bits: int) -> None:
     start, stop = portion(len(work.usable), part, len(work.team))
     rows, pairs, usable, draws = work.rows, work.pairs, work.usable, work.draws
-    end, first, second = uint64(start), 0, 0
+    end = uint64(start)
+    if len(draws):
+        for row in range(uint64(start), uint64(stop)):
+            times = draws[random_bits(seed, row) >> uint64(64 - DRAW_BITS)]
+            pairs[uint64(2) * row] *= times
+            pairs[uint64(2) * row + uint64(1)] *= times
+            rows[end] = row
+            end += uint64(usable[row] & (times > 0))
+    else:
+        for row in range(uint64(start), uint64(stop)):
+            rows[end] = row
+            end += uint64(usable[row])
+    first = second = 0
     for row in range(uint64(start), uint64(stop)):
-        times = int64(usable[row])
-        at = uint64(2) * row
-        if len(draws):
-            times *= draws[random_bits(seed, row) >> uint64(64 - DRAW_BITS)]
-            pairs[at] *= times
-            pairs[at + uint64(1)] *= times
-        rows[end] = row
-        end += uint64(times > 0)
-        first += pairs[at] * int64(times > 0)
-        second += with_count(pairs[at + uint64(1)], bits) * int64(times > 0)
+        first += pairs[uint64(2) * row]
+        second += pairs[uint64(2) * row + uint64(1)]
     work.spans[0, part, START], work.spans[0, part, STOP] = start, end
-    work.findings[part].first, work.findings[part].second = first, second
+    work.findings[part].first, work.findings[part].second = (
+        first,
+        (second << bits) + int64(end) - start,
+    )
 
 
 @inner
@@ -239,7 +245,7 @@ def _histogram(work: Workspace, place: int, count: int, has_sibling: bool, bits:
     """
     parts, variables = len(work.team), len(work.order)
     by_shard = parts > 1 and count > min(_ROWS_WORTH_OWN_HISTOGRAMS * parts, 50 * variables**2)
-    worthwhile = (count + 256) * variables > _WORTH_SHARING
+    worthwhile = (count + 256) * variables > WORTH_SHARING
     if by_shard:
         share(work.team, worthwhile, _fill_shard, (work, place, bits))
     share(work.team, worthwhile, _fill_variables, (work, place, by_shard, has_sibling, bits))

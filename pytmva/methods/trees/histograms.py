@@ -9,7 +9,7 @@ import numpy as np
 from numba import int64, uint64
 
 from pytmva._arrays import Integers
-from pytmva._jit import inner
+from pytmva._jit import inlined, inner
 from pytmva.methods.trees.sums import with_count
 from pytmva.numerics.intrinsics import add_pair, pointer_to, prefetch, trailing_zeros
 
@@ -17,8 +17,9 @@ DENSE_BINS = 256
 DENSE_WIDTH = 2 * DENSE_BINS
 
 _GROUP = 8  # variables whose bin numbers share a word, and whose histograms fit the nearest cache
-_ROWS_IN_CACHE = 1024
-_LOOK_AHEAD = 24
+_ROWS_IN_CACHE = 512
+_RUN = 32
+_CACHE_LINE = 64
 
 
 @inner
@@ -34,35 +35,44 @@ def fill_dense(
 ) -> None:
     """Add rows to the variables from `start` to `stop`. Bin numbers must be single bytes."""
     groups = (stop - start + _GROUP - 1) // _GROUP
-    for first in range(0, len(rows), _ROWS_IN_CACHE):
-        count = min(_ROWS_IN_CACHE, len(rows) - first)
+    for block in range(0, len(rows), _ROWS_IN_CACHE):
+        # While the groups pass over this block of rows, the next is fetched, a few rows at a time.
+        end = fetched = min(block + _ROWS_IN_CACHE, len(rows))
         for group in range(groups):
             low = start + (stop - start) * group // groups
             size = start + (stop - start) * (group + 1) // groups - low
             target, source = histograms[low], by_row[low:]
-            _fill_group(target, size, source, uint64(width), rows[first:], count, pairs, bits)
+            for first in range(block, end, _RUN):
+                for row in rows[fetched : fetched + _RUN // groups + 1]:
+                    prefetch(pairs, 2 * row)
+                    for offset in range(start, stop - 1, _CACHE_LINE):
+                        prefetch(by_row, row * width + offset)
+                    prefetch(by_row, row * width + stop - 1)
+                fetched += _RUN // groups + 1
+                run = rows[first : first + _RUN]
+                if size == _GROUP:  # the usual sizes get loops of their own, free of tests
+                    _fill_group(target, _GROUP, source, width, run, pairs, bits)
+                elif size == _GROUP - 1:
+                    _fill_group(target, _GROUP - 1, source, width, run, pairs, bits)
+                else:
+                    _fill_group(target, size, source, width, run, pairs, bits)
 
 
-@inner
+@inlined
 def _fill_group(
     histograms: Integers,
     size: int,
     by_row: Integers,
     width: int,
     rows: Integers,
-    count: int,
     pairs: Integers,
     bits: int,
 ) -> None:
-    last = uint64(len(rows) - 1)
-    for i in range(uint64(count)):
-        ahead = uint64(rows[min(i + uint64(_LOOK_AHEAD), last)])
-        prefetch(by_row, ahead * width)
-        prefetch(pairs, ahead * uint64(2))
+    for i in range(len(rows)):
         row = uint64(rows[i])
-        first, second = int64(pairs[uint64(2) * row]), pairs[uint64(2) * row + uint64(1)]
-        second = with_count(second, bits)
-        word = pointer_to(by_row.ctypes.data + row * width, np.uint64)[0]
+        word = pointer_to(by_row.ctypes.data + row * uint64(width), np.uint64)[0]
+        first = int64(pairs[uint64(2) * row])
+        second = with_count(pairs[uint64(2) * row + uint64(1)], bits)
         for k in range(_GROUP):
             if k < size:
                 number = (word >> uint64(8 * k)) & uint64(0xFF)

@@ -1,5 +1,6 @@
 """Collecting a forest's trees, while watching how it does on the validation sample."""
 
+import random
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import islice
@@ -16,8 +17,8 @@ _TREES_PER_CHECK = 16
 
 
 def seeds(seed: int, count: int) -> Iterator[int]:
-    random = np.random.default_rng(seed)
-    return (int(random.integers(2**62)) for _ in range(count))
+    generator = random.Random(seed)
+    return (generator.getrandbits(62) for _ in range(count))
 
 
 class Monitor:
