@@ -1,5 +1,6 @@
 """What the benchmarks share: timing, samples, real ROOT, and the rows of the table."""
 
+import csv
 import importlib.util
 import json
 import os
@@ -7,9 +8,11 @@ import shlex
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import pytmva
 
 
 class Row(NamedTuple):
@@ -64,3 +67,69 @@ def run_root(script: str, *arguments: object) -> Any:
     command = [*shlex.split(os.environ["PYTMVA_ROOT_PYTHON"]), "-", *map(str, arguments)]
     done = subprocess.run(command, input=script, stdout=subprocess.PIPE, text=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def at_least(work: str, ours: float, peer: str, least: float) -> Row:
+    """A figure of merit, such as a ROC area, beside the least that it should be."""
+    return Row(work, f"{ours:.4f}", peer, f"{ours - least:+.4f}", f"{least:.4f}", ours >= least)
+
+
+def booking(title: str) -> tuple[str, str]:
+    """Return the method and the options of one of TMVA's tutorial bookings."""
+    booked = json.loads((reference() / "bookings.json").read_text())[title]
+    return booked["method"], booked["options"]
+
+
+def setup_loader(name: str) -> pytmva.DataLoader:
+    """Return a loader that gives the same samples as TMVA had for its baselines."""
+    setup = json.loads((reference() / "setups.json").read_text())[name]
+    loader = pytmva.DataLoader(name)
+    loader.SetInputVariables(setup["variables"])
+    loader.AddSignalTree(f"{reference() / setup['file']}:{setup['signal']}")
+    loader.AddBackgroundTree(f"{reference() / setup['file']}:{setup['background']}")
+    loader.SetBackgroundWeightExpression(setup.get("background_weight", ""))
+    loader.PrepareTrainingAndTestTree("", setup["split"])
+    return loader
+
+
+def array_loader(
+    training: tuple[Any, ...], test: tuple[Any, ...] | None = None
+) -> pytmva.DataLoader:
+    """Return a loader of (variables, is-signal) or (variables, is-signal, weights)."""
+    loader = pytmva.DataLoader()
+    names = [f"x{index}" for index in range(training[0].shape[1])]
+    loader.SetInputVariables(names)
+    for kind, (x, y, *weights) in {
+        "Training": training,
+        **({"Test": test} if test else {}),
+    }.items():
+        for name, members in ("Signal", y), ("Background", ~y):
+            columns = dict(zip(names, x[members].T, strict=True))
+            if weights:
+                columns["w"] = weights[0][members]
+            loader.AddTree(columns, name, treetype=kind)
+    if len(training) > 2:
+        loader.SetWeightExpression("w")
+    return loader
+
+
+def train(loader: pytmva.DataLoader, method: str, options: str = "") -> Any:
+    """Train one method through the Factory, and return it."""
+    factory = pytmva.Factory("job", "Silent:!ModelPersistence")
+    booked = factory.BookMethod(loader, method, method, options)
+    factory.TrainAllMethods()
+    return booked
+
+
+def against_baselines(titles: Iterable[str]) -> Iterator[Row]:
+    """Compare tutorial bookings with TMVA's test ROC area, on each setup that has one."""
+    with (reference() / "baselines.tsv").open() as file:
+        baselines = [
+            line for line in csv.DictReader(file, delimiter="\t") if line["title"] in titles
+        ]
+    for line in baselines:
+        ours = train(setup_loader(line["setup"]), *booking(line["title"])).GetROCIntegral()
+        tmva = float(line["roc_area"])
+        yield at_least(
+            f"{line['title']} on `{line['setup']}`", ours, f"TMVA {tmva:.4f}", tmva - 0.003
+        )

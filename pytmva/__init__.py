@@ -18,6 +18,8 @@ _HOMES = {
     "TCut": "pytmva.tmva.tcut",
     "TMVA": "pytmva.tmva.namespace",
     "Types": "pytmva.tmva.types",
+    "draw_tree": "pytmva.plots.tree_drawing",
+    "format_tree": "pytmva.plots.tree_text",
     "gConfig": "pytmva.tmva.namespace",
     "load": "pytmva.tmva.weight_files",
     "register_function": "pytmva.data.formula",

@@ -62,8 +62,9 @@ class TrainingData:
 
     @property
     def signal_class(self) -> int:
-        """The number of the class called Signal, or else of the first class."""
-        return self.class_names.index("Signal") if "Signal" in self.class_names else 0
+        """The number of the class called Signal, or else of the first not called Background."""
+        names = self.class_names
+        return names.index("Signal") if "Signal" in names else int(names[:1] == ("Background",))
 
 
 @dataclass(frozen=True)

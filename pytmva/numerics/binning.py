@@ -54,7 +54,7 @@ def quantile_edges(values: Float32s, classes: Integers, most: int | None) -> lis
 def column_edges(
     ordered: Float32s, most: int | None, lows: ArrayLike = (), highs: ArrayLike = ()
 ) -> Float32s:
-    """Return edges for one variable's sorted values, with one below each low and above each high."""
+    """Return edges for a variable's sorted values, with one below each low and above each high."""
     steps = ordered[1:] != ordered[:-1]
     if most is None or np.count_nonzero(steps) <= most:
         gaps = np.flatnonzero(steps) + 1

@@ -236,9 +236,9 @@ def _variable(
     if any((*limits, min, max)):
         warn(f"The range given for {definition!r} has no effect: it is taken from the events.")
     title, unit = (*words, *(title, unit)[len(words) :])
-    variable = Variable.parse(str(definition), title, unit, type.upper() == "I")
-    Formula(variable.expression)  # so that a mistake is reported at the line that made it
-    return variable
+    # Parsed as typed, and now, so that a mistake is reported at the line that made it.
+    Formula(str(definition).rpartition(":=")[2].strip())
+    return Variable.parse(str(definition), title, unit, type.upper() == "I")
 
 
 def _formula(cut: Any) -> Formula | None:

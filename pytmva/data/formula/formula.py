@@ -13,7 +13,7 @@ from pytmva.data.formula.scope import Scope
 from pytmva.data.formula.syntax import Branch, Node, Problem, Span
 from pytmva.data.formula.values import Lists
 from pytmva.data.instances import per_entry, sizes
-from pytmva.errors import DataError, FormulaError
+from pytmva.errors import FormulaError
 
 
 class Instances(NamedTuple):
@@ -66,13 +66,7 @@ class Formula:
         """
         from pytmva.data.sources import open_source
 
-        try:
-            parts = [self.instances(chunk) for chunk, _ in open_source(tree).read([self])]
-        except DataError as error:
-            if getattr(error, "branch", None) in self.branches:
-                raise self.mark(error) from None
-            raise
-        return _joined(parts)
+        return _joined([self.instances(chunk) for chunk, _ in open_source(tree).read([self])])
 
     def instances(self, chunk: Chunk) -> Instances:
         columns = {name: Column.of(chunk.columns[name]) for name in self.branches}

@@ -7,10 +7,10 @@ import queue
 import struct
 import threading
 import weakref
-import zlib
 from pathlib import Path
 from typing import Any, Self
 
+import deflate
 import numpy as np
 import uproot
 
@@ -20,6 +20,12 @@ _KEY = struct.Struct(">6xi4xh")
 """The lengths of a basket's content, once decompressed, and of its header."""
 _BLOCK_HEADER = 9
 _LARGEST_BLOCK = 2**24 - 1
+
+# Reading is mostly decompressing, which libdeflate does in half of zlib's time. uproot's switch is
+# `ZLIB.library`, but its reader looks only at the base class that defines it.
+for _base in uproot.ZLIB.__mro__[1:]:
+    if vars(_base).get("library") == "zlib":
+        _base.library = "deflate"
 
 
 class LocalFile(uproot.source.chunk.Source):  # type: ignore[misc]
@@ -91,6 +97,6 @@ def _content(chunk: Any) -> Any:
     if len(body) == size:
         return body
     if bytes(body[:2]) == b"ZL" and size <= _LARGEST_BLOCK:
-        return zlib.decompress(body[_BLOCK_HEADER:], zlib.MAX_WBITS, size)
+        return deflate.zlib_decompress(body[_BLOCK_HEADER:], size)
     cursor = uproot.Cursor(chunk.start + header)
     return uproot.compression.decompress(chunk, cursor, {}, len(body), size).raw_data

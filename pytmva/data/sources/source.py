@@ -68,7 +68,13 @@ class Source(ABC):
     ) -> Iterator[tuple[Chunk, Piece]]:
         """Yield what some formulas need. Entries are counted beforehand only for `Entries$`."""
         names = set(also).union(*(formula.branches for formula in formulas))
-        return self._read(names, counted=_needs_total(formulas))
+        try:
+            yield from self._read(names, counted=_needs_total(formulas))
+        except MissingBranchError as error:
+            for formula in formulas:
+                if error.branch in formula.branches:
+                    raise formula.mark(error) from None
+            raise
 
     def _read(self, names: set[str], counted: bool) -> Iterator[tuple[Chunk, Piece]]:
         aliases: dict[str, Formula] = {}

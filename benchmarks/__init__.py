@@ -1,0 +1,1 @@
+"""Speed, memory and separation, each beside its peer. Run `python -m benchmarks`."""
