@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, uint32, uint64
 
+from pytmva import log
 from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
 from pytmva.methods.trees.classification import Classifier, leaves_of
 from pytmva.methods.trees.leaves import BLOCK, Events, find_leaves
-from pytmva.methods.trees.problem import Problem
+from pytmva.methods.trees.negative_weights import cancel_negative_weights
+from pytmva.methods.trees.problem import Labelled, Problem
 from pytmva.methods.trees.sums import Sizes
 from pytmva.methods.trees.tree import Tree
 from pytmva.numerics.team import portion, share
@@ -45,6 +47,7 @@ def adaboost_trees(
     options, validation = problem.options, problem.validation
     weights, votes = problem.training.weights.copy(), options.yes_no_leaves
     sizes, count = Sizes.of(weights), np.count_nonzero(weights)
+    initial_balance = _balance(weights)
     with problem.grower(bag_fraction, weight_counts=True) as grower:
         classifier = Classifier(problem, grower)
         state = _State(
@@ -70,11 +73,25 @@ def adaboost_trees(
                 # With votes, the factor of the right events is common to all, and no boost.
                 factors[..., 1] = (growth.min() ** 2 if votes else 1) / growth
             sizes = Sizes(*_reweight(state, (factors * count / sizes.total).astype(np.float32)))
+            if initial_balance < 1 - 1e-6 and _balance(weights) < initial_balance / 2:
+                _cancel(weights, problem.training)
+                sizes, initial_balance = Sizes.of(weights), 1.0
             if validation is not None and options.prunes:
                 leaves = leaves_of(tree.nodes, tree.planes, validation.values)
                 boosted = validation.weights * growth[leaves, validation.is_signal.view(np.uint8)]
                 validation = validation._replace(weights=boosted / np.abs(boosted).mean())
             yield tree._replace(weight=strength)
+
+
+def _balance(weights: Float32s) -> float:
+    return float(weights.sum(dtype=np.float64) / np.abs(weights).sum(dtype=np.float64))
+
+
+def _cancel(boosted: Float32s, events: Labelled) -> None:
+    """Boosting rewards getting a negative event wrong, so such weights would grow without end."""
+    log.info("Boosting is blowing up the negative weights: cancelling them against neighbours.")
+    np.divide(boosted, events.weights, out=boosted, where=events.weights != 0)
+    boosted *= cancel_negative_weights(*events)
 
 
 def _margins(tree: Tree, votes: bool, costs: Costs) -> Float64s:

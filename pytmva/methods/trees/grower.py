@@ -9,7 +9,7 @@ import numpy as np
 
 from pytmva._arrays import Array, Bools, Float64s, Integers
 from pytmva._jit import compiled_for
-from pytmva.methods.trees import growing, sums
+from pytmva.methods.trees import growing, sums, workspace
 from pytmva.methods.trees.histograms import DENSE_BINS, DENSE_WIDTH
 from pytmva.methods.trees.separation import NEWTON, Criterion
 from pytmva.numerics.binning import Binned
@@ -49,10 +49,10 @@ class Grower:
         self.bits = sums.count_bits(events)
         self._bag_variance = 1 + (shape.bag_fraction or 0)
         self._most_draws = int(draws.max(initial=1))
-        self.work = growing.Workspace(
+        self.work = workspace.Workspace(
             team,
             binned,
-            growing.Limits(
+            workspace.Limits(
                 shape.max_depth,
                 float(shape.least_share),
                 float(shape.least_hessian_share),
@@ -65,12 +65,12 @@ class Grower:
             usable,
             draws,
             rows=np.empty(2 * events, np.uint32),
-            nodes=np.empty(2 * int(leaves), growing.NODE),
+            nodes=np.empty(2 * int(leaves), workspace.NODE),
             waiting=np.zeros(places, np.int64),
             spans=np.zeros((places, parts, 16), np.int64),
             dense=_aligned(places + parts if least_dense <= events else 0, variables, DENSE_WIDTH),
             order=np.zeros(variables, np.int64),
-            findings=np.zeros(parts, growing.FINDING),
+            findings=np.zeros(parts, workspace.FINDING),
             sparse=np.zeros((parts, 2 * bins + 16), np.int64),
             touched=np.zeros((parts, bins // 64 + 16), np.uint64),
             cumulative=np.empty((parts, 2 * bins + 16), np.int64),
@@ -111,7 +111,7 @@ class Grower:
 def _poisson_table(mean: float | None) -> Integers:
     if mean is None:
         return np.empty(0, np.uint8)
-    levels = (np.arange(2**growing.DRAW_BITS) + 0.5) / 2**growing.DRAW_BITS
+    levels = (np.arange(2**workspace.DRAW_BITS) + 0.5) / 2**workspace.DRAW_BITS
     counts = np.arange(1, 255)
     cumulative = math.exp(-mean) * np.cumsum(np.cumprod(np.append(1, mean / counts)))
     return cumulative.searchsorted(levels).astype(np.uint8)

@@ -5,85 +5,17 @@ Nodes wait on a stack. The smaller child is always split first, which keeps the 
 than log2(events), and the larger one takes over its parent's place and histograms.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import int64, uint64
 
-from pytmva._arrays import Array, Float64s, Integers
+from pytmva._arrays import Array
 from pytmva._jit import inner, kernel
-from pytmva.methods.trees.histograms import cumulate, drain_sparse, fill_dense, fill_sparse
-from pytmva.methods.trees.separation import Criterion, best_cut, find_gains
+from pytmva.methods.trees.searching import make_histograms, search
+from pytmva.methods.trees.separation import Criterion
 from pytmva.methods.trees.sums import count_of
-from pytmva.numerics.binning import Binned
+from pytmva.methods.trees.workspace import DRAW_BITS, START, STOP, Limits, Workspace, span
 from pytmva.numerics.hashing import random_bits, random_poisson, random_unit
 from pytmva.numerics.team import WORTH_SHARING, portion, share
-
-# As in the forest predictor, a leaf is its own left child and has a NaN cut.
-NODE = np.dtype(
-    [
-        *[("variable", "u4"), ("cut", "f4"), ("left", "u4"), ("bin", "u4")],
-        *[("depth", "i4"), ("count", "u4"), ("gradient", "i8"), ("hessian", "i8"), ("gain", "f8")],
-    ],
-    align=True,
-)
-# What one part reports: the sums on the left of its best cut. Padded to fill two cache lines.
-FINDING = np.dtype(
-    {
-        "names": ["merit", "gain", "variable", "bin", "first", "second"],
-        "formats": ["f8", "f8", "i8", "i8", "i8", "i8"],
-        "itemsize": 128,
-    },
-    align=True,
-)
-DRAW_BITS = 16
-START, STOP = range(2)
-
-_ROWS_WORTH_OWN_HISTOGRAMS = 20_000
-
-
-class Limits(NamedTuple):
-    max_depth: int
-    least_share: float
-    """Of the tree's events, in each leaf."""
-    least_hessian_share: float
-    candidates: int
-    """How many variables a node tries. If not all, they are chosen at random."""
-    poisson_candidates: bool
-    favoured_cuts: float
-    """How many of a variable's cuts have no handicap in a node, on average."""
-    least_dense: int
-    """Nodes with at least so many events use dense histograms."""
-
-
-class Workspace(NamedTuple):
-    team: Integers
-    binned: Binned
-    limits: Limits
-    pairs: Integers
-    """Each event's gradient and hessian, flat."""
-    usable: Array
-    """Whether each event takes part. The pairs of those that do not are 0."""
-    draws: Integers
-    """How often an event is drawn, for each value of `DRAW_BITS` random bits; empty for once."""
-    rows: Integers
-    """Room for every row twice. A node's rows move across to the other half when it splits."""
-    nodes: Array
-    waiting: Integers
-    """The node at each place on the stack."""
-    spans: Integers
-    """Shape (places, parts, padded): the START and STOP of a waiting node's rows in each shard."""
-    dense: Integers
-    """Shape (places + parts, variables, DENSE_WIDTH). Each part has its own, from the end."""
-    order: Integers
-    """The variables, with those that the present node tries first."""
-    findings: Array
-    # Room for each part to search one variable.
-    sparse: Integers
-    touched: Integers
-    cumulative: Integers
-    numbers: Integers
-    gains: Float64s
 
 
 @kernel
@@ -99,7 +31,7 @@ def plant(work: Workspace, seed: int, criterion: Criterion) -> Criterion:
     for j in range(len(work.order)):
         work.order[j] = j
     if root.count >= work.limits.least_dense:
-        _histogram(work, 0, root.count, False, criterion.bits)
+        make_histograms(work, 0, root.count, False, criterion.bits)
     return Criterion(
         criterion.kind,
         criterion.unit,
@@ -146,7 +78,7 @@ def split(
     if not may_split(node, work.limits, criterion):
         return place - 1, n_nodes
     worthwhile = min(node.count, 256) * candidates > WORTH_SHARING // 4
-    share(work.team, worthwhile, _search, (work, criterion, place, candidates))
+    share(work.team, worthwhile, search, (work, criterion, place, candidates))
     best = work.findings[0]
     for part in range(1, len(work.team)):
         if work.findings[part].merit > best.merit:
@@ -167,7 +99,7 @@ def split(
     share(work.team, node.count > WORTH_SHARING, _partition, (work, place, right_is_smaller))
     work.waiting[place], work.waiting[place + 1] = larger.left, smaller.left
     if larger.count >= work.limits.least_dense:
-        _histogram(work, place + 1, smaller.count, True, bits)
+        make_histograms(work, place + 1, smaller.count, True, bits)
     return place + 1, n_nodes + 2
 
 
@@ -183,11 +115,6 @@ def _new_leaf(nodes: Array, index: int, depth: int, first: int, second: int, bit
     node.depth, node.count = depth, count_of(second, bits)
     node.gradient, node.hessian = first, second >> bits
     return node
-
-
-@inner
-def _span(spans: Integers, place: int, shard: int) -> slice:
-    return slice(spans[place, shard, START], spans[place, shard, STOP])
 
 
 @inner
@@ -221,7 +148,7 @@ def _draw(part: int, work: Workspace, seed: int, bits: int) -> None:
 def _partition(part: int, work: Workspace, place: int, right_is_smaller: bool) -> None:
     """Move rows across: the left child's to the front of the span, the right one's to its back."""
     node = work.nodes[work.waiting[place]]
-    rows, target = work.rows[_span(work.spans, place, part)], work.rows
+    rows, target = work.rows[span(work.spans, place, part)], work.rows
     column, last_left = work.binned.by_column[node.variable], node.bin
     across = -len(work.usable) if node.depth % 2 else len(work.usable)
     start = work.spans[place, part, START] + across
@@ -235,95 +162,3 @@ def _partition(part: int, work: Workspace, place: int, right_is_smaller: bool) -
     left, right = place + 1 - right_is_smaller, place + right_is_smaller
     work.spans[left, part, START], work.spans[left, part, STOP] = start, front
     work.spans[right, part, START], work.spans[right, part, STOP] = front, stop
-
-
-@inner
-def _histogram(work: Workspace, place: int, count: int, has_sibling: bool, bits: int) -> None:
-    """Make a node's dense histograms, and turn its parent's into its sibling's.
-
-    Parts divide the variables. With few variables or many rows, they first divide the rows.
-    """
-    parts, variables = len(work.team), len(work.order)
-    by_shard = parts > 1 and count > min(_ROWS_WORTH_OWN_HISTOGRAMS * parts, 50 * variables**2)
-    worthwhile = (count + 256) * variables > WORTH_SHARING
-    if by_shard:
-        share(work.team, worthwhile, _fill_shard, (work, place, bits))
-    share(work.team, worthwhile, _fill_variables, (work, place, by_shard, has_sibling, bits))
-
-
-@inner
-def _fill_shard(part: int, work: Workspace, place: int, bits: int) -> None:
-    own, width = work.dense[-1 - part], len(work.order)
-    own[:] = 0
-    rows = work.rows[_span(work.spans, place, part)]
-    fill_dense(own, 0, width, work.binned.by_row, width, rows, work.pairs, bits)
-
-
-@inner
-def _fill_variables(
-    part: int, work: Workspace, place: int, by_shard: bool, has_sibling: bool, bits: int
-) -> None:
-    histograms, binned, width = work.dense[place], work.binned, len(work.order)
-    start, stop = portion(width, part, len(work.team))
-    for j in range(start, stop):
-        histograms[j][: 2 * binned.n_bins[j]] = 0
-    for shard in range(0 if by_shard else len(work.team)):
-        rows = work.rows[_span(work.spans, place, shard)]
-        fill_dense(histograms, start, stop, binned.by_row, width, rows, work.pairs, bits)
-    for j in range(start, stop):
-        histogram = histograms[j][: 2 * binned.n_bins[j]]
-        for shard in range(len(work.team) if by_shard else 0):
-            _add(histogram, work.dense[-1 - shard, j])
-        cumulate(histogram)
-        if has_sibling:
-            _subtract(work.dense[place - 1, j], histogram)
-
-
-@inner
-def _add(total: Integers, addend: Integers) -> None:
-    for i in range(len(total)):
-        total[i] += addend[i]
-
-
-@inner
-def _subtract(total: Integers, part: Integers) -> None:
-    for i in range(len(part)):
-        total[i] -= part[i]
-
-
-@inner
-def _search(part: int, work: Workspace, criterion: Criterion, place: int, candidates: int) -> None:
-    binned, bits, best = work.binned, criterion.bits, work.findings[part]
-    node, numbers, gains = work.nodes[work.waiting[place]], work.numbers[part], work.gains[part]
-    count = node.count
-    is_dense = count >= work.limits.least_dense
-    best.merit = 0
-    start, stop = portion(candidates, part, len(work.team))
-    for j in work.order[start:stop]:
-        if is_dense:
-            cumulative = work.dense[place, j][: 2 * binned.n_bins[j]]
-        else:
-            # A few scattered rows come quicker from the layout that keeps each row together.
-            scattered = 64 * count < len(work.usable) and len(binned.by_row) > 0
-            bins = binned.by_row[j:] if scattered else binned.by_column[j]
-            stride = len(work.order) if scattered else 1
-            histogram = work.sparse[part]
-            touched = work.touched[part][: (binned.n_bins[j] + 63) // 64]
-            for shard in range(len(work.team)):
-                rows = work.rows[_span(work.spans, place, shard)]
-                fill_sparse(histogram, touched, bins, stride, rows, work.pairs, bits)
-            used = drain_sparse(histogram, touched, work.cumulative[part], numbers)
-            cumulative = work.cumulative[part][: 2 * used]
-        find_gains(cumulative, criterion, gains)
-        favoured = work.limits.favoured_cuts / min(binned.n_bins[j], count)
-        salt = int64(random_bits(node.gradient, j) >> uint64(32))
-        merit, last = best_cut(cumulative, gains, criterion, favoured, salt, best.merit)
-        if last < 0:
-            continue
-        following = last + 1
-        while cumulative[2 * following + 1] == cumulative[2 * last + 1]:
-            following += 1
-        gap = last + following if is_dense else int64(numbers[last]) + int64(numbers[following])
-        best.merit, best.gain = merit, gains[last]
-        best.variable, best.bin = j, (gap - 1) // 2  # midway through any empty bins
-        best.first, best.second = cumulative[2 * last], cumulative[2 * last + 1]

@@ -24,9 +24,13 @@ def seeds(seed: int, count: int) -> Iterator[int]:
 class Monitor:
     """Follows the summed responses of a growing forest on some events."""
 
-    def __init__(self, events: Labelled, logistic: bool, patience: int | None, with_area: bool):
-        """The loss is logistic, or else 1 - ROC area. With no `patience`, it never says stop."""
-        self._events, self._logistic, self._patience = events, logistic, patience
+    def __init__(self, events: Labelled, calibrated: bool, patience: int | None, with_area: bool):
+        """With no `patience`, it never says stop.
+
+        If tanh of the sum is `calibrated`, the loss is the squared error of the probability, which
+        unlike the logistic loss is bounded under negative weights. Otherwise it is 1 - ROC area.
+        """
+        self._events, self._calibrated, self._patience = events, calibrated, patience
         self._sums = np.zeros(len(events.weights))
         self._curves: dict[str, list[float]] = {"trees": [], "loss": []}
         if with_area:
@@ -38,12 +42,11 @@ class Monitor:
         as_forest(trees, values.shape[1], "sum").score(values, added)
         self._sums += added[:, 0] * any(tree.weight for tree in trees)
         self._curves["trees"].append(total)
-        if "ROC area" in self._curves or not self._logistic:
+        if "ROC area" in self._curves or not self._calibrated:
             area = RocCurve.of(self._sums, is_signal, weights).area()
             self._curves.get("ROC area", []).append(area)
-        if self._logistic:
-            against = np.where(is_signal, -2, 2) * self._sums
-            losses = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
+        if self._calibrated:
+            losses = np.square((1 + np.tanh(self._sums)) / 2 - is_signal)
             self._curves["loss"].append(float(np.average(losses, weights=weights)))
         else:
             self._curves["loss"].append(1 - area)

@@ -13,7 +13,7 @@ from pytmva.predictors.trees import LEAF, Trees
 
 class Tree(NamedTuple):
     nodes: Array
-    """Records of the type `growing.NODE`."""
+    """Records of the type `workspace.NODE`."""
     planes: Float64s | None
     values: Float32s
     """Each node's response."""

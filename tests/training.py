@@ -1,0 +1,35 @@
+"""Fitting a method to plain arrays, and samples whose true discriminant is known."""
+
+import numpy as np
+from scipy.special import expit
+
+from pytmva import log
+from pytmva.data.sample import Sample, TrainingData
+from pytmva.data.variables import Variable
+from pytmva.methods.registry import METHODS
+from pytmva.model import Model
+from pytmva.tmva.option_strings import parse_options
+
+SHIFT = np.array([1.0, 0.6, 0.3])
+
+
+def gaussians(count, seed=0):
+    """Return three variables and is-signal. The log-odds of signal are `x @ SHIFT`."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(count) % 2 == 0
+    return np.float32(rng.normal(size=(count, 3)) + np.outer(y - 0.5, SHIFT)), y
+
+
+def true_probability(x):
+    return expit(x @ SHIFT)
+
+
+def fit(kind, options, x, y, weights=None, validation=None, tmva_defaults=False):
+    """Return the model and the method's `Fit`. `validation` is (variables, is-signal)."""
+    method, sample = METHODS[kind], Sample.of(x, ~y, weights)
+    variables = tuple(Variable.parse(f"x{j}") for j in range(x.shape[1]))
+    held = sample[:0] if validation is None else Sample.of(validation[0], ~validation[1])
+    with log.styled(log.Style(silent=True)):
+        parsed = parse_options(method.options, options, tmva_defaults=tmva_defaults)
+        fitted = method.fit(TrainingData(variables, ("Signal", "Background"), sample, held), parsed)
+    return Model(kind, kind, variables, fitted.predictor), fitted
