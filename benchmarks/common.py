@@ -71,7 +71,9 @@ def run_root(script: str, *arguments: object) -> Any:
 
 def at_least(work: str, ours: float, peer: str, least: float) -> Row:
     """A figure of merit, such as a ROC area, beside the least that it should be."""
-    return Row(work, f"{ours:.4f}", peer, f"{ours - least:+.4f}", f"{least:.4f}", ours >= least)
+    return Row(
+        work, f"{ours:.4f}", peer, f"margin {ours - least:+.4f}", f"{least:.4f}", ours >= least
+    )
 
 
 def booking(title: str) -> tuple[str, str]:

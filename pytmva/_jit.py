@@ -16,6 +16,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numba
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 from numba.core.types import unliteral
 
 from pytmva._files import replacing
@@ -65,13 +66,15 @@ def _compiled(function: Callable[P, R], **options: bool) -> Callable[P, R]:
     dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
     with suppress(Exception):  # nowhere to write, or numba's private API changed: run uncached
         dispatcher._cache = _Cache(function)
+        # This hook imports every numba extension, awkward among them. Compiling does that anyway.
+        dispatcher._compilation_chain_init_hook = lambda: None
     return dispatcher
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         with suppress(Exception):
+            rtsys.initialize(context)  # all that finished code needs of the compiler's set-up
             content = self._path(signature, context.codegen()).read_bytes()
             return self._impl.rebuild(context, serialize.cloudpickle.loads(content))
         return None

@@ -80,7 +80,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def _checked(self, events: Any) -> Array:
         if np.ma.isMaskedArray(events):
-            events = events.astype(np.float32).filled(np.nan)
+            events = np.ma.filled(events.astype(np.float32), np.nan)
         try:
             values = events if isinstance(events, np.ndarray) else np.array(events, np.float32)
         except (TypeError, ValueError) as error:

@@ -24,7 +24,7 @@ def imported_layers(file):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 parts = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
-                if parts[0] == "pytmva" and parts[1:] != ["__version__"]:
+                if parts[0] == "pytmva" and parts[1:] not in ([], ["__version__"]):
                     yield parts[1]
 
 
@@ -54,6 +54,7 @@ def test_scoring_loads_no_reading_plotting_or_training_code():
         reader.EvaluateMVA([1, 2, 3, 4], "BDT")
         print(*sys.modules)
     """
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    for _ in range(2):  # to compile, numba itself imports awkward
+        loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     unwanted = {"uproot", "awkward", "matplotlib", "lark", "pytmva.methods", "pytmva.training"}
     assert not unwanted & set(loaded)

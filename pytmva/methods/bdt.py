@@ -17,7 +17,8 @@ from pytmva.methods.trees.tree import Tree
 
 def fit(data: TrainingData, options: BDTOptions) -> Fit:
     has_validation = len(data.validation) > 0
-    options = options.fitted_to(*data.training.values.shape, has_validation)
+    events, variables = data.training.values.shape
+    options = options.fitted_to(events, variables, has_validation)
     assert options.n_trees is not None
     gradient = options.boost_type == "Grad"
     problem = Problem.of(data, options, options.validation_fraction or options.pruning_hold_out)

@@ -57,7 +57,7 @@ class BDTOptions(TreeOptions):
     bag_fraction: float = option(
         "BaggedSampleFraction",
         0.6,
-        "How often a resample holds each event, on average.",
+        "How often a resample holds each event, on average; 1 for a booking with no tree options.",
         at_least=0,
         at_most=MAX_BAG_FRACTION,
     )
@@ -124,7 +124,7 @@ class BDTOptions(TreeOptions):
             yes_no_leaves=self.yes_no_leaves and boost_type not in ("RealAdaBoost", "AdaCost"),
             bagged=self.bagged or self.old_bagged or boost_type == "Bagging" or not ported,
             bag_fraction=given.get(
-                "bag_fraction", given.get("old_bag_fraction", self.bag_fraction)
+                "bag_fraction", given.get("old_bag_fraction", self.bag_fraction if ported else 1.0)
             ),
         )
         if options.bagged and not (options.bag_fraction or options.bag_events > 0):
@@ -135,21 +135,27 @@ class BDTOptions(TreeOptions):
         """Choose what depends on the sample. docs/trees.md says how these rules were found."""
         assert self.n_trees is not None
         if self.boost_type == "Grad":
-            depth, least_events = 6, 20.0
+            depth, least_events = 6 if events * variables < 500_000 else 8, 4.0
         else:
             depth, least_events = 3, min(0.05 * events, 250)
+        rate = min(max(0.02 * (events / 10_000) ** 0.35, 0.01), 0.1)
+        if not self.early_stopping:  # go about as far as early stopping would
+            rate = min(rate * 800 / self.n_trees, 0.5)
+        share = 0.2 if events < _REFIT_BELOW else min(0.1, 100_000 / events)
         holds_out = self.early_stopping and not has_validation
         refit = self.refit
         if refit is None:
             refit = events < _REFIT_BELOW and self.validation_fraction is None
         return replace(
             self.sized(events, variables, depth, least_events),
-            shrinkage=self.shrinkage or 0.05,
-            regularisation=1.0 if self.regularisation is None else self.regularisation,
+            shrinkage=self.shrinkage or rate,
+            regularisation=min(events / 50, 20.0)
+            if self.regularisation is None
+            else self.regularisation,
             bag_fraction=min(self.bag_events / events, MAX_BAG_FRACTION)
             if self.bag_events > 0
             else self.bag_fraction,
-            validation_fraction=(self.validation_fraction or 0.2) if holds_out else None,
+            validation_fraction=(self.validation_fraction or share) if holds_out else None,
             refit=refit if holds_out else None,
         )
 

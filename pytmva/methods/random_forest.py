@@ -16,7 +16,7 @@ _DEPTH = 40
 
 @dataclass(frozen=True, kw_only=True)
 class RandomForestOptions(TreeOptions):
-    n_trees: int = option("NTrees", 300, "The number of trees.", at_least=1)
+    n_trees: int = option("NTrees", 500, "The number of trees.", at_least=1)
     randomised: bool = option(
         "UseRandomisedTrees", True, "Each node tries only a random subset of the variables."
     )
@@ -31,7 +31,7 @@ class RandomForestOptions(TreeOptions):
 
 def fit(data: TrainingData, options: RandomForestOptions) -> Fit:
     events, variables = data.training.values.shape
-    options = options.sized(events, variables, _DEPTH, least_events=15)
+    options = options.sized(events, variables, _DEPTH, least_events=events**0.3)
     problem = Problem.of(data, options, options.pruning_hold_out)
     source = independent_trees(
         problem, seeds(options.seed, options.n_trees), options.bag_fraction, weight_counts=False

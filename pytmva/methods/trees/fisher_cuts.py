@@ -41,7 +41,7 @@ class FisherGrower(Grower):
     def grow(self, seed: int, criterion: Criterion) -> tuple[Array, Float64s | None]:
         work, width = self.work, self._values.shape[1]
         criterion = growing.plant(work, seed, criterion)
-        place, n_nodes, planes = 0, 1, []
+        place, n_nodes, planes = 0, 1, list[Float64s]()
         while place >= 0:
             node = work.nodes[work.waiting[place]]
             if not growing.may_split(node, work.limits, criterion):
@@ -56,7 +56,7 @@ class FisherGrower(Grower):
                 tried = np.append(tried[alone_too], width)
             work.order[: len(tried)] = tried
             place, n_nodes = self._split(work, criterion, place, n_nodes, len(tried))
-            if node["variable"] == width:
+            if plane is not None and node["variable"] == width:
                 node["variable"] = width + len(planes)
                 planes.append(plane)
         return work.nodes[:n_nodes].copy(), np.reshape(planes, (-1, width + 1))

@@ -5,6 +5,8 @@ Nodes wait on a stack. The smaller child is always split first, which keeps the 
 than log2(events), and the larger one takes over its parent's place and histograms.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import int64, uint64
 
@@ -104,12 +106,12 @@ def split(
 
 
 @kernel
-def may_split(node: Array, limits: Limits, criterion: Criterion) -> bool:
+def may_split(node: Any, limits: Limits, criterion: Criterion) -> bool:
     return node.depth < limits.max_depth and node.count >= 2 * criterion.least_count
 
 
 @inner
-def _new_leaf(nodes: Array, index: int, depth: int, first: int, second: int, bits: int) -> Array:
+def _new_leaf(nodes: Array, index: int, depth: int, first: int, second: int, bits: int) -> Any:
     node = nodes[index]
     node.variable, node.cut, node.left, node.bin, node.gain = 0, np.nan, index, 0, 0
     node.depth, node.count = depth, count_of(second, bits)

@@ -25,8 +25,8 @@ def find_preselections(
                     weights[members & (outward > limit)].sum()
                     > _LEAST_SHARE * weights[members].sum()
                 ):
-                    bounds = (None, limit) if side > 0 else (-limit, None)
-                    found.append(Preselection(j, *bounds, response))
+                    low, high = (None, limit) if side > 0 else (-limit, None)
+                    found.append(Preselection(j, low, high, response))
     return tuple(found)
 
 
@@ -34,5 +34,8 @@ def preselected(preselections: tuple[Preselection, ...], values: Float32s) -> Bo
     decided = np.zeros(len(values), bool)
     for cut in preselections:
         column = values[:, cut.variable].astype(np.float64)
-        decided |= column < cut.low if cut.low is not None else column > cut.high
+        if cut.low is not None:
+            decided |= column < cut.low
+        if cut.high is not None:
+            decided |= column > cut.high
     return decided

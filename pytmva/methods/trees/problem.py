@@ -62,7 +62,7 @@ class Problem:
             validation = _labelled(data.validation, data.signal_class)
         elif hold_out:
             held = held_out(sample, hold_out, options.seed)
-            validation = Labelled(*(column[held] for column in training))
+            validation = Labelled._make(column[held] for column in training)
             training = training._replace(weights=training.weights * ~held)
             log.info(f"{np.count_nonzero(held)} training events are held out for validation.")
 

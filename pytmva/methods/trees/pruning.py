@@ -8,7 +8,7 @@ import numpy as np
 from pytmva._arrays import Array, Bools, Float64s
 from pytmva.methods.trees.tree import class_weights, is_fork
 
-_EXPECTED_ERROR_STRENGTHS = (0, *np.geomspace(0.1, 100, 31))
+_STRENGTHS = (*np.geomspace(30, 0.1, 26), 0)
 
 
 def prune(
@@ -28,11 +28,13 @@ def prune(
         closed = np.zeros(len(nodes), bool)
         closed[[node for node, _ in steps[:count]]] = True
         return _without_children(nodes, closed)
-    strengths = [strength] if losses is None else _EXPECTED_ERROR_STRENGTHS[::-1]
-    choices = [_no_better_than_a_leaf(nodes, each, limit, unit) for each in strengths]
-    if losses is not None:
-        choices.sort(key=lambda closed: sum_over_leaves(nodes, losses, closed)[0])
-    return _without_children(nodes, choices[0])
+    if losses is None:
+        return _without_children(nodes, _no_better_than_a_leaf(nodes, strength, limit, unit, 0))
+    # To TMVA's formula a pure leaf is certain however small, so that no strength would prune it.
+    choices = (_no_better_than_a_leaf(nodes, each, limit, unit, 0.5) for each in _STRENGTHS)
+    return _without_children(
+        nodes, min(choices, key=lambda c: sum_over_leaves(nodes, losses, c)[0])
+    )
 
 
 def sum_over_leaves(nodes: Array, values: Array, closed: Bools | None = None) -> Float64s:
@@ -46,12 +48,14 @@ def sum_over_leaves(nodes: Array, values: Array, closed: Bools | None = None) ->
     return sums
 
 
-def _no_better_than_a_leaf(nodes: Array, strength: float, limit: float, unit: float) -> Bools:
+def _no_better_than_a_leaf(
+    nodes: Array, strength: float, limit: float, unit: float, prior: float
+) -> Bools:
     """Flag the nodes whose pessimistic number of errors their leaves do not lower."""
     signal, background = (weight / unit for weight in class_weights(nodes))
     total = signal + background
     wrong = np.where(signal > limit * total, background, signal)
-    uncertainty = np.sqrt(signal * background / np.maximum(total, 1e-30))
+    uncertainty = np.sqrt((signal + prior) * (background + prior) / (total + 2 * prior + 1e-30))
     errors = np.minimum(wrong + strength * uncertainty, total)
     closed = sum_over_leaves(nodes, errors) >= errors * (1 - 1e-12)
     closed[0] = False
@@ -78,7 +82,7 @@ def _weakest_links(nodes: Array, losses: Float64s | None) -> Iterator[tuple[int,
     heapq.heapify(queue)
     while queue:
         _, node, cuts_then = heapq.heappop(queue)
-        ancestors = []
+        ancestors: list[int] = []
         while (above := parent[ancestors[-1] if ancestors else node]) >= 0:
             ancestors.append(above)
         if not all(cuts[above] for above in ancestors):

@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numba import uint32, uint64
+from numba import int64, uint32, uint64
 
 from pytmva._arrays import Float64s, Integers
 from pytmva._jit import inner
@@ -91,7 +90,7 @@ def best_cut(
             allowed = (count >= criterion.least_count) & (count <= most_count)
             allowed &= min(h, hessian - h) >= criterion.least_hessian
             if allowed & (merit > to_beat):
-                to_beat, best = merit, np.int64(i)
+                to_beat, best = merit, int64(i)
     return to_beat, best
 
 

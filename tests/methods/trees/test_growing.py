@@ -172,6 +172,6 @@ def test_exclusive_variables_are_not_cut_on_alone():
     x, y = gaussians(2000)
     x[:, 1] += 4 * x[:, 0]
     options = "NTrees=30:MaxDepth=1:UseFisherCuts"
-    assert 0 in fit("BDT", options, x, y)[0].predictor.trees.variable
+    assert 1 in fit("BDT", options, x, y)[0].predictor.trees.variable
     used = fit("BDT", f"{options}:UseExclusiveVars", x, y)[0].predictor.trees.variable
     assert not np.isin(used, [0, 1]).any()
