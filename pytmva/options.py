@@ -1,5 +1,6 @@
 """Options are declared once, as dataclass fields; parsing, checks and help all read them there."""
 
+import functools
 import math
 import operator
 import re
@@ -152,6 +153,7 @@ class Options:
         }
 
 
+@functools.cache
 def declarations(cls: type[Options]) -> tuple[Declaration, ...]:
     """Return the options of a class in the order of their declaration, inherited ones first."""
     annotations = get_type_hints(cls)

@@ -9,7 +9,7 @@ from pytmva._arrays import Array, Bools, Float32s
 from pytmva.data.sample import Dataset, TrainingData
 from pytmva.errors import DataError, warn
 from pytmva.evaluation.separation import some_rows
-from pytmva.numerics.statistics import effective_count, linearly_dependent, moments
+from pytmva.numerics.statistics import column_ranges, effective_count, linearly_dependent, moments
 
 _FEW_EVENTS = 50
 _ROWS_PER_CLASS = 5000
@@ -34,7 +34,7 @@ def survey(dataset: Dataset) -> Survey:
     _check_negative_weights(data)
 
     labels = np.array([variable.label for variable in data.variables], object)
-    minima, maxima = sample.values.min(axis=0), sample.values.max(axis=0)
+    minima, maxima = column_ranges(sample.values)
     _check_constants(labels, minima == maxima)
 
     is_signal = sample.classes == data.signal_class

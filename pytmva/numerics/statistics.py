@@ -43,6 +43,15 @@ def class_moments(values: Array, is_signal: Bools, weights: Array) -> tuple[Mome
     return moments(values, weights * is_signal), moments(values, weights * ~is_signal)
 
 
+def column_ranges(values: Array) -> tuple[Array, Array]:
+    """Return each column's minimum and maximum. numpy is slow along short rows, so join some."""
+    whole, width = len(values) // 64 * 64, values.shape[1]
+    joined = values[:whole].reshape(-1, 64 * width)
+    some = [extreme(joined, axis=0).reshape(-1, width) for extreme in (np.min, np.max) if whole]
+    candidates = np.concatenate([*some, values[whole:]])
+    return candidates.min(axis=0), candidates.max(axis=0)
+
+
 def effective_count(weights: Array) -> float:
     """Return the number of unweighted events that would be as precise as these."""
     exact = weights.astype(np.float64)
