@@ -153,9 +153,13 @@ class Options:
         }
 
 
-@functools.cache
 def declarations(cls: type[Options]) -> tuple[Declaration, ...]:
     """Return the options of a class in the order of their declaration, inherited ones first."""
+    return _declarations(cls)  # type: ignore[arg-type]
+
+
+@functools.cache
+def _declarations(cls: type) -> tuple[Declaration, ...]:
     annotations = get_type_hints(cls)
     found = []
     for declared in fields(cls):

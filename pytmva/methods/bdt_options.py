@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions
-from pytmva.methods.trees.options import TreeOptions
+from pytmva.methods.trees.options import TreeOptions, tidy
 from pytmva.options import option
 
 MAX_BAG_FRACTION = 10
@@ -132,14 +132,14 @@ class BDTOptions(TreeOptions):
         return options
 
     def fitted_to(self, events: int, variables: int, has_validation: bool) -> Self:
-        """Choose what depends on the sample. docs/trees.md says how these rules were found."""
+        """Choose what depends on the sample."""
         assert self.n_trees is not None
         if self.boost_type == "Grad":
             depth, least_events = 6 if events * variables < 500_000 else 8, 4.0
         else:
             depth, least_events = 3, min(0.05 * events, 250)
         rate = min(max(0.02 * (events / 10_000) ** 0.35, 0.01), 0.1)
-        if not self.early_stopping:  # go about as far as early stopping would
+        if self.n_trees < 800 or not self.early_stopping:  # go about as far as 800 trees would
             rate = min(rate * 800 / self.n_trees, 0.5)
         share = 0.2 if events < _REFIT_BELOW else min(0.1, 100_000 / events)
         holds_out = self.early_stopping and not has_validation
@@ -148,14 +148,14 @@ class BDTOptions(TreeOptions):
             refit = events < _REFIT_BELOW and self.validation_fraction is None
         return replace(
             self.sized(events, variables, depth, least_events),
-            shrinkage=self.shrinkage or rate,
+            shrinkage=self.shrinkage or tidy(rate),
             regularisation=min(events / 50, 20.0)
             if self.regularisation is None
             else self.regularisation,
             bag_fraction=min(self.bag_events / events, MAX_BAG_FRACTION)
             if self.bag_events > 0
             else self.bag_fraction,
-            validation_fraction=(self.validation_fraction or share) if holds_out else None,
+            validation_fraction=(self.validation_fraction or tidy(share)) if holds_out else None,
             refit=refit if holds_out else None,
         )
 

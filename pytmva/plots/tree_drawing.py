@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from pytmva.model import Model
 from pytmva.plots.tree_text import describe_nodes, tree_title
+from pytmva.predictors.forest import Forest
 
 _INCHES_PER_LEAF, _INCHES_PER_LEVEL = 0.95, 1.0
 _TEXT_WIDTH = 18
@@ -16,7 +17,7 @@ _TEXT_WIDTH = 18
 def draw_tree(
     model: Model, index: int = 0, max_depth: int | None = 4, ax: Axes | None = None
 ) -> Axes:
-    """Draw a tree down to `max_depth`, with its highest responses blue and its lowest red."""
+    """Draw a tree down to `max_depth`. Signal-like leaves are blue, background-like ones red."""
     nodes = describe_nodes(model, index, max_depth)
     children: list[list[int]] = [[] for _ in nodes]
     for number, node in enumerate(nodes):
@@ -31,12 +32,13 @@ def draw_tree(
     if ax is None:
         size = max(_INCHES_PER_LEAF * width, 4), _INCHES_PER_LEVEL * (height + 1)
         ax = pyplot.subplots(figsize=size, layout="constrained")[1]
-    responses = [node.response for node in nodes if node.response is not None] or [0]
-    shades = (0.2, 0.8) if min(responses) < max(responses) else (0.5, 0.5)
+    forest = model.predictor
+    neutral = 0.5 if isinstance(forest, Forest) and forest.trees.value.min() >= 0 else 0.0
+    reach = max(abs(node.response - neutral) if node.response is not None else 0 for node in nodes)
     for node, here in zip(nodes, x, strict=True):
         colour = (1.0, 1.0, 1.0, 1.0)
         if node.response is not None:
-            shade = np.interp(node.response, (min(responses), max(responses)), shades)
+            shade = 0.5 + 0.3 * (node.response - neutral) / (reach or 1)
             colour = colormaps["RdBu"](shade)
         box = {"boxstyle": "round,pad=0.35", "facecolor": colour, "edgecolor": "0.4"}
         text = fill(node.text, _TEXT_WIDTH)

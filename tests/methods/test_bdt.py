@@ -134,7 +134,8 @@ class TestAwkwardInput:
     @pytest.mark.parametrize("count", [20, 4000])
     def test_separate_classes_give_finite_and_perfect_scores(self, options, count):
         x, test = (np.float32(v + 50 * y[:, None]) for v, y in [(X, Y), (TEST, IS_SIGNAL)])
-        assert area(fit("BDT", options, x[:count], Y[:count])[0], test) == 1
+        scores = fit("BDT", options, x[:count], Y[:count])[0].predict(test)
+        assert scores[IS_SIGNAL].min() > scores[~IS_SIGNAL].max()
 
     def test_with_nothing_to_cut_on_the_score_is_constant(self, options):
         assert np.ptp(fit("BDT", options, np.zeros_like(X), Y)[0].predict(TEST)) == 0

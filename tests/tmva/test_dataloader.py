@@ -96,7 +96,7 @@ class TestDeclaring:
     @pytest.mark.parametrize(
         ("call", "error", "message"),
         [
-            (lambda x: x.AddVariable("x +"), FormulaError, r"x\+"),
+            (lambda x: x.AddVariable("x +"), FormulaError, r"x \+"),
             (lambda x: x.AddVariable("x", "t", "u", "Q"), DataError, "not 'Q'"),
             (lambda x: x.AddVariablesArray("v", 0), DataError, "size from 1 up"),
             (lambda x: x.AddSignalTree(numbered(), np.nan), DataError, "finite number"),
@@ -355,7 +355,7 @@ class TestAwkwardEvents:
     def test_a_missing_branch_is_named_with_near_matches(self, use):
         loader = loader_of(numbered(mass=np.ones(11)))
         getattr(loader, use)("mas>0")
-        with pytest.raises(DataError, match=r"no branch 'mas' in the given dict. .* 'mass'"):
+        with pytest.raises(FormulaError, match=r"no branch 'mas' in the given dict. .* 'mass'"):
             loader.dataset()
 
     def test_a_cut_that_is_not_0_or_1_passes_from_one_half(self):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from numba import uint8
+from numba import uint8, uint32
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
@@ -10,6 +10,8 @@ from pytmva.numerics.intrinsics import stack_space
 from pytmva.predictors.forest_kernels import WALKERS, walk
 
 BLOCK = WALKERS
+_SLOTS = 256
+_MOST_NODES = 511
 
 
 class Events(NamedTuple):
@@ -22,23 +24,28 @@ def find_leaves(
     nodes: Array, planes: Float64s | None, events: Events, start: int, stop: int, leaves: Integers
 ) -> None:
     """Fill `leaves` for up to `BLOCK` events."""
-    if planes is not None or len(nodes) > 255:
+    if planes is not None or len(nodes) > _MOST_NODES:
         walk(nodes, planes, 0, events.values[start:stop], leaves)
         return
-    # In a small tree, each node in turn tests all events, dozens in one instruction.
-    at = stack_space(BLOCK, uint8)
+    # In a small tree, each node in turn tests all events, dozens in one instruction. An event holds
+    # a one-byte slot, which a left child takes over from its parent.
+    slots = stack_space(BLOCK, uint8)
+    slot_of, node_in = stack_space(_MOST_NODES, uint8), stack_space(_SLOTS, uint32)
     for i in range(stop - start):
-        at[i] = 0
+        slots[i] = 0
+    slot_of[0] = 0
     for index in range(len(nodes)):
-        node = nodes[index]
+        node, here = nodes[index], slot_of[index]
+        node_in[here] = index
         if node.left != index:
+            right = uint8((node.left + 1) // 2)
+            slot_of[node.left], slot_of[node.left + 1] = here, right
             bins = events.by_column[node.variable][start:stop]
-            here, left, last_left = uint8(index), uint8(node.left), bins.dtype.type(node.bin)
+            last_left = bins.dtype.type(node.bin)
             for i in range(len(bins)):
-                child = uint8(left + (bins[i] > last_left))
-                at[i] = child if at[i] == here else at[i]
+                slots[i] = right if (slots[i] == here) & (bins[i] > last_left) else slots[i]
     for i in range(stop - start):
-        leaves[i] = at[i]
+        leaves[i] = node_in[slots[i]]
 
 
 @kernel

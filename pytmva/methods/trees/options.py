@@ -22,6 +22,11 @@ NegativeWeights = Literal[
 ]
 
 
+def tidy(number: float) -> float:
+    """Round a default that was worked out, since it is printed and may be typed back."""
+    return float(f"{number:.3g}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class TreeOptions(MethodOptions):
     max_depth: int | None = option(
@@ -140,14 +145,13 @@ class TreeOptions(MethodOptions):
 
     def sized(self, events: int, variables: int, max_depth: int, least_events: float) -> Self:
         """Settle what follows from the sample. The last two arguments are the method's defaults."""
-        size = self.min_node_size
-        if size is None or self.least_events > 0:
-            count = self.least_events if self.least_events > 0 else least_events
-            size = min(100 * count / events, 49.9)
+        size = self.min_node_size or tidy(100 * least_events / events)
+        if self.least_events > 0:
+            size = 100 * self.least_events / events
         return replace(
             self,
             max_depth=self.max_depth or max_depth,
-            min_node_size=size,
+            min_node_size=min(size, 49.9),
             n_candidates=min(self.n_candidates or int(variables**0.5 + 0.6), variables),
         )
 

@@ -94,8 +94,8 @@ def search(part: int, work: Workspace, criterion: Criterion, place: int, candida
         find_gains(cumulative, criterion, gains)
         favoured = work.limits.favoured_cuts / min(binned.n_bins[j], count)
         salt = int64(random_bits(node.gradient, j) >> uint64(32))
-        merit, last = best_cut(cumulative, gains, criterion, favoured, salt, best.merit)
-        if last < 0:
+        merit, last = best_cut(cumulative, gains, criterion, favoured, salt)
+        if merit <= best.merit:
             continue
         following = last + 1
         while cumulative[2 * following + 1] == cumulative[2 * last + 1]:

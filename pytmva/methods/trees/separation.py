@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 from numba import int64, uint32, uint64
 
 from pytmva._arrays import Float64s, Integers
@@ -20,6 +21,7 @@ SEPARATION_TYPES = {
     "SDivSqrtSPlusB": SIGNIFICANCE,
     "RegressionVariance": GINI,  # the variance of a class label is its Gini index
 }
+_BIN_MASK = 2**28 - 1
 
 
 class Criterion(NamedTuple):
@@ -71,27 +73,27 @@ def best_cut(
     criterion: Criterion,
     favoured_share: float,
     salt: int,
-    to_beat: float,
-) -> tuple[float, int]:
-    """Return the best allowed cut's merit and the last bin on its left; -1 if none is good enough.
+) -> tuple[int, int]:
+    """Return the best allowed cut's merit and the last bin on its left; the merit is 0 for none.
 
-    Merit is the gain less any handicap, and stays positive if the gain is.
+    Merit stands for the gain less any handicap, and stays positive if the gain is.
     """
-    bits, best = criterion.bits, -1
+    bits, threshold = criterion.bits, int64(min(favoured_share, 1) * 2.0**32)
     hessian = as_float(cumulative[-1] >> bits)
     most_count = count_of(cumulative[-1], bits) - criterion.least_count
+    # Positive floats sort as their bits do, and a maximum of integers vectorises. With the bin in
+    # place of the last bits, it also tells where the maximum is.
+    best = 0
     for i in range(uint64(len(cumulative) // 2 - 1)):
-        if gains[i] > to_beat:
-            second = cumulative[uint64(2) * i + uint64(1)]
-            count, h = count_of(second, bits), as_float(second >> bits)
-            merit = gains[i]
-            if uint32((count + salt) * 0x9E3779B9) >= favoured_share * 2.0**32:
-                merit = max(merit - criterion.handicap, merit * 1e-3)
-            allowed = (count >= criterion.least_count) & (count <= most_count)
-            allowed &= min(h, hessian - h) >= criterion.least_hessian
-            if allowed & (merit > to_beat):
-                to_beat, best = merit, int64(i)
-    return to_beat, best
+        second = cumulative[uint64(2) * i + uint64(1)]
+        count, h = count_of(second, bits), as_float(second >> bits)
+        favoured = int64(uint32(uint32(count + salt) * uint32(0x9E3779B9))) < threshold
+        merit = gains[i] if favoured else max(gains[i] - criterion.handicap, gains[i] * 1e-3)
+        allowed = (count >= criterion.least_count) & (count <= most_count) & (merit > 0)
+        allowed &= min(h, hessian - h) >= criterion.least_hessian
+        key = (np.float64(merit).view(np.int64) | _BIN_MASK) - int64(i)
+        best = max(best, key if allowed else 0)
+    return best & ~_BIN_MASK, _BIN_MASK - (best & _BIN_MASK)
 
 
 @inner

@@ -20,7 +20,7 @@ NODE = np.dtype(
 FINDING = np.dtype(
     {
         "names": ["merit", "gain", "variable", "bin", "first", "second"],
-        "formats": ["f8", "f8", "i8", "i8", "i8", "i8"],
+        "formats": ["i8", "f8", "i8", "i8", "i8", "i8"],
         "itemsize": 128,
     },
     align=True,
