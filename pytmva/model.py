@@ -8,14 +8,16 @@ import numpy as np
 from pytmva._arrays import Array, Float32s, Float64s
 from pytmva._threads import parallel_map, slices
 from pytmva.data.variables import Variable
-from pytmva.errors import DataError
+from pytmva.errors import DataError, PytmvaError
 from pytmva.packed import PackedModel, restore_targets
+from pytmva.predictors.ensemble import Ensemble
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
+from pytmva.predictors.members import Members, Spread
 from pytmva.predictors.network import Network
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = Forest | Linear | Network
+AnyPredictor = Ensemble | Forest | Linear | Network
 
 _EVENTS_PER_TASK = 8192
 
@@ -74,6 +76,22 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             self.predictor.packed,
             self.target_transforms and self.target_transforms.packed,
         )
+
+    def predict_members(self, events: Any) -> Float64s:
+        """Return the scores (events, members) of the single models that `predict` averages."""
+        return self._viewed_as(Members).predict(events)
+
+    def predict_spread(self, events: Any) -> Float64s:
+        """Return the standard deviation of each event's scores among the members."""
+        return self._viewed_as(Spread).predict(events)
+
+    def _viewed_as(self, view: type[Members | Spread]) -> "Model":
+        if not self.predictor.n_members:
+            raise PytmvaError(
+                f"{self.title} is a single {self.method} model, so it has no members and no "
+                "spread. The method BNN has them."
+            )
+        return msgspec.structs.replace(self, predictor=view(len(self.variables), self.predictor))
 
     @property
     def _labels(self) -> str:

@@ -2,6 +2,7 @@
 
 from pytmva.methods.base import Method
 from pytmva.methods.bdt import BDT
+from pytmva.methods.bnn import BNN
 from pytmva.methods.decision_tree import DECISION_TREE
 from pytmva.methods.dl import DL, DNN
 from pytmva.methods.fisher import FISHER
@@ -12,6 +13,7 @@ from pytmva.methods.random_forest import RANDOM_FOREST
 
 METHODS: dict[str, Method] = {
     "BDT": BDT,
+    "BNN": BNN,
     "CFMlpANN": CF_MLP_ANN,
     "DL": DL,
     "DNN": DNN,

@@ -32,6 +32,15 @@ class Predictor(msgspec.Struct, frozen=True, eq=False, dict=True, tag_field="kin
         """Fill `out` (events, outputs) from C-ordered `values` (events, inputs)."""
         raise NotImplementedError
 
+    @property
+    def n_members(self) -> int:
+        """How many equally plausible models the one output is the mean of; 0 if it is no mean."""
+        return 0
+
+    def score_members(self, values: Float32s) -> Float64s:
+        """Return the scores (events, members) of C-ordered `values` (events, inputs)."""
+        raise NotImplementedError
+
 
 _EVENT_KERNELS: dict[type, Callable[..., None]] = {}
 

@@ -22,6 +22,8 @@ from pytmva.tmva.weight_files import load
 
 NAN_SCORE = -999.0
 """What TMVA gives for a NaN input. Ported scripts test for it."""
+NO_ERROR = -1.0
+"""What TMVA gives as the error of a score that has none."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,7 @@ class Reader:
         self._expressions = [Variable.parse(str(name)).expression for name in variables]
         self._buffers = Buffers()
         self._booked: dict[str, _Booked] = {}
+        self._uncertain: tuple[Model, Float32s] | None = None
 
     def AddVariable(self, expression: str, buffer: Any) -> None:
         """Declare the next variable. The first item of `buffer` is read at each evaluation."""
@@ -94,10 +97,20 @@ class Reader:
             booked = self._find(second)
             values = booked.checked(first)
             score = booked.score_values(values)
+        self._uncertain = None
         if score == score:
+            if booked.has_members:  # the buffers may be refilled before GetMVAError
+                self._uncertain = booked.model, self._buffers.values() if values is None else values
             return score
         booked.report_nan(self._buffers.values() if values is None else values)
         return NAN_SCORE
+
+    def GetMVAError(self) -> float:
+        """Return the members' spread around the last `EvaluateMVA`, or -1 if there is none."""
+        if self._uncertain is None:
+            return NO_ERROR
+        model, values = self._uncertain
+        return float(model.predict_spread(values[None])[0])
 
     def _declare(self, definition: str, items: Any, index: int) -> None:
         if self._booked:
@@ -120,6 +133,7 @@ class _Booked:
 
     def __init__(self, model: Model, buffers: Buffers) -> None:
         self.model = model
+        self.has_members = model.predictor.n_members > 0
         self._buffers = buffers
         self._shape = (len(model.variables),)
         self._reported: set[str] = set()

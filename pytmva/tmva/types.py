@@ -5,6 +5,7 @@ class Types:
     """Method kinds are the names that `BookMethod` takes; the others are TMVA's numbers."""
 
     kBDT = "BDT"
+    kBNN = "BNN"
     kBayesClassifier = "BayesClassifier"
     kBoost = "Boost"
     kCFMlpANN = "CFMlpANN"

@@ -1,0 +1,1 @@
+"""The samplers that draw networks from their posterior."""
