@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit, ndtri
-from scipy.stats import rankdata
+from scipy.stats import iqr, rankdata
 
 import pytmva
 from benchmarks.common import Row, array_loader, at_least, setup_loader, speedup, toy, train
@@ -52,17 +52,18 @@ def against_numpyro() -> Iterator[Row]:
             samples = effective_sample_size(draws)
             costs.append(1000 * sum(chain.seconds for chain in chains) / np.median(samples))
             means.append(draws.mean(axis=(0, 1)))
-            widths.append(draws.std(axis=(0, 1)))
-            errors.append(widths[-1] / np.sqrt(samples))
+            errors.append(draws.std(axis=(0, 1)) / np.sqrt(samples))
+            # Rare, long visits to the tails would dominate a standard deviation.
+            widths.append(iqr(draws, axis=(0, 1)))
         work = f"(14,40,1) on 500 events, classes {name}"
         yield speedup(f"{work}: one effective sample", costs[0], "NumPyro", costs[1], 2, "ms")
         pull = np.sqrt(np.mean(np.square((means[0] - means[1]) / np.hypot(*errors))))
         ratio = np.mean(widths[0] / widths[1])
         yield Row(
             f"{work}: posterior of {PROBES} log-odds",
-            f"width {widths[0].mean():.3f}",
+            f"interquartile range {widths[0].mean():.3f}",
             f"NumPyro {widths[1].mean():.3f}",
-            f"widths {ratio - 1:+.1%}, means {pull:.1f} sigma apart",
+            f"ranges {ratio - 1:+.1%}, means {pull:.1f} sigma apart",
             "5%, 2 sigma",
             abs(ratio - 1) < 0.05 and pull < 2,
         )

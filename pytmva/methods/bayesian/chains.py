@@ -143,8 +143,9 @@ class ExactChain(Chain):
         if accepted := self._random.random() < chance:
             self.weights, loss = proposal, new_loss
         if self._iteration < self._settings.burn_in:
-            rate = 2 / (self._iteration + 4) ** 0.7
-            self._step_size *= math.exp(rate * (chance - self._settings.acceptance))
+            target = self._settings.acceptance
+            excess = (chance - target) / math.sqrt(target * (1 - target))
+            self._step_size *= math.exp(min(max(excess, -3), 3) / (self._iteration + 4) ** 0.7)
         return Move(loss / count, step, accepted, gain == math.inf)
 
 
