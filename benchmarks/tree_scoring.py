@@ -88,7 +88,7 @@ def rows() -> Iterator[Row]:
         n_estimators=100, max_depth=0, min_child_weight=1.25, colsample_bynode=0.18, subsample=0.63
     )
     booster = xgb.fit(x, y).get_booster()
-    booster.set_param(nthread=1)
+    booster.set_param("nthread", 1)
     nodes = len(model.predictor.trees.cut) // 100, len(booster.trees_to_dataframe()) // 100
     work = "100 deep, uneven trees, of {:,} nodes against {:,}".format(*nodes)
     some = test[:50_000]

@@ -1,5 +1,6 @@
-"""Array types for annotations, and the one check of an array's type and shape."""
+"""Array types for annotations, the one check of an array's type and shape, and aligned room."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,14 @@ Bools: TypeAlias = NDArray[np.bool_]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Float32s: TypeAlias = NDArray[np.float32]
 Float64s: TypeAlias = NDArray[np.float64]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Return zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + 64, np.uint8)
+    start = -room.ctypes.data % 64
+    return room[start : start + size].view(dtype).reshape(shape)
 
 
 def require(name: str, array: Array, dtype: DTypeLike, *shape: int | None) -> None:

@@ -47,6 +47,8 @@ def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Return `function(item)` for each item, in order. The caller works too, so calls can nest."""
     pending = deque(enumerate(items))
+    if min(thread_count(), len(pending)) <= 1:
+        return [function(item) for _, item in pending]
     results: list[Any] = [None] * len(pending)
 
     def work() -> None:

@@ -14,6 +14,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 16
+"""The float32 items of the vectors that kernels are written for: a cache line."""
+TREE_LANES = 2 * LANES
 """How many events `add_tree_responses` takes at once."""
 
 _WORD, _INDEX = ir.IntType(32), ir.IntType(64)
@@ -92,13 +94,13 @@ def add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
 def add_tree_responses(
     _: Any, totals: Any, block: Any, first: Any, offsets: Any, cuts: Any, leaves: Any, levels: Any
 ) -> Any:
-    """Add a complete tree's responses to `LANES` float32 totals from `first` on, without branches.
+    """Add a complete tree's responses to `TREE_LANES` float32 totals from `first` on.
 
     Node n tests `block[offsets[n] + event] >= cuts[n]` and has the children 2n + 1 and 2n + 2.
     `levels` is a tuple as long as the tree is deep, which makes the depth known when compiling.
     """
     forks = 2 ** len(levels) - 1
-    vector = ir.VectorType(ir.FloatType(), LANES)
+    vector = ir.VectorType(ir.FloatType(), TREE_LANES)
 
     def emit(builder: Any, totals: Any, block: Any, first: Any, *tree: Any) -> None:
         offsets, cuts, leaves, _ = tree
@@ -108,7 +110,9 @@ def add_tree_responses(
 
         def spread(value: Any) -> Any:
             one = builder.insert_element(ir.Constant(vector, None), value, _WORD(0))
-            return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_WORD, LANES), None))
+            return builder.shuffle_vector(
+                one, one, ir.Constant(ir.VectorType(_WORD, TREE_LANES), None)
+            )
 
         def response(node: int) -> Any:
             if node >= forks:

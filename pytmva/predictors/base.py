@@ -29,7 +29,7 @@ class Predictor(msgspec.Struct, frozen=True, eq=False, dict=True, tag_field="kin
         raise NotImplementedError
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        """Fill `out` (events, outputs) from C-ordered `values` (events, inputs)."""
+        """Fill `out` (events, outputs) from `values` (events, inputs). Both are C-ordered."""
         raise NotImplementedError
 
 

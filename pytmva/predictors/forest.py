@@ -1,13 +1,15 @@
 """Decision trees whose responses are combined. Every tree method ends as one of these."""
 
 import math
-from functools import cached_property
-from typing import Literal
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, require
+from pytmva._jit import compiled_for
 from pytmva.predictors import forest_kernels as kernels
 from pytmva.predictors.base import Predictor
 from pytmva.predictors.trees import LEAF, Trees
@@ -81,22 +83,21 @@ class Forest(Predictor, frozen=True, tag="forest"):
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        packed = self.packed
-        if isinstance(packed, kernels.PackedMedian):
-            kernels.score_medians(packed, values, out)
-        elif self._padded is not None:
-            block = np.zeros((self.n_inputs + 1, kernels.BLOCK), np.float32)
-            levels = (0,) * max(1, self.trees.depths.max())
-            kernels.score_padded(self._padded, levels, packed.finish, values, block, out)
-        else:
-            kernels.score_by_walking(packed, values, out)
+        require("values", values, np.float32, None, self.n_inputs)
+        require("out", out, np.float64, len(values), self.n_outputs)
+        self._batch_kernel(values, out)
 
     @cached_property
-    def _padded(self) -> kernels.PaddedTrees | None:
-        packed, depth = self.packed, max(1, self.trees.depths.max())
-        if depth > _MAX_PADDED_DEPTH or packed.planes is not None:
-            return None
-        return kernels.pad_trees(packed.nodes, packed.roots, depth)
+    def _batch_kernel(self) -> Callable[[Float32s, Float64s], None]:
+        packed, depth = self.packed, max(1, int(self.trees.depths.max()))
+        chosen: tuple[Any, ...] = kernels.score_by_walking, packed
+        if isinstance(packed, kernels.PackedMedian):
+            chosen = kernels.score_medians, packed
+        elif depth <= _MAX_PADDED_DEPTH and packed.planes is None:
+            padded = kernels.pad_trees(packed.nodes, packed.roots, depth)
+            chosen = kernels.score_padded, padded, (0,) * depth, packed.finish
+        entry = compiled_for(*chosen, np.empty((0, 0), np.float32), np.empty((0, 0)))
+        return partial(entry, *chosen[1:])
 
     def _grouped(self, per_tree: Integers, filler: int) -> Integers:
         """Arrange one number per tree as (output, group, tree in the group)."""

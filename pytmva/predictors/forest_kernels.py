@@ -12,13 +12,14 @@ from numba import float32, uint32
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import allocating_kernel, inner, kernel
-from pytmva.numerics.intrinsics import LANES, add_tree_responses, stack_space
+from pytmva.numerics.intrinsics import TREE_LANES, add_tree_responses, stack_space
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.trees import LEAF, Trees
 
 GROUP = 8
 BLOCK = 128
 WALKERS = 2048
+_STEPS_PER_PASS = 4
 
 # A leaf is its own left child and has a NaN cut, so that an event may step on it without moving.
 NODE = np.dtype([("variable", "u4"), ("cut", "f4"), ("left", "u4"), ("value", "f4")], align=True)
@@ -142,17 +143,16 @@ def _score_event(forest: PackedForest, x: Float32s, out: Float64s) -> None:
     _finish(forest.finish, x, out)
 
 
-@kernel
+@allocating_kernel
 def score_padded(
     trees: PaddedTrees,
     levels: tuple[int, ...],
     finish: Finish,
     values: Float32s,
-    block: Float32s,
     out: Float64s,
 ) -> None:
-    """`block` is room for `BLOCK` events, one variable to a row, and a last row for subtotals."""
-    subtotals, totals = block[-1], stack_space(BLOCK, np.float64)
+    block = np.zeros((values.shape[1], BLOCK), np.float32)
+    subtotals, totals = np.zeros(BLOCK, np.float32), np.empty(BLOCK)
     for first in range(0, len(values), BLOCK):
         events = values[first : first + BLOCK]
         for j in range(events.shape[1]):
@@ -164,7 +164,7 @@ def score_padded(
             for t in range(trees.cuts.shape[1]):
                 offsets, cuts = trees.offsets[output, t], trees.cuts[output, t]
                 leaves = trees.leaves[output, t]
-                for lane in range(0, len(events), LANES):
+                for lane in range(0, len(events), TREE_LANES):
                     add_tree_responses(subtotals, block, lane, offsets, cuts, leaves, levels)
                 if t % GROUP == GROUP - 1:
                     for i in range(BLOCK):
@@ -180,19 +180,25 @@ def score_padded(
 def walk(nodes: Array, planes: Float64s | None, root: int, events: Array, at: Integers) -> None:
     """Set `at` to the leaf of each of up to `WALKERS` events.
 
-    All take one step before any takes the next, so waits overlap and no branch is mispredicted.
+    Groups of events take a few steps together, so that their waits overlap and no branch is
+    mispredicted. Those that have not arrived then form new groups.
     """
-    walking, count = stack_space(WALKERS, uint32), np.uint64(len(events))
+    walking, count = stack_space(WALKERS, uint32), len(events)
+    who, where = stack_space(GROUP, uint32), stack_space(GROUP, uint32)
     for i in range(count):
         walking[i], at[i] = i, root
     while count:
-        still_walking = np.uint64(0)
-        for k in range(count):
-            i = walking[k]
-            before = at[i]
-            at[i] = after = step(nodes, planes, before, events[i])
-            walking[still_walking] = i
-            still_walking += np.uint64(after != before)
+        still_walking = 0
+        for first in range(0, count, GROUP):
+            for k in range(GROUP):
+                who[k] = walking[min(first + k, count - 1)]
+                where[k] = at[who[k]]
+            for _ in range(_STEPS_PER_PASS):
+                for k in range(GROUP):
+                    where[k] = step(nodes, planes, where[k], events[who[k]])
+            for k in range(GROUP):
+                at[who[k]], walking[still_walking] = where[k], who[k]
+                still_walking += (nodes[where[k]].left != where[k]) & (first + k < count)
         count = still_walking
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Array, Bools, Float64s, Integers
+from pytmva._arrays import Array, Bools, Float64s, Integers, aligned_zeros
 from pytmva._jit import compiled_for
 from pytmva.methods.trees import growing, sums, workspace
 from pytmva.methods.trees.histograms import DENSE_BINS, DENSE_WIDTH
@@ -42,6 +42,7 @@ class Grower:
         leaves = min(2 ** min(shape.max_depth, 32), events, 1 / max(shape.least_share, 1e-12) + 1)
         candidates = min(shape.candidates or variables, variables)
         least_dense = self._least_dense(binned, candidates)
+        histograms = places + parts if least_dense <= events else 0
         draws = _poisson_table(shape.bag_fraction)
 
         self.team = team
@@ -68,7 +69,7 @@ class Grower:
             nodes=np.empty(2 * int(leaves), workspace.NODE),
             waiting=np.zeros(places, np.int64),
             spans=np.zeros((places, parts, 16), np.int64),
-            dense=_aligned(places + parts if least_dense <= events else 0, variables, DENSE_WIDTH),
+            dense=aligned_zeros((histograms, variables, DENSE_WIDTH), np.int64),
             order=np.zeros(variables, np.int64),
             findings=np.zeros(parts, workspace.FINDING),
             sparse=np.zeros((parts, 2 * bins + 16), np.int64),
@@ -115,10 +116,3 @@ def _poisson_table(mean: float | None) -> Integers:
     counts = np.arange(1, 255)
     cumulative = math.exp(-mean) * np.cumsum(np.cumprod(np.append(1, mean / counts)))
     return cumulative.searchsorted(levels).astype(np.uint8)
-
-
-def _aligned(*shape: int) -> Integers:
-    """Return room that starts on a cache line, so that no pair of sums straddles two."""
-    room = np.empty(math.prod(shape) + 8, np.int64)
-    start = -room.ctypes.data % 64 // 8
-    return room[start : start + math.prod(shape)].reshape(shape)
