@@ -23,6 +23,7 @@ class Types:
     kMLP = "MLP"
     kPDEFoam = "PDEFoam"
     kPDERS = "PDERS"
+    kPerceptron = "Perceptron"
     kPyKeras = "PyKeras"
     kPyTorch = "PyTorch"
     kRandomForest = "RandomForest"

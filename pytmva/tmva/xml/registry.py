@@ -1,6 +1,6 @@
 """The methods that XML is read and written for, by `Model.method`."""
 
-from pytmva.tmva.xml import forest, linear
+from pytmva.tmva.xml import forest, linear, network
 from pytmva.tmva.xml.base import Format
 
 FORMATS = {
@@ -9,4 +9,10 @@ FORMATS = {
     "RandomForest": Format(None, forest.write_forest),
     "Fisher": Format(linear.read_fisher, linear.write_fisher),
     "LD": Format(linear.read_ld, linear.write_ld),
+    "MLP": Format(network.read_mlp, network.write_mlp),
+    "TMlpANN": Format(None, network.write_mlp),
+    "CFMlpANN": Format(None, network.write_mlp),
+    "Perceptron": Format(None, network.write_mlp),
+    "DL": Format(network.read_dl, network.write_dl),
+    "DNN": Format(None, network.write_dl),
 }
