@@ -16,7 +16,7 @@ _EXACT_UP_TO = 20_000
 _BATCH = 256
 _NETWORKS = 100
 _ACCEPTANCE = 0.9
-_MOST_ITERATIONS = 2_000_000  # in all chains, as each leaves a record
+_MOST_ITERATIONS = 500_000  # in all chains, as each leaves a record
 
 
 @dataclass(frozen=True, kw_only=True)

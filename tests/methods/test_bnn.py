@@ -124,7 +124,7 @@ def test_classes_that_one_cut_separates_get_finite_scores():
         ("ChainLength=100:BurnIn=98", "must exceed BurnIn=98"),
         ("ChainLength=100:Thinning=20:NNetworks=13", "13 networks cannot be kept.* give 12"),
         ("ChainLength=100:Thinning=200", "give 0"),
-        ("ChainLength=1e9", "limit of 2,000,000"),
+        ("ChainLength=1e9", "limit of 500,000"),
         ("NNetworks=1", "at least 2"),
         ("NeuronType=step", "cannot be 'step'"),
         ("HiddenLayers=2N", "HiddenLayers has '2N'"),

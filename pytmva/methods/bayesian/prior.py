@@ -37,7 +37,7 @@ class Prior(NamedTuple):
         return cls(architecture, groups, np.bincount(groups), np.array(widths), float(strength))
 
     def group_sums(self, terms: Array) -> Float64s:
-        return np.bincount(self.groups, terms)
+        return np.asarray(np.bincount(self.groups, terms), np.float64)
 
     def draw_weights(self, random: np.random.Generator) -> Float32s:
         """Draw weights of the typical widths."""
