@@ -14,6 +14,7 @@ from benchmarks.common import Row, array_loader, at_least, setup_loader, speedup
 
 VARIABLES, NODES, EVENTS, PROBES = 14, 40, 500, 100
 CHAINS, BURN_IN, DRAWS = 3, 250, 500
+OUR_SHARE = 5  # our chains for each of NumPyro's, so that both run for about as long
 STRENGTH = 4
 
 
@@ -45,9 +46,13 @@ def against_numpyro() -> Iterator[Row]:
     for name, shift in ("close", 0.0), ("well separated", 0.6):
         x, y, probes = _sample(shift)
         samplers = _ours(x, y, probes), _numpyro(x, y, probes)
-        runs = [[sampler(seed) for sampler in samplers] for seed in range(1, 1 + CHAINS)]
+        runs: list[list[Chain]] = [[], []]
+        for seed in range(1, 1 + OUR_SHARE * CHAINS):
+            runs[0].append(samplers[0](seed))
+            if seed % OUR_SHARE == 0:
+                runs[1].append(samplers[1](seed // OUR_SHARE))
         costs, means, errors, widths = [], [], [], []
-        for chains in zip(*runs, strict=True):
+        for chains in runs:
             draws = np.array([chain.log_odds for chain in chains], np.float64)
             samples = effective_sample_size(draws)
             costs.append(1000 * sum(chain.seconds for chain in chains) / np.median(samples))

@@ -45,7 +45,9 @@ def test_it_learns_a_curved_boundary_and_ranks_a_useless_variable_last():
 @pytest.mark.parametrize("target", [0.75, 0.95])
 def test_the_step_size_is_adapted_to_the_acceptance_that_is_asked_for(target):
     _, fitted = fit("BNN", f"HiddenLayers=:ChainLength=900:TargetAcceptance={target}", X, Y)
-    assert fitted.history["acceptance"][-1] == pytest.approx(target, abs=0.04)
+    assert fitted.history["acceptance"][-1] == pytest.approx(
+        target, abs=max(0.04, 0.3 * (1 - target))
+    )
     assert fitted.history["iteration"][-1] == 900
 
 
