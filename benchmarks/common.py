@@ -55,11 +55,16 @@ def reference() -> Path:
 
 
 def toy(events: int, variables: int = 28, **seeds: int) -> tuple[Any, Any]:
-    """Return variables and is-signal from the toy generator that lies beside the reference data."""
+    """Return variables and is-signal."""
+    return toy_with_truth(events, variables, **seeds)[:2]
+
+
+def toy_with_truth(events: int, variables: int = 28, **seeds: int) -> tuple[Any, Any, Any]:
+    """Add the true s / (s + b). The generator lies beside the reference data."""
     spec = importlib.util.spec_from_file_location("toy", reference().parent / "tools" / "toy.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    return module.sample(events, variables, **seeds)[:2]
+    return module.sample(events, variables, **seeds)
 
 
 def run_root(script: str, *arguments: object) -> Any:

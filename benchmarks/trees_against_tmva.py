@@ -6,7 +6,17 @@ import numpy as np
 import uproot
 
 import pytmva
-from benchmarks.common import Row, at_least, booking, median_seconds, run_root, speedup, toy, train
+from benchmarks.common import (
+    Row,
+    at_least,
+    booking,
+    median_seconds,
+    run_root,
+    speedup,
+    toy,
+    toy_with_truth,
+    train,
+)
 from pytmva.numerics.roc import RocCurve
 
 VARIABLES = [f"x{index}" for index in range(28)]
@@ -41,7 +51,9 @@ def rows() -> Iterator[Row]:
             file.mktree(name, dict(zip(VARIABLES, x[members].T, strict=True)))
     loader.SetInputTrees("events.root:Signal", "events.root:Background")
     loader.PrepareTrainingAndTestTree("", SPLIT)
-    test, is_signal = toy(2_000_000, seed=1)
+    # Each event counts for both classes by its true odds, which makes the tails far more precise.
+    test, _, truth = toy_with_truth(2_000_000, seed=1)
+    is_signal, weights = np.repeat([True, False], len(test)), np.concatenate([truth, 1 - truth])
 
     adaboost, bagging = booking("BDT")[1], booking("BDTB")[1]
     for name, options, target in [
@@ -58,7 +70,7 @@ def rows() -> Iterator[Row]:
         yield speedup(f"Train {name}", ours, "TMVA", run_root(TMVA, options, SPLIT), target)
         if name in ("BDT", "BDTG"):
             models = model, pytmva.load("dataset/weights/job_BDT.weights.xml")
-            curves = [RocCurve.of(m.predict(test), is_signal, np.ones(len(test))) for m in models]
+            curves = [RocCurve.of(np.tile(m.predict(test), 2), is_signal, weights) for m in models]
             for level in 0.01, 0.001:
                 kept, tmva = (curve.signal_efficiency_at(level) for curve in curves)
                 work = f"{name}: signal kept at {level:.1%} background, of 2M events"
