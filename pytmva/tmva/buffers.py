@@ -8,7 +8,7 @@ import numpy as np
 
 from pytmva._arrays import Array, Float32s
 from pytmva._jit import allocating_kernel, compiled_for
-from pytmva.errors import DataError
+from pytmva.errors import DataError, PytmvaError
 from pytmva.numerics.intrinsics import pointer_to
 from pytmva.packed import PackedModel, evaluate
 
@@ -22,6 +22,14 @@ class Buffers:
 
     def __len__(self) -> int:
         return len(self._cells)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._cells:
+            raise PytmvaError(
+                "A Reader with buffers cannot be copied or pickled, since the copy would not see "
+                "what your loop fills in. Make a Reader in each process, or pass on the model."
+            )
+        return vars(self)
 
     def add(self, items: Any, index: int = 0) -> None:
         """Bind the next variable to `items[index]`, where `items` comes from `as_items`."""

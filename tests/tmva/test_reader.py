@@ -1,4 +1,6 @@
+import copy
 import ctypes
+import pickle
 from array import array
 
 import numpy as np
@@ -122,3 +124,12 @@ def test_verbose_prints_the_model(capsys):
     weights.save(MODEL, "model.npz")
     Reader(DEFINITIONS, "V").BookMVA("BDT", "model.npz")
     assert "BDT of s, a, b, c" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, pickle.dumps])
+def test_a_copy_that_would_lose_its_buffers_is_refused(duplicate):
+    buffers = floats()
+    with pytest.raises(PytmvaError, match="Reader with buffers cannot be copied"):
+        duplicate((buffers, booked(buffers)))
+    values = [1, 2, 3, 4]
+    assert copy.deepcopy(booked([])).EvaluateMVA(values, "BDT") == MODEL.predict([values])[0]
