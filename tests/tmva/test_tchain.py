@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import awkward as ak
 import numpy as np
 import pytest
@@ -109,3 +111,25 @@ def test_a_cut_built_in_a_loop_does_not_nest():
     for value in range(500):
         cut += f"x!={value}"
     assert values(cut, {"x": [499, 500]}) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "tree"),
+    [
+        ("user.me.root/*.root*", "dir/t"),
+        ("user.me.root/*", "dir/t"),
+        ("user.*.root/*.root.*/dir/t", ""),
+        ("user.me.root/*.root*:dir/t/", ""),
+        ("user.me.root/out.root.1?#dir/t", "other"),
+        ("$SAMPLES/out.root.1", "dir/t"),
+        ("file:user.me.root/out.root.1", "dir/t"),
+        (" user.me.root/out.root.1\n", "dir/t"),
+    ],
+)
+def test_files_are_named_as_root_and_the_grid_name_them(chain, monkeypatch, name, tree):
+    Path("user.me.root").mkdir()
+    Path("a1.root").rename("user.me.root/out.root.1")
+    monkeypatch.setenv("SAMPLES", "user.me.root")
+    found = TChain(tree)
+    assert found.Add(name) == 1
+    assert values("x", found) == [*range(6)]

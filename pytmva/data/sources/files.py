@@ -19,7 +19,9 @@ from pytmva.data.sources.stored import is_url, reading, wrapped
 from pytmva.data.sources.tree import Tree
 from pytmva.errors import DataError, MissingFileError, suggest
 
-_FILE_AND_TREE = re.compile(r"(.*\.root(?:\.\d+)?(?:\?[^:]*)?)(?:[:/]+(.*))?")
+# The grid's folders end in .root too. Only a file's name has wildcards, which tells them apart.
+_FILE_AND_TREE = re.compile(r"(.*\.root(?:\.\d+|\.?\*)?(?:\?[^:]*)?)(?:[:/]+([^*?]*?)/?)?")
+_QUERY_AND_TREE = re.compile(r"(.*\?.*)#(.*)")
 _TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 
 
@@ -36,8 +38,9 @@ def from_name(name: str, default_tree: str = "") -> Chain:
 
 def split_name(name: str) -> tuple[str, str]:
     """Return the file and the tree, which is empty if there is none."""
-    if match := _FILE_AND_TREE.fullmatch(name):
-        return match[1], match[2] or ""
+    name = re.sub(r"^file:(?!//)", "", os.path.expandvars(name.strip()))
+    if match := _QUERY_AND_TREE.fullmatch(name) or _FILE_AND_TREE.fullmatch(name):
+        return match[1].removesuffix("?"), match[2] or ""
     file, colon, tree = name.rpartition(":")
     if colon and not is_url(name) and not Path(name).exists():
         return file, tree
