@@ -88,6 +88,11 @@ class DataLoader:
         treetype: int | str = Types.kMaxTreeType,
     ) -> None:
         """Add events to a class. `treetype` may give them all to training, validation or test."""
+        if isinstance(cut, Integral):  # as a cut, Types.kTraining would reject every event
+            raise DataError(
+                f"The fourth argument of AddTree is a cut, not {cut!r}. For a tree type, write "
+                "AddTree(tree, className, weight, '', treetype)."
+            )
         source = open_source(tree)
         # A script may go on to extend a chain, or to fill a tree.
         events = tree if hasattr(type(tree), "AddFriend") else source

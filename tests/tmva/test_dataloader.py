@@ -416,3 +416,9 @@ def test_memory_follows_the_selected_events(cut, selected, monkeypatch):
     tracemalloc.stop()
     assert sum(counts.selected for counts in dataset.counts) == pytest.approx(selected, rel=0.05)
     assert peak < 2 * (selected * 8 * 4)
+
+
+@pytest.mark.parametrize("treetype", [Types.kTraining, Types.kTesting])
+def test_a_tree_type_in_place_of_the_cut_is_refused(treetype):
+    with pytest.raises(DataError, match="fourth argument of AddTree is a cut"):
+        DataLoader().AddTree({"x": np.arange(4)}, "Signal", 1.0, treetype)
