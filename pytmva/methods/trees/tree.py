@@ -7,6 +7,7 @@ import numpy as np
 
 from pytmva._arrays import Array, Bools, Float32s, Float64s
 from pytmva.methods.base import Ranking
+from pytmva.numerics.statistics import moments
 from pytmva.predictors.forest import Forest, Link, Preselection
 from pytmva.predictors.trees import LEAF, Trees
 
@@ -70,7 +71,7 @@ def rank_variables(trees: Sequence[Tree], forest: Forest, values: Float32s) -> R
     gained = _all_nodes(trees)["gain"] ** 2 * forest.weights[forest.trees.owner]
     totals = np.bincount(variable[forks], gained[forks], count + len(planes))
     if len(planes):  # a plane's gain goes to its variables by how far each moves events across it
-        pull = np.abs(planes[:, :-1]) * values.std(axis=0)
+        pull = np.abs(planes[:, :-1]) * np.sqrt(moments(values, np.ones(len(values))).variance)
         totals[:count] += totals[count:] @ (pull / pull.sum(axis=1, keepdims=True))
     importance = np.sqrt(totals[:count])
     return Ranking("separation gained", importance / (importance.sum() or 1))

@@ -175,3 +175,12 @@ def test_exclusive_variables_are_not_cut_on_alone():
     assert 1 in fit("BDT", options, x, y)[0].predictor.trees.variable
     used = fit("BDT", f"{options}:UseExclusiveVars", x, y)[0].predictor.trees.variable
     assert not np.isin(used, [0, 1]).any()
+
+
+@pytest.mark.parametrize("unit", [2.0**-100, 2.0**100])
+def test_the_ranking_of_fisher_cuts_does_not_depend_on_units(unit):
+    x, y = gaussians(1000)
+    options = "NTrees=5:UseFisherCuts:MinLinCorrForFisher=0"
+    plain, scaled = (fit("BDT", options, each, y)[1] for each in (x, x * np.float32(unit)))
+    assert len(plain.predictor.trees.planes)
+    assert scaled.ranking.scores == pytest.approx(plain.ranking.scores)
