@@ -1,6 +1,7 @@
 """TMVA's DataLoader: it collects what the user asks for, and `pytmva.data` does it."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -20,6 +21,7 @@ from pytmva.tmva.tcut import cut_text
 from pytmva.tmva.types import Types
 
 _TYPE_LETTERS = ("F", "D", "I", "f", "d", "i")
+_INDEXABLE = re.compile(r"[\w.]+(\[[^]]*][\w.]*)*")
 _COUNTS = ("nTrain_Signal", "nTrain_Background", "nTest_Signal", "nTest_Background")
 _ROLES = {
     Types.kTraining: Role.TRAINING,
@@ -63,6 +65,11 @@ class DataLoader:
         if not isinstance(size, Integral) or size < 1:
             raise DataError(f"The array {expression!r} needs a size from 1 up, not {size!r}.")
         array = _variable(expression, details, **named)
+        if not _INDEXABLE.fullmatch(array.expression):  # the index would reach only its last name
+            raise DataError(
+                f"AddVariablesArray takes the name of an array, not the formula {expression!r}. "
+                "Call AddVariable for each element, with the index after each array's name."
+            )
         self._changing.variables += [array.element(index) for index in range(size)]
 
     def SetInputVariables(self, expressions: Iterable[str]) -> None:

@@ -422,3 +422,12 @@ def test_memory_follows_the_selected_events(cut, selected, monkeypatch):
 def test_a_tree_type_in_place_of_the_cut_is_refused(treetype):
     with pytest.raises(DataError, match="fourth argument of AddTree is a cut"):
         DataLoader().AddTree({"x": np.arange(4)}, "Signal", 1.0, treetype)
+
+
+def test_an_array_of_variables_is_a_branch_and_not_a_formula():
+    loader = loader_of(*({"m": np.arange(24).reshape(4, 2, 3)} for _ in range(2)), variables=())
+    for formula in ("m[0] + m[1]", "abs(m[0])"):
+        with pytest.raises(DataError, match="takes the name of an array"):
+            loader.AddVariablesArray(formula, 3)
+    loader.AddVariablesArray("row := m[1]", 3)
+    assert (loader.dataset().test.values % 6 == [3, 4, 5]).all()
