@@ -21,6 +21,7 @@ from pytmva.tmva.tcut import cut_text
 from pytmva.tmva.types import Types
 
 _TYPE_LETTERS = ("F", "D", "I", "f", "d", "i")
+_INTEGER_LETTERS = "ILGSBO"  # as in a leaf list
 _INDEXABLE = re.compile(r"[\w.]+(\[[^]]*][\w.]*)*")
 _COUNTS = ("nTrain_Signal", "nTrain_Background", "nTest_Signal", "nTest_Background")
 _ROLES = {
@@ -243,14 +244,14 @@ def _variable(
     # Scripts also put the type letter where TMVA expects the title or the unit.
     if len(words) == 3 or (words and words[-1] in _TYPE_LETTERS):
         type = words.pop()
-    if type not in _TYPE_LETTERS:
+    if type.upper() not in (*"FD", *_INTEGER_LETTERS):
         raise DataError(f"The type of {definition!r} is 'F', 'D' or 'I', not {type!r}.")
     if any((*limits, min, max)):
         warn(f"The range given for {definition!r} has no effect: it is taken from the events.")
     title, unit = (*words, *(title, unit)[len(words) :])
     # Parsed as typed, and now, so that a mistake is reported at the line that made it.
     Formula(str(definition).rpartition(":=")[2].strip())
-    return Variable.parse(str(definition), title, unit, type.upper() == "I")
+    return Variable.parse(str(definition), title, unit, type.upper() in _INTEGER_LETTERS)
 
 
 def _formula(cut: Any) -> Formula | None:

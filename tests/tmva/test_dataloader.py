@@ -431,3 +431,10 @@ def test_an_array_of_variables_is_a_branch_and_not_a_formula():
             loader.AddVariablesArray(formula, 3)
     loader.AddVariablesArray("row := m[1]", 3)
     assert (loader.dataset().test.values % 6 == [3, 4, 5]).all()
+
+
+@pytest.mark.parametrize("letter", "BOSLl")
+def test_the_other_integer_types_of_a_leaf_list_are_integers(letter):
+    loader = loader_of(variables=())
+    loader.AddVariable("x", "Title", "unit", letter)
+    assert loader.dataset().data.variables == (Variable("x", "x", "Title", "unit", True),)
