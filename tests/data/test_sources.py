@@ -253,6 +253,13 @@ def test_an_rntuple_of_several_clusters(small_chunks):
         column("a.root", "p")
 
 
+def test_an_outer_field_is_read_without_listing_the_nested_ones(monkeypatch):
+    with uproot.recreate("a.root") as file:
+        file.mkrntuple("events", ak.Array([{"pt": [1.0, 2.0], "p": {"z": 3}}]))
+    monkeypatch.setattr(uproot.behaviors.RNTuple.RNTuple, "keys", None)
+    assert column("a.root", "pt") == [[1, 2]]
+
+
 def test_every_public_file_is_read_as_uproot_reads_it_or_says_why_not(reference):
     compared = 0
     for path in sorted((reference / "root-files").glob("*.root")):

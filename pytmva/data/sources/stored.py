@@ -173,6 +173,14 @@ class _TTree(FileTree):
 
 
 class _RNTuple(FileTree):
+    def __init__(self, tree: Any) -> None:
+        super().__init__(tree)
+        self._outermost = {field.name: (field, ()) for field in tree.fields}
+
+    def _locate(self, name: str) -> _Leaf | None:
+        # uproot takes quadratic time to list nested fields: seconds for each NanoAOD file.
+        return self._outermost.get(name) or super()._locate(name)
+
     def _leaves(self) -> Iterator[tuple[Sequence[str], _Leaf]]:
         for name in self._tree.keys():  # noqa: SIM118  (iterating gives fields, not names)
             yield name.split("."), (self._tree[name], ())
