@@ -237,3 +237,7 @@ def test_an_option_with_nothing_to_act_on_is_reported(text, name, capsys):
 def test_bagging_with_no_events_is_refused():
     with pytest.raises(PytmvaError, match="BaggedSampleFraction must be above 0"):
         effective("UseBaggedBoost:BaggedSampleFraction=0")
+
+
+def test_a_subset_of_no_variables_means_the_usual_size():
+    assert fit("BDT", "NTrees=2:UseRandomisedTrees:UseNvars=0", X, Y)[1].options.n_candidates == 2

@@ -59,7 +59,10 @@ class TreeOptions(MethodOptions):
         "UseRandomisedTrees", False, "Each node tries only a random subset of the variables."
     )
     n_candidates: int | None = option(
-        "UseNvars", None, "The size of that subset; about the root of their number.", at_least=1
+        "UseNvars",
+        None,
+        "The size of that subset. Unset or 0, it is about the root of their number.",
+        at_least=0,
     )
     poisson_candidates: bool = option(
         "UsePoissonNvars", False, "Take UseNvars as the mean of a Poisson number.", tmva=True
