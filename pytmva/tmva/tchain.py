@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from pytmva.data.sources import Source, files, open_source
+from pytmva.data.sources import Source, files, open_source, pyroot
 from pytmva.data.sources.combined import Chain, Extended, Friend, Selection
 from pytmva.errors import MissingFileError, warn
 from pytmva.tmva.tcut import cut_text
@@ -30,17 +30,20 @@ class TChain:
         A name may end in its own tree, as in 'file.root/dir/tree'. In ROOT, `nentries` only says
         when to count the entries; here they are always counted as they are read.
         """
+        name = pyroot.with_python_text(name)
         parts = list(name._parts) if isinstance(name, TChain) else self._matching(os.fspath(name))
         self._parts += parts
         return len(parts)
 
     def AddFile(self, name: "str | os.PathLike[str]", nentries: int = -1, tname: str = "") -> int:
         """Add one file, whose tree is called `tname` if that is given."""
-        self._parts.append(files.from_name(os.fspath(name), tname or self._name))
+        path = os.fspath(pyroot.with_python_text(name))
+        self._parts.append(files.from_name(path, str(tname) or self._name))
         return 1
 
     def AddFriend(self, friend: Any, name: str = "") -> None:
         """Take `(tree name, file)`, `("alias=tree name", file)`, or any events and an alias."""
+        friend, name = map(pyroot.with_python_text, (friend, name))
         if isinstance(friend, str) and name and ".root" not in friend:
             prefix, _, tree = (part.strip() for part in friend.rpartition("="))
             self._friends.append((prefix or tree.rpartition("/")[2], open_source({name: tree})))

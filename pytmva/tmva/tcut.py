@@ -1,7 +1,9 @@
 """Cuts that combine as ROOT's TCut does."""
 
+from numbers import Real
 from typing import Any, NoReturn
 
+from pytmva.data.sources.pyroot import with_python_text
 from pytmva.errors import FormulaError
 
 
@@ -11,7 +13,7 @@ def cut_text(cut: Any) -> str:
         return ""
     if hasattr(cut, "GetTitle"):
         cut = cut.GetTitle()
-    elif not (isinstance(cut, str | int | float) or hasattr(cut, "Data")):
+    elif not isinstance(with_python_text(cut), str | Real):
         raise FormulaError(f"A cut or weight is a string or a TCut, not {type(cut).__name__}.")
     return str(cut).strip()
 

@@ -103,3 +103,16 @@ def test_root_is_not_imported_for_other_sources():
         "print(Formula('x').evaluate({'x': [7]})[0], 'ROOT' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "7 False\n"
+
+
+def test_cpp_strings_name_files_and_cuts(run_root):
+    script = """
+import numpy as np, uproot, ROOT, pytmva
+with uproot.recreate("a.root") as file:
+    file["t"] = {"x": np.arange(5)}
+for text in ROOT.TString, ROOT.std.string:
+    chain = pytmva.TChain(text("t"))
+    chain.Add(text("a.root"))
+    print(chain.GetEntries(text("x>1")), pytmva.Formula("x").evaluate(text("a.root:t")).sum())
+"""
+    assert list(map(float, run_root(script).split())) == [3, 10, 3, 10]

@@ -17,6 +17,7 @@ def open_source(events: Any) -> Source:
 
     Wildcards are expanded now, but no file is opened until it is read.
     """
+    events = pyroot.with_python_text(events)
     if isinstance(events, Source):
         return events
     if isinstance(events, str | os.PathLike):

@@ -18,6 +18,12 @@ def is_root_object(events: Any) -> bool:
     return hasattr(type(events), "__cpp_name__") and hasattr(type(events), "InheritsFrom")
 
 
+def with_python_text(value: Any) -> Any:
+    """Return a C++ string as a str, and anything else as it is."""
+    is_text = getattr(type(value), "__cpp_name__", "") in ("TString", "std::string")
+    return str(value) if is_text else value
+
+
 def from_object(tree: Any, befriended: tuple[Any, ...] = ()) -> Source:
     """Take a TTree, a TChain, or a TFile that holds one tree."""
     if not tree:
