@@ -1,6 +1,7 @@
 """TMVA's DataLoader: it collects what the user asks for, and `pytmva.data` does it."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -20,6 +21,8 @@ from pytmva.tmva.tcut import cut_text
 from pytmva.tmva.types import Types
 
 _TYPE_LETTERS = ("F", "D", "I", "f", "d", "i")
+_INTEGER_LETTERS = "ILGSBO"  # as in a leaf list
+_INDEXABLE = re.compile(r"[\w.]+(\[[^]]*][\w.]*)*")
 _COUNTS = ("nTrain_Signal", "nTrain_Background", "nTest_Signal", "nTest_Background")
 _ROLES = {
     Types.kTraining: Role.TRAINING,
@@ -63,6 +66,11 @@ class DataLoader:
         if not isinstance(size, Integral) or size < 1:
             raise DataError(f"The array {expression!r} needs a size from 1 up, not {size!r}.")
         array = _variable(expression, details, **named)
+        if not _INDEXABLE.fullmatch(array.expression):  # the index would reach only its last name
+            raise DataError(
+                f"AddVariablesArray takes the name of an array, not the formula {expression!r}. "
+                "Call AddVariable for each element, with the index after each array's name."
+            )
         self._changing.variables += [array.element(index) for index in range(size)]
 
     def SetInputVariables(self, expressions: Iterable[str]) -> None:
@@ -88,6 +96,11 @@ class DataLoader:
         treetype: int | str = Types.kMaxTreeType,
     ) -> None:
         """Add events to a class. `treetype` may give them all to training, validation or test."""
+        if isinstance(cut, Integral):  # as a cut, Types.kTraining would reject every event
+            raise DataError(
+                f"The fourth argument of AddTree is a cut, not {cut!r}. For a tree type, write "
+                "AddTree(tree, className, weight, '', treetype)."
+            )
         source = open_source(tree)
         # A script may go on to extend a chain, or to fill a tree.
         events = tree if hasattr(type(tree), "AddFriend") else source
@@ -231,14 +244,14 @@ def _variable(
     # Scripts also put the type letter where TMVA expects the title or the unit.
     if len(words) == 3 or (words and words[-1] in _TYPE_LETTERS):
         type = words.pop()
-    if type not in _TYPE_LETTERS:
+    if type.upper() not in (*"FD", *_INTEGER_LETTERS):
         raise DataError(f"The type of {definition!r} is 'F', 'D' or 'I', not {type!r}.")
     if any((*limits, min, max)):
         warn(f"The range given for {definition!r} has no effect: it is taken from the events.")
     title, unit = (*words, *(title, unit)[len(words) :])
     # Parsed as typed, and now, so that a mistake is reported at the line that made it.
     Formula(str(definition).rpartition(":=")[2].strip())
-    return Variable.parse(str(definition), title, unit, type.upper() == "I")
+    return Variable.parse(str(definition), title, unit, type.upper() in _INTEGER_LETTERS)
 
 
 def _formula(cut: Any) -> Formula | None:
