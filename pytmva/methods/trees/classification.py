@@ -54,10 +54,9 @@ def independent_trees(
 ) -> Generator[Tree, None, None]:
     """Yield a tree for each seed. Threads grow whole trees, unless there is only one to grow."""
     weights, pending = problem.training.weights, iter(seeds)
-    # Averaging overtrains less than boosting, so fine cuts get half the handicap. A lone tree has
-    # no others to even out a cut that is not the best, so there they get none.
     sizes = Sizes.of(weights)
-    sizes = sizes._replace(squares=sizes.squares / 2 if bag_fraction else 0.0)
+    if bag_fraction is None:  # a lone tree has no others to even out a cut that is not the best
+        sizes = sizes._replace(squares=0.0)
 
     def grow(seeds: list[int]) -> list[Tree]:
         threads = 1 if len(batches) > 1 else None

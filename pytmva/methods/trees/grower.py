@@ -14,7 +14,7 @@ from pytmva.methods.trees.histograms import DENSE_BINS, DENSE_WIDTH
 from pytmva.methods.trees.separation import NEWTON, Criterion
 from pytmva.numerics.binning import Binned
 
-_HANDICAP = 24.0  # in mean gains of a useless cut: about five standard deviations
+_HANDICAP = 12.0  # in mean gains of a useless cut: three and a half standard deviations
 
 
 class Shape(NamedTuple):
