@@ -10,6 +10,8 @@ _HOMES = {
     "DataLoader": "pytmva.tmva.dataloader",
     "Factory": "pytmva.tmva.factory",
     "Formula": "pytmva.data.formula",
+    "GaussianMixture": "pytmva.methods.densities.mixture_estimator",
+    "KDE": "pytmva.methods.densities.kde_estimator",
     "Model": "pytmva.model",
     "PytmvaError": "pytmva.errors",
     "PytmvaWarning": "pytmva.errors",

@@ -10,11 +10,14 @@ from pytmva._threads import parallel_map, slices
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError
 from pytmva.packed import PackedModel, restore_targets
+from pytmva.predictors.density_ratio import DensityRatio
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
+from pytmva.predictors.neighbours import Neighbours
+from pytmva.predictors.range_search import RangeSearch
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = Forest | Linear
+AnyPredictor = DensityRatio | Forest | Linear | Neighbours | RangeSearch
 
 _EVENTS_PER_TASK = 8192
 

@@ -4,13 +4,21 @@ from pytmva.methods.base import Method
 from pytmva.methods.bdt import BDT
 from pytmva.methods.decision_tree import DECISION_TREE
 from pytmva.methods.fisher import FISHER
+from pytmva.methods.kde import KDE
+from pytmva.methods.knn import KNN
 from pytmva.methods.ld import LD
+from pytmva.methods.mixture import MIXTURE
+from pytmva.methods.pders import PDERS
 from pytmva.methods.random_forest import RANDOM_FOREST
 
 METHODS: dict[str, Method] = {
     "BDT": BDT,
     "DT": DECISION_TREE,
     "Fisher": FISHER,
+    "KDE": KDE,
+    "KNN": KNN,
     "LD": LD,
+    "Mixture": MIXTURE,
+    "PDERS": PDERS,
     "RandomForest": RANDOM_FOREST,
 }

@@ -1,6 +1,6 @@
 """The methods that XML is read and written for, by `Model.method`."""
 
-from pytmva.tmva.xml import forest, linear
+from pytmva.tmva.xml import forest, linear, neighbours, range_search
 from pytmva.tmva.xml.base import Format
 
 FORMATS = {
@@ -8,5 +8,7 @@ FORMATS = {
     "DT": Format(forest.read_dt, forest.write_forest),
     "RandomForest": Format(None, forest.write_forest),
     "Fisher": Format(linear.read_fisher, linear.write_fisher),
+    "KNN": Format(neighbours.read_knn, neighbours.write_knn),
+    "PDERS": Format(range_search.read_pders, range_search.write_pders),
     "LD": Format(linear.read_ld, linear.write_ld),
 }

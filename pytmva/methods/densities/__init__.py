@@ -1,0 +1,1 @@
+"""Estimating densities in many variables, and tuning the methods that are local in them."""

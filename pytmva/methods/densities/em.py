@@ -1,0 +1,98 @@
+"""Fitting a Gaussian mixture to weighted events by expectation and maximisation."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from pytmva._arrays import Array, Float64s
+from pytmva._threads import parallel_map, slices
+from pytmva.numerics.statistics import effective_count, moments
+from pytmva.predictors.mixture_density import MixtureDensity
+
+MAX_COMPONENTS = 256
+
+_MOST_STEPS = 200
+_LEAST_VARIANCE = 1e-4  # of a component in any direction, as a share of the sample's
+_VALUES_PER_TASK = 2**15
+
+
+def fit_mixture(
+    values: Array, weights: Array, count: int, seed: int, least_gain: float = 1e-3
+) -> MixtureDensity:
+    """Fit up to `count` components, until a step adds `least_gain` to the mean log density.
+
+    A component whose weight falls to nothing, or below, is dropped.
+    """
+    overall = moments(values, abs(weights))
+    widths = np.where(overall.variance > 0, np.sqrt(overall.variance), 1.0)
+    points = (values - overall.mean) / widths
+    weights = weights * (effective_count(weights) / weights.sum(dtype=np.float64))
+    means = _seeds(points, abs(weights), count, np.random.default_rng(seed))
+    count, width = means.shape
+    # What a component of a few events would look like. It keeps them from collapsing.
+    typical = _floored(overall.covariance / np.outer(widths, widths)) * count ** (-2 / width)
+    mixture = MixtureDensity(width, np.full(count, 1 / count), means, np.array([typical] * count))
+    size = max(128, _VALUES_PER_TASK // (count * width))
+    pieces = [(points[rows], weights[rows]) for rows in slices(len(points), size)]
+    before = -math.inf
+    for _ in range(_MOST_STEPS):
+        parts = parallel_map(partial(_sums, mixture), pieces)
+        likelihood, totals, firsts, seconds = (sum(part) for part in zip(*parts, strict=True))
+        mixture = _maximised(totals, firsts, seconds, typical)
+        if likelihood - before < least_gain * weights.sum():
+            break
+        before = likelihood
+    means, covariances = overall.mean + mixture.means * widths, mixture.covariances
+    return MixtureDensity(width, mixture.shares, means, covariances * np.outer(widths, widths))
+
+
+def averaged(mixtures: list[MixtureDensity]) -> MixtureDensity:
+    return MixtureDensity(
+        mixtures[0].n_inputs,
+        np.concatenate([mixture.shares for mixture in mixtures]) / len(mixtures),
+        np.concatenate([mixture.means for mixture in mixtures]),
+        np.concatenate([mixture.covariances for mixture in mixtures]),
+    )
+
+
+def _seeds(points: Float64s, sizes: Float64s, count: int, random: np.random.Generator) -> Float64s:
+    """Draw distinct events, each likelier the further it lies from those drawn before."""
+    chosen, nearest = [], np.full(len(points), 4.0 * points.shape[1])  # the cap is for outliers
+    while len(chosen) < count and (chances := sizes * nearest).any():
+        chosen.append(points[random.choice(len(points), p=chances / chances.sum())])
+        nearest = np.minimum(nearest, np.square(points - chosen[-1]).sum(axis=1))
+    return np.array(chosen)
+
+
+def _sums(mixture: MixtureDensity, events: tuple[Float64s, Float64s]) -> tuple[Array, ...]:
+    """Return the log likelihood, and each component's sums of weight, of x, and of x xᵀ."""
+    (means, whiteners, log_peaks), (points, weights) = mixture.packed, events
+    columns = np.ascontiguousarray(points.T)
+    pulls = (whiteners.reshape(-1, len(columns)) @ columns).reshape(*means.shape, -1)
+    pulls -= whiteners @ means[:, :, None]
+    logs = log_peaks[:, None] - 0.5 * np.einsum("kjn,kjn->kn", pulls, pulls)
+    largest = logs.max(axis=0)
+    terms = np.exp(np.maximum(logs - largest, -100))
+    total = terms.sum(axis=0)
+    shares = terms * (weights / total)
+    likelihood = weights @ (largest + np.log(total))
+    seconds = np.multiply(shares[:, None], columns, out=pulls).reshape(-1, len(points)) @ points
+    return likelihood, shares.sum(axis=1), shares @ points, seconds.reshape(whiteners.shape)
+
+
+def _maximised(totals: Array, firsts: Array, seconds: Array, typical: Float64s) -> MixtureDensity:
+    kept = totals >= min(0.5, totals.max())  # in events
+    totals, width = totals[kept], len(typical)
+    means = firsts[kept] / totals[:, None]
+    scatter = seconds[kept] - firsts[kept, :, None] * means[:, None, :]
+    prior = width + 2  # events
+    covariances = (_floored(scatter) + prior * typical) / (totals + prior)[:, None, None]
+    return MixtureDensity(width, totals / totals.sum(), means, _floored(covariances))
+
+
+def _floored(matrices: Float64s) -> Float64s:
+    """Make symmetric matrices positive, which constants and signed weights can prevent."""
+    variances, axes = np.linalg.eigh(matrices)
+    scaled = axes * np.maximum(abs(variances), _LEAST_VARIANCE)[..., None, :]
+    return scaled @ axes.swapaxes(-1, -2)

@@ -1,0 +1,59 @@
+"""`pytmva.GaussianMixture`."""
+
+import numpy as np
+
+from pytmva._arrays import Float32s, Float64s
+from pytmva.errors import OptionError
+from pytmva.methods.densities.em import MAX_COMPONENTS, fit_mixture
+from pytmva.methods.densities.estimator import DensityEstimator, held_out_likelihood
+from pytmva.methods.densities.search import best_count
+from pytmva.predictors.mixture_density import MixtureDensity
+
+_CONVERGED = 1e-4
+
+
+class GaussianMixture(DensityEstimator[MixtureDensity]):
+    """A weighted sum of Gaussians: at most `components`, or as many as suit held-out events."""
+
+    def __init__(self, components: int | None = None, *, seed: int = 1) -> None:
+        if components is not None and components not in range(1, MAX_COMPONENTS + 1):
+            raise OptionError(
+                f"The number of components is from 1 to {MAX_COMPONENTS}, not {components!r}."
+            )
+        self.components, self.seed = components, seed
+
+    @property
+    def shares(self) -> Float64s:
+        return self._density.shares.copy()
+
+    @property
+    def means(self) -> Float64s:
+        return self._density.means * self._units + self._origin
+
+    @property
+    def covariances(self) -> Float64s:
+        return self._density.covariances * np.outer(self._units, self._units)
+
+    def _fit(self, points: Float32s, weights: Float32s) -> MixtureDensity:
+        self._require_spread()
+
+        def merit(count: int) -> float:
+            return held_out_likelihood(
+                points, weights, self.seed, lambda *part: fit_mixture(*part, count, self.seed)
+            )
+
+        count = self.components or best_count(merit)
+        return fit_mixture(points, weights, count, self.seed, _CONVERGED)
+
+    def _draw(self, count: int, random: np.random.Generator) -> Float64s:
+        mixture = self._density
+        chosen = random.choice(len(mixture.shares), count, p=mixture.shares)
+        drawn = random.normal(size=(count, mixture.n_inputs))
+        for k, root in enumerate(np.linalg.cholesky(mixture.covariances)):
+            drawn[chosen == k] = mixture.means[k] + drawn[chosen == k] @ root.T
+        return drawn
+
+    def _project(self, ray: Float64s) -> MixtureDensity:
+        mixture = self._density
+        variances = (mixture.covariances @ ray @ ray).reshape(-1, 1, 1)
+        return MixtureDensity(1, mixture.shares, mixture.means @ ray[:, None], variances)

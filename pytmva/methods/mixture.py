@@ -1,0 +1,53 @@
+"""s / (s + b) from a Gaussian mixture for each class."""
+
+from dataclasses import dataclass, replace
+
+from pytmva.data.sample import TrainingData
+from pytmva.methods.base import Fit, Method
+from pytmva.methods.densities.em import MAX_COMPONENTS, averaged, fit_mixture
+from pytmva.methods.densities.search import best_count
+from pytmva.methods.densities.trials import Events, LocalOptions, Trials
+from pytmva.options import option
+from pytmva.predictors.density_ratio import DensityRatio
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixtureOptions(LocalOptions):
+    components: int | None = option(
+        "NComponents",
+        None,
+        "The number of Gaussians for each class. By default, the best on held-out events.",
+        at_least=1,
+        at_most=MAX_COMPONENTS,
+    )
+    starts: int = option(
+        "NStarts",
+        4,
+        "Average this many fits from different starts, which evens out their accidents.",
+        at_least=1,
+        at_most=100,
+    )
+
+
+def fit(data: TrainingData, options: MixtureOptions) -> Fit:
+    trials = Trials(data, options.seed)
+
+    def build(events: Events, count: int, starts: int = min(2, options.starts)) -> DensityRatio:
+        seeds = range(options.seed, options.seed + starts)
+        signal, background = (
+            averaged([fit_mixture(part.values, part.weights, count, seed) for seed in seeds])
+            for part in events.classes
+        )
+        return DensityRatio(signal.n_inputs, signal, background, events.box)
+
+    def merit(count: int) -> float:
+        return trials.area(lambda events: build(events, count))
+
+    count = options.components or best_count(merit)
+    ranking = trials.ranking(lambda events: build(events, count))
+    return Fit(
+        build(trials.events, count, options.starts), replace(options, components=count), ranking
+    )
+
+
+MIXTURE = Method(MixtureOptions, fit)

@@ -1,0 +1,218 @@
+"""A k-d tree whose leaves are searched with vector instructions.
+
+Node 1 is the root, node n has the children 2n and 2n + 1, and the leaves are the later half of the
+nodes. A point's slot is its place in the leaves, laid end to end. Kernels keep a query, and all
+that they gather for it, behind pointers to the stack.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import float32
+
+from pytmva._arrays import Array, Float32s, Integers
+from pytmva._jit import inner
+from pytmva.numerics.intrinsics import stack_space
+from pytmva.numerics.leaves import LEAF, inlined, leaf_minimum, plain_distances
+
+MAX_VARIABLES = 1000
+MAX_NEIGHBOURS = 5000
+FURTHEST = 1e14
+"""Coordinates are clipped to this size, so that squared distances stay finite in float32."""
+WALK = 64
+"""Room for the nodes that a walk has yet to visit: one for each level, and one more."""
+KEYS = 2 * (MAX_NEIGHBOURS + 2) + LEAF
+"""Room for the keys of a search for neighbours."""
+
+_POINTS_FOR_SPREAD = 256
+
+
+class SearchTree(NamedTuple):
+    size: int
+    """Slots from this one on only repeat the last point."""
+    blocks: Float32s
+    """Shape (leaves, variables, LEAF)."""
+    boxes: Float32s
+    """Shape (nodes, 2, variables): the lowest and highest coordinates under each node."""
+    periods: Float32s
+    """Each variable's period, or infinity. Coordinates lie within one period."""
+    wraps: bool
+    """Whether any variable is periodic."""
+    first_untested: int
+    """The boxes under this node and later ones cost more to test than they save."""
+
+
+def build_tree(
+    points: Array, periods: Array | None = None, units: Array | float = 1.0
+) -> tuple[SearchTree, Integers]:
+    """Return a tree, and the row of `points` in each slot. Spreads are compared in `units`."""
+    columns = np.ascontiguousarray(points.T, np.float32)
+    width, size = columns.shape
+    leaves = -(-size // LEAF)
+    counts = over_nodes(np.add, np.minimum(size - LEAF * np.arange(leaves), LEAF))
+    members, order = {1: np.arange(size)}, np.empty((leaves, LEAF), np.intp)
+    for node in range(1, leaves):
+        rows = members.pop(node)
+        some = columns[:, rows[:: 1 + len(rows) // _POINTS_FOR_SPREAD]]
+        widest = (some.std(axis=1, dtype=np.float64) / units).argmax()
+        rows = rows[columns[widest, rows].argpartition(left := counts[2 * node])]
+        members[2 * node], members[2 * node + 1] = rows[:left], rows[left:]
+    for node, rows in members.items():
+        order[node - leaves] = rows[-1]
+        order[node - leaves, : len(rows)] = rows
+    blocks = _aligned(columns[:, order].swapaxes(0, 1))
+    corners = over_nodes(np.minimum, blocks.min(2)), over_nodes(np.maximum, blocks.max(2))
+    periods = np.full(width, np.inf if periods is None else periods, np.float32)
+    wraps = bool(np.isfinite(periods).any())
+    untested = max(1, leaves >> min(width // 3, 4))  # the more variables, the fewer boxes are far
+    return SearchTree(size, blocks, np.stack(corners, 1), periods, wraps, untested), order.ravel()
+
+
+def over_nodes(combine: np.ufunc, of_leaves: Array) -> Array:
+    """Extend a quantity from the leaves to every node. Item 0 belongs to no node."""
+    nodes, stop = np.concatenate([of_leaves, of_leaves]), len(of_leaves)
+    while stop > 1:
+        start = (stop + 1) // 2
+        children = nodes[2 * start : 2 * stop]
+        nodes[start:stop], stop = combine(children[::2], children[1::2]), start
+    return nodes
+
+
+def _aligned(array: Float32s) -> Float32s:
+    """Copy to the start of a cache line, so that no vector straddles two."""
+    space = np.empty(array.size + 16, np.float32)
+    copy = space[-space.ctypes.data % 64 // 4 :][: array.size].reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+@inner
+def coordinate(value: float) -> float:
+    """Make a coordinate of any number. NaN gives one too, as its score is discarded later."""
+    return float32(min(value, FURTHEST) if value > -FURTHEST else -FURTHEST)
+
+
+@inlined
+def leaf_distances(tree: SearchTree, leaf: int, x: Any, out: Any) -> None:
+    """Put at `out` the squared distances from `x` to a leaf's points."""
+    if not tree.wraps:
+        plain_distances(tree.blocks[leaf], x, out)
+        return
+    for i in range(LEAF):
+        out[i] = 0
+    for j in range(len(tree.periods)):
+        row, own, period = tree.blocks[leaf, j], x[j], tree.periods[j]
+        for i in range(LEAF):
+            step = abs(own - row[i])
+            step = min(step, period - step)
+            out[i] += step * step
+
+
+@inlined
+def box_distance(tree: SearchTree, node: int, x: Any) -> float:
+    """Return a squared distance from `x` within which a node has no point."""
+    total, box = float32(0), tree.boxes[np.uint64(node)]
+    for j in range(len(tree.periods)):
+        below, above = box[0, j] - x[j], x[j] - box[1, j]
+        gap = max(below, above)
+        if tree.wraps:
+            gap = min(gap, tree.periods[j] + min(below, above))
+        gap = max(gap, float32(0))
+        total += gap * gap
+    return total * float32(0.9999)  # a leaf rounds differently
+
+
+@inlined
+def push_children(tree: SearchTree, node: int, x: Any, nodes: Any, gaps: Any, top: int) -> int:
+    """Put both children in the place of the node at `top`, the nearer last; return the new size."""
+    left = right = gaps[top]
+    if node < tree.first_untested:
+        left, right = box_distance(tree, 2 * node, x), box_distance(tree, 2 * node + 1, x)
+    nodes[top], gaps[top] = 2 * node + (left <= right), max(left, right)
+    nodes[top + 1], gaps[top + 1] = 2 * node + (left > right), min(left, right)
+    return top + 2
+
+
+@inlined
+def next_leaf_in_box(tree: SearchTree, leaf: int, low: Any, high: Any) -> int:
+    """Return the next leaf after `leaf` that touches a box. -1 starts and ends the round."""
+    leaves = len(tree.blocks)
+    node, passed = (1, False) if leaf < 0 else (leaves + leaf, True)
+    while True:
+        if passed:
+            while node & 1:
+                node >>= 1
+            if node == 0:
+                return -1
+            node += 1
+        passed, box = False, tree.boxes[node]
+        for j in range(len(tree.periods)):
+            passed |= (box[0, j] > high[j]) | (box[1, j] < low[j])
+        if not passed:
+            if node >= leaves:
+                return node - leaves
+            node *= 2
+
+
+@inner
+def nearest(tree: SearchTree, x: Any, count: int, keys: Any) -> None:
+    """Put at `keys` those of the `count` nearest points, the furthest last. There are so many."""
+    nodes, gaps = stack_space(WALK, np.int64), stack_space(WALK, np.float32)
+    distances = stack_space(LEAF, np.float32)
+    nodes[0], gaps[0], top = 1, 0, 1
+    limit, found, enough = float32(np.inf), 0, count
+    while top:
+        top -= 1
+        leaf = nodes[top] - len(tree.blocks)
+        if gaps[top] >= limit:
+            continue
+        if leaf < 0:
+            top = push_children(tree, nodes[top], x, nodes, gaps, top)
+            continue
+        leaf_distances(tree, leaf, x, distances)
+        if leaf_minimum(distances) >= limit:
+            continue
+        for i in range(min(LEAF, tree.size - leaf * LEAF)):
+            keys[found] = key_of(distances[i], leaf * LEAF + i)
+            found += distances[i] < limit
+        if found >= enough:  # weeding in batches has none of a heap's unpredictable branches
+            select(keys, found, count)
+            limit, found, enough = distance_of(keys[count - 1]), count, count + count // 2 + 1
+    select(keys, found, count)
+
+
+@inner
+def key_of(distance: float, slot: int) -> int:
+    """Pack a squared distance and a slot into an integer that sorts by distance."""
+    return np.int64(np.float32(distance).view(np.int32)) << 32 | slot
+
+
+@inner
+def distance_of(key: int) -> float:
+    return np.int32(key >> 32).view(np.float32)
+
+
+@inner
+def slot_of(key: int) -> int:
+    return key & 0xFFFFFFFF
+
+
+@inner
+def select(keys: Any, size: int, count: int) -> None:
+    """Move the `count` least of `size` distinct keys to the front, the largest of them last."""
+    first, last = 0, size - 1
+    while first < last:
+        middle = (first + last) >> 1
+        pivot, place = keys[middle], first
+        keys[middle] = keys[last]
+        for i in range(first, last):
+            key = keys[i]
+            keys[i] = keys[place]
+            keys[place] = key
+            place += key < pivot
+        keys[last] = keys[place]
+        keys[place] = pivot
+        if place >= count - 1:
+            last = place - 1
+        if place <= count - 1:
+            first = place + 1

@@ -1,0 +1,235 @@
+"""The weighted mean target of the nearest stored events. For a classifier, signal has target 1."""
+
+import math
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+
+from pytmva._arrays import Bools, Float32s, Float64s
+from pytmva._jit import inner, kernel
+from pytmva.numerics.intrinsics import stack_space
+from pytmva.numerics.leaves import LEAF, inlined
+from pytmva.numerics.search_tree import (
+    FURTHEST,
+    KEYS,
+    MAX_NEIGHBOURS,
+    MAX_VARIABLES,
+    SearchTree,
+    build_tree,
+    coordinate,
+    distance_of,
+    leaf_distances,
+    nearest,
+    next_leaf_in_box,
+    select,
+    slot_of,
+)
+from pytmva.predictors.base import scores_events
+from pytmva.predictors.stored_events import StoredEvents, require_finite
+
+Weighting = Literal["Count", "Weight", "Poln", "Gaus", "UnscaledGaus"]
+"""A neighbour counts as 1, as its weight, or as its weight times a kernel. TMVA's Gaussian kernel
+compares the scaled neighbours with the unscaled event, which the last one reproduces."""
+_COUNT, _WEIGHT, _POLN, _GAUS, _UNSCALED_GAUS = range(5)
+_SHAPE = 2 * MAX_VARIABLES
+
+
+class PackedNeighbours(NamedTuple):
+    tree: SearchTree
+    widths: Float64s
+    votes: Float32s
+    """Each slot's weight and then its targets."""
+    target_range: Float32s
+    k: int
+    weighting: int
+    sigma_factor: float
+
+
+class Neighbours(StoredEvents, frozen=True, tag="neighbours"):
+    targets: Float32s
+    k: int
+    scale_fraction: float
+    """Variables are divided by the width of this central share of the events; with 0, by 1."""
+    weighting: Weighting
+    sigma_factor: float
+    signed: bool
+    """Whether events of negative weight can be neighbours. In TMVA they cannot."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_finite("targets", self.targets, np.float32, len(self.points), None)
+        most = min(MAX_NEIGHBOURS, int(self.candidates.sum()))
+        if not 1 <= self.k <= most:
+            raise ValueError(f"it asks for {self.k} neighbours, not from 1 to {most}")
+        if not (self.n_outputs and 0 <= self.scale_fraction <= 1 and self.sigma_factor > 0):
+            raise ValueError("it has no target, or ScaleFrac or SigmaFact is out of range")
+
+    @property
+    def n_outputs(self) -> int:
+        return self.targets.shape[1]
+
+    @property
+    def candidates(self) -> Bools:
+        return self.weights != 0 if self.signed else self.weights > 0
+
+    @cached_property
+    def packed(self) -> PackedNeighbours:
+        widths = central_widths(self.points, self.scale_fraction)
+        widths = np.where(widths > 0, widths, central_widths(self.points, 1))
+        widths[widths == 0] = np.inf  # a constant has no part in distances
+        kept = self.candidates
+        tree, order = build_tree((self.points[kept] / widths).clip(-FURTHEST, FURTHEST))
+        weights = np.sign(self.weights) if self.weighting == "Count" else self.weights
+        return PackedNeighbours(
+            tree,
+            widths,
+            np.column_stack([weights, self.targets])[kept][order],
+            np.array([self.targets.min(axis=0), self.targets.max(axis=0)]),
+            self.k,
+            get_args(Weighting).index(self.weighting),
+            float(self.sigma_factor),
+        )
+
+    def score(self, values: Float32s, out: Float64s) -> None:
+        _score_events(self.packed, values, out)
+
+
+def weighting_of(use_weights: bool, use_kernel: bool, kernel: Any) -> Weighting:
+    """Combine TMVA's options, where counting overrides the kernel."""
+    return "Count" if not use_weights else kernel if use_kernel else "Weight"
+
+
+def trimmed(is_signal: Bools) -> Bools:
+    """Flag the first events of each class, as many as the rarer class has."""
+    places = np.where(is_signal, is_signal.cumsum(), (~is_signal).cumsum())
+    return places <= (min(is_signal.sum(), (~is_signal).sum()) or len(is_signal))
+
+
+def central_widths(points: Float32s, fraction: float) -> Float64s:
+    """Return each variable's width in whole percentiles, rounded at each step as in TMVA."""
+    percent = int(100 * float(np.float32(fraction)))
+    if not percent:
+        return np.ones(points.shape[1])
+    tail, count = (100 - percent) // 2, len(points)
+    ranks = [min(-(-count * level // 100), count - 1) for level in (tail, 100 - tail)]
+    low, high = np.partition(points.T, ranks)[:, ranks].T.astype(np.float64)
+    return high - low
+
+
+@inner
+def _score_event(knn: PackedNeighbours, event: Float32s, out: Float64s) -> None:
+    x, keys = stack_space(MAX_VARIABLES, np.float32), stack_space(KEYS, np.int64)
+    for j in range(len(event)):
+        x[j] = coordinate(event[j] / knn.widths[j] if knn.widths[j] < np.inf else 0)
+    # Two more are found, as in TMVA, to stand in for any at distance 0 when sizing a kernel.
+    k, found = knn.k, min(knn.k + 2, knn.tree.size)
+    nearest(knn.tree, x, found, keys)
+    for count in range(found - 1, k - 1, -1):
+        select(keys, count + 1, count)
+    edge, zeros, inside = distance_of(keys[k - 1]), 0, 0
+    for n in range(k):
+        zeros += distance_of(keys[n]) == 0
+        inside += distance_of(keys[n]) < edge
+    sizing = min(k + zeros, found)
+    radius = distance_of(keys[sizing - 1])
+    shape = stack_space(_SHAPE, np.float64)
+    weighting = knn.weighting if inside and radius > 0 else _WEIGHT  # else all are equally far
+    if weighting >= _GAUS:
+        _fit_gaussian(knn, event, x, keys, sizing, shape)
+
+    out[:] = 0
+    total = 0.0
+    if found > k and distance_of(keys[k]) == edge:
+        total, tied = _vote_at_edge(knn, x, edge, weighting, radius, shape, out)
+        share = (k - inside) / tied  # the tied events share the places that are left
+        total *= share
+        for output in range(len(out)):
+            out[output] *= share
+        edge = np.nextafter(edge, np.float32(-1))
+    for n in range(k):
+        distance = distance_of(keys[n])
+        if distance <= edge:
+            total += _vote(knn, slot_of(keys[n]), distance, weighting, radius, shape, out)
+    for output in range(len(out)):  # signed weights can give any mean, or none
+        low, high = knn.target_range[0, output], knn.target_range[1, output]
+        out[output] = min(max(out[output] / total, low), high) if total > 0 else (low + high) / 2
+
+
+@inner
+def _fit_gaussian(
+    knn: PackedNeighbours, event: Float32s, x: Any, keys: Any, count: int, shape: Any
+) -> None:
+    """Put at `shape` each variable's centre and 1 / (2 sigma²), from the neighbours' spread."""
+    for j in range(len(event)):
+        centre = event[j] if knn.weighting == _UNSCALED_GAUS else x[j]
+        squares, used = 0.0, 0
+        for n in range(count):
+            if distance_of(keys[n]) > 0:
+                slot = slot_of(keys[n])
+                squares += (knn.tree.blocks[slot // LEAF, j, slot % LEAF] - centre) ** 2
+                used += 1
+        shape[2 * j] = centre
+        shape[2 * j + 1] = used / (2 * knn.sigma_factor**2 * squares) if squares > 0 else 0
+
+
+@inlined
+def _vote(
+    knn: PackedNeighbours,
+    slot: int,
+    distance: float,
+    weighting: int,
+    radius: float,
+    shape: Any,
+    out: Float64s,
+) -> float:
+    """Add one neighbour's weighted targets to `out`, and return its weight."""
+    weight = np.float64(knn.votes[slot, 0])
+    if weighting == _POLN:
+        square = np.float64(distance) / radius
+        weight *= (1 - square * math.sqrt(square)) ** 3
+    elif weighting >= _GAUS:
+        exponent = 0.0
+        for j in range(len(knn.widths)):
+            step = knn.tree.blocks[slot // LEAF, j, slot % LEAF] - shape[2 * j]
+            exponent += step * step * shape[2 * j + 1]
+        weight *= math.exp(-exponent)
+    for output in range(len(out)):
+        out[output] += weight * knn.votes[slot, 1 + output]
+    return weight
+
+
+@inner
+def _vote_at_edge(
+    knn: PackedNeighbours,
+    x: Any,
+    edge: float,
+    weighting: int,
+    radius: float,
+    shape: Any,
+    out: Float64s,
+) -> tuple[float, int]:
+    """Let all events at exactly the squared distance `edge` vote; return their weight and count."""
+    low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
+    distances, reach = stack_space(LEAF, np.float32), 1.001 * math.sqrt(edge) + 1e-18
+    for j in range(len(knn.widths)):
+        low[j], high[j] = x[j] - reach, x[j] + reach
+    total, count = 0.0, 0
+    leaf = next_leaf_in_box(knn.tree, -1, low, high)
+    while leaf >= 0:
+        leaf_distances(knn.tree, leaf, x, distances)
+        for i in range(min(LEAF, knn.tree.size - leaf * LEAF)):
+            if distances[i] == edge:
+                total += _vote(knn, leaf * LEAF + i, edge, weighting, radius, shape, out)
+                count += 1
+        leaf = next_leaf_in_box(knn.tree, leaf, low, high)
+    return total, count
+
+
+@kernel
+def _score_events(knn: PackedNeighbours, values: Float32s, out: Float64s) -> None:
+    for i in range(len(values)):
+        _score_event(knn, values[i], out[i])
+
+
+scores_events(PackedNeighbours, _score_event)
