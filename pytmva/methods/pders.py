@@ -113,7 +113,7 @@ def fit(data: TrainingData, options: PDERSOptions) -> Fit:
 
 def _completed(options: PDERSOptions, events: Events, factor: float) -> PDERSOptions:
     """Fill in what was not given, with `factor` times the usual box."""
-    dimensions = np.count_nonzero(np.ptp(events.box.astype(np.float64), axis=0))
+    dimensions = int(np.count_nonzero(np.less(*events.box)))
     size, fewest, most = _USUAL_SIZES[options.mode], options.fewest, options.most
     if options.adapts:
         content = _content(events, options)

@@ -131,6 +131,10 @@ def spreads_of(points: Float32s, weights: Float32s, is_signal: Bools, mode: Mode
 
 @inner
 def _score_event(pders: PackedRanges, x: Float32s, out: Float64s) -> None:
+    out[0] = 0.5
+    for j in range(len(x)):
+        if not math.isfinite(x[j]):  # no box would ever hold an event
+            return
     scale, reach = 1.0, np.inf
     if pders.mode == _ADAPTIVE:
         scale = _adapted_scale(pders, x)

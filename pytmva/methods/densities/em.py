@@ -38,7 +38,9 @@ def fit_mixture(
     before = -math.inf
     for _ in range(_MOST_STEPS):
         parts = parallel_map(partial(_sums, mixture), pieces)
-        likelihood, totals, firsts, seconds = (sum(part) for part in zip(*parts, strict=True))
+        likelihood, totals, firsts, seconds = (
+            np.sum(part, axis=0) for part in zip(*parts, strict=True)
+        )
         mixture = _maximised(totals, firsts, seconds, typical)
         if likelihood - before < least_gain * weights.sum():
             break
@@ -58,7 +60,8 @@ def averaged(mixtures: list[MixtureDensity]) -> MixtureDensity:
 
 def _seeds(points: Float64s, sizes: Float64s, count: int, random: np.random.Generator) -> Float64s:
     """Draw distinct events, each likelier the further it lies from those drawn before."""
-    chosen, nearest = [], np.full(len(points), 4.0 * points.shape[1])  # the cap is for outliers
+    chosen: list[Float64s] = []
+    nearest = np.full(len(points), 4.0 * points.shape[1])  # the cap is for outliers
     while len(chosen) < count and (chances := sizes * nearest).any():
         chosen.append(points[random.choice(len(points), p=chances / chances.sum())])
         nearest = np.minimum(nearest, np.square(points - chosen[-1]).sum(axis=1))

@@ -176,7 +176,7 @@ def _table(values: ArrayLike, name: str, width: int | None = None) -> Float64s:
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
-        table = np.ma.asarray(values, np.float64).filled(np.nan)  # type: ignore[no-untyped-call]
+        table = np.ma.asarray(values, np.float64).filled(np.nan)
     except (TypeError, ValueError) as error:
         raise DataError(f"The {name} are not real numbers: {error}") from None
     shape = table.shape
@@ -197,7 +197,8 @@ def _events(values: ArrayLike, weights: ArrayLike | None) -> tuple[Float64s, Flo
         raise DataError(f"There are {table.shape[1]} variables, not from 1 to {MAX_VARIABLES}.")
     if (bad := ~(np.isfinite(table).all(axis=1) & np.isfinite(sizes))).any():
         raise DataError(
-            f"{bad.sum()} events have a NaN or infinite value or weight, first event {bad.argmax()}."
+            f"{bad.sum()} events have a NaN or infinite value or weight; "
+            f"the first is event {bad.argmax()}."
         )
     if not (total := float(sizes.sum())) > 0:
         raise DataError(f"The weights of the {len(table)} events sum to {total:g}.")

@@ -161,21 +161,21 @@ class KDE(DensityEstimator[KernelDensity]):
     def _project(self, ray: Float64s) -> KernelDensity:
         density, used = self._density, np.flatnonzero(ray)
         domain = Domain(np.array([[-np.inf], [np.inf]]), np.zeros(1, bool))
+        width = np.array([math.hypot(*(ray * density.bandwidths))])
         if len(used) == 1:
             limits = np.sort(density.limits[:, used] * ray[used], axis=0)
             domain = Domain(limits, density.periodic[used])
         elif np.isfinite(density.limits[:, used]).any():  # a folded kernel has no closed form
             drawn = self._draw(_DRAWN_FOR_PROJECTION, np.random.default_rng(self.seed)) @ ray
             ones = np.ones(len(drawn), np.float32)
-            width = np.linalg.norm(ray * density.bandwidths, keepdims=True) / 3
             return fixed_density(
-                drawn[:, None].astype(np.float32), ones, width, domain, self.tolerance
+                drawn[:, None].astype(np.float32), ones, width / 3, domain, self.tolerance
             )
         return msgspec.structs.replace(
             density,
             n_inputs=1,
             points=(density.points @ ray[:, None]).astype(np.float32),
-            bandwidths=np.linalg.norm(ray * density.bandwidths, keepdims=True),
+            bandwidths=width,
             **domain._asdict(),
         )
 

@@ -39,7 +39,7 @@ class GaussianMixture(DensityEstimator[MixtureDensity]):
 
         def merit(count: int) -> float:
             return held_out_likelihood(
-                points, weights, self.seed, lambda *part: fit_mixture(*part, count, self.seed)
+                points, weights, self.seed, lambda x, w: fit_mixture(x, w, count, self.seed)
             )
 
         count = self.components or best_count(merit)

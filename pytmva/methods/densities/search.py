@@ -63,7 +63,7 @@ def best_factors(
 
 
 def best_count(merit: Callable[[int], float]) -> int:
-    """Return the number of components of highest merit, giving up after two worse ones from 8 on."""
+    """Return the best number of components. From 8 on, two worse ones end the search."""
     merits: dict[int, float] = {}
     with log.progress("Choosing the number of components", len(_COUNTS)) as advance:
         for count in _COUNTS:

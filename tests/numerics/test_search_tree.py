@@ -1,0 +1,78 @@
+"""The search tree and its leaves, against brute force."""
+
+import numba
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytmva.numerics import leaves
+from pytmva.numerics.intrinsics import stack_space
+from pytmva.numerics.leaves import LEAF
+from pytmva.numerics.search_tree import KEYS, build_tree, nearest, next_leaf_in_box
+
+
+@numba.njit
+def leaf_operations(block, x):
+    point, values = stack_space(3, np.float32), stack_space(LEAF, np.float32)
+    for j in range(3):
+        point[j] = x[j]
+    leaves.plain_distances(block, point, values)
+    leaves.leaf_multiply(values, block[0])
+    leaves.leaf_add(values, block[1])
+    return leaves.leaf_sum(values), leaves.leaf_minimum(values)
+
+
+@numba.njit
+def nearest_slots(tree, x, count):
+    point, keys = stack_space(8, np.float32), stack_space(KEYS, np.int64)
+    for j in range(len(x)):
+        point[j] = x[j]
+    nearest(tree, point, count, keys)
+    return [keys[n] & 0xFFFFFFFF for n in range(count)]
+
+
+@numba.njit
+def leaves_in_box(tree, low, high):
+    found = [next_leaf_in_box(tree, -1, low, high)]
+    while found[-1] >= 0:
+        found.append(next_leaf_in_box(tree, found[-1], low, high))
+    return found[:-1]
+
+
+@st.composite
+def clouds(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
+    points = rng.normal(size=(draw(st.integers(1, 900)), draw(st.integers(1, 8))))
+    return np.float32(points.round() if draw(st.booleans()) else points), rng
+
+
+def test_leaf_operations_match_numpy():
+    rng = np.random.default_rng(0)
+    for block, x in zip(rng.random((200, 3, LEAF), "f"), rng.random((200, 3), "f"), strict=True):
+        values = np.square(block.T - x).sum(axis=1) * block[0] + block[1]
+        np.testing.assert_allclose(leaf_operations(block, x), [values.sum(), values.min()], 1e-5)
+
+
+@given(clouds(), st.booleans())
+def test_the_nearest_points_are_found(cloud, periodic):
+    points, rng = cloud
+    period = 3 if periodic else np.inf
+    x = np.float32(rng.normal(size=points.shape[1]))
+    points, x = (points % 3, x % 3) if periodic else (points, x)
+    tree, order = build_tree(points, np.full(len(x), period))
+    assert sorted(order[: len(points)]) == list(range(len(points)))
+    count = rng.integers(1, len(points) + 1)
+    rows = order[nearest_slots(tree, x, count)]
+    distances = np.square(np.minimum(abs(points - x), period - abs(points - x))).sum(axis=1)
+    assert len(set(rows)) == count
+    np.testing.assert_allclose(np.sort(distances[rows]), np.sort(distances)[:count], 1e-5)
+    np.testing.assert_allclose(distances[rows[-1]], distances[rows].max(), 1e-5)
+
+
+@given(clouds())
+def test_a_box_visits_once_each_leaf_that_it_touches(cloud):
+    points, rng = cloud
+    tree, _ = build_tree(points)
+    low, high = np.sort(rng.normal(0, 2, (2, points.shape[1])), axis=0).astype(np.float32)
+    touched = ((tree.blocks.min(axis=2) <= high) & (tree.blocks.max(axis=2) >= low)).all(axis=1)
+    assert sorted(leaves_in_box(tree, low, high)) == np.flatnonzero(touched).tolist()
