@@ -182,13 +182,13 @@ def nearest(tree: SearchTree, x: Any, count: int, keys: Any) -> None:
 
 
 @inner
-def key_of(distance: float, slot: int) -> int:
+def key_of(distance: float, slot: int) -> Any:
     """Pack a squared distance and a slot into an integer that sorts by distance."""
     return np.int64(np.float32(distance).view(np.int32)) << 32 | slot
 
 
 @inner
-def distance_of(key: int) -> float:
+def distance_of(key: int) -> Any:
     return np.int32(key >> 32).view(np.float32)
 
 

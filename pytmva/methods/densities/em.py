@@ -18,35 +18,43 @@ _VALUES_PER_TASK = 2**15
 
 
 def fit_mixture(
-    values: Array, weights: Array, count: int, seed: int, least_gain: float = 1e-3
+    values: Array, weights: Array, start: int | MixtureDensity, seed: int, least_gain: float = 1e-3
 ) -> MixtureDensity:
-    """Fit up to `count` components, until a step adds `least_gain` to the mean log density.
+    """Start from a mixture or a number of components, and stop when a step adds `least_gain`.
 
-    A component whose weight falls to nothing, or below, is dropped.
+    The gain is in the mean log density. A component that is left without weight is dropped.
     """
     overall = moments(values, abs(weights))
     widths = np.where(overall.variance > 0, np.sqrt(overall.variance), 1.0)
-    points = (values - overall.mean) / widths
+    points, width = (values - overall.mean) / widths, len(widths)
     weights = weights * (effective_count(weights) / weights.sum(dtype=np.float64))
-    means = _seeds(points, abs(weights), count, np.random.default_rng(seed))
-    count, width = means.shape
+    count = len(start.shares) if isinstance(start, MixtureDensity) else start
     # What a component of a few events would look like. It keeps them from collapsing.
     typical = _floored(overall.covariance / np.outer(widths, widths)) * count ** (-2 / width)
-    mixture = MixtureDensity(width, np.full(count, 1 / count), means, np.array([typical] * count))
+    if isinstance(start, MixtureDensity):
+        mixture = _rescaled(start, 1 / widths, -overall.mean / widths)
+    else:
+        means = _seeds(points, abs(weights), count, np.random.default_rng(seed))
+        shares = np.full(len(means), 1 / len(means))
+        mixture = MixtureDensity(width, shares, means, np.array([typical] * len(means)))
     size = max(128, _VALUES_PER_TASK // (count * width))
     pieces = [(points[rows], weights[rows]) for rows in slices(len(points), size)]
     before = -math.inf
     for _ in range(_MOST_STEPS):
-        parts = parallel_map(partial(_sums, mixture), pieces)
-        likelihood, totals, firsts, seconds = (
-            np.sum(part, axis=0) for part in zip(*parts, strict=True)
-        )
+        parts = zip(*parallel_map(partial(_sums, mixture), pieces), strict=True)
+        likelihood, totals, firsts, seconds = (np.sum(part, axis=0) for part in parts)
         mixture = _maximised(totals, firsts, seconds, typical)
         if likelihood - before < least_gain * weights.sum():
             break
         before = likelihood
-    means, covariances = overall.mean + mixture.means * widths, mixture.covariances
-    return MixtureDensity(width, mixture.shares, means, covariances * np.outer(widths, widths))
+    return _rescaled(mixture, widths, overall.mean)
+
+
+def _rescaled(mixture: MixtureDensity, factors: Float64s, shifts: Float64s) -> MixtureDensity:
+    covariances = mixture.covariances * np.outer(factors, factors)
+    return MixtureDensity(
+        len(factors), mixture.shares, mixture.means * factors + shifts, covariances
+    )
 
 
 def averaged(mixtures: list[MixtureDensity]) -> MixtureDensity:

@@ -129,7 +129,7 @@ class DensityEstimator(Generic[D]):
     def _fit_pair(
         self, points: Float32s, weights: Float32s, part: Float32s, part_weights: Float32s
     ) -> tuple[D, D]:
-        return self._fit(points, weights), self._fit(part, part_weights)
+        raise NotImplementedError
 
     def _draw(self, count: int, random: np.random.Generator) -> Float64s:
         raise NotImplementedError

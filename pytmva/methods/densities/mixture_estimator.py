@@ -9,7 +9,7 @@ from pytmva.methods.densities.estimator import DensityEstimator, held_out_likeli
 from pytmva.methods.densities.search import best_count
 from pytmva.predictors.mixture_density import MixtureDensity
 
-_CONVERGED = 1e-4
+_CONVERGED, _NEARBY = 1e-4, 3e-3  # gains in the mean log density at which a fit stops
 
 
 class GaussianMixture(DensityEstimator[MixtureDensity]):
@@ -44,6 +44,13 @@ class GaussianMixture(DensityEstimator[MixtureDensity]):
 
         count = self.components or best_count(merit)
         return fit_mixture(points, weights, count, self.seed, _CONVERGED)
+
+    def _fit_pair(
+        self, points: Float32s, weights: Float32s, part: Float32s, part_weights: Float32s
+    ) -> tuple[MixtureDensity, MixtureDensity]:
+        """The tagged fit starts from the other, so that their accidents cancel in the ratio."""
+        whole = self._fit(points, weights)
+        return whole, fit_mixture(part, part_weights, whole, self.seed, _NEARBY)
 
     def _draw(self, count: int, random: np.random.Generator) -> Float64s:
         mixture = self._density
