@@ -1,6 +1,5 @@
 """KDE, Mixture, KNN and PDERS: separation beside TMVA, speed beside scipy and scikit-learn."""
 
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -42,10 +41,7 @@ def _separation() -> Iterator[Row]:
     for kind, least in AREAS_WITHOUT_OPTIONS.items():
         area = train(setup_loader("higgs7"), kind).GetROCIntegral()
         yield at_least(f"{kind} with no options on `higgs7`", area, "", least)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*no effect.*NormTree")
-        compared = list(against_baselines(["KNN", "PDERS", "PDERSD", "PDERSPCA"]))
-    yield from compared
+    yield from against_baselines(["KNN", "PDERS", "PDERSD", "PDERSPCA"])
 
 
 def _whitened(events: int, queries: int, variables: int):

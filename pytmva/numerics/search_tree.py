@@ -13,7 +13,7 @@ from numba import float32
 from pytmva._arrays import Array, Float32s, Integers
 from pytmva._jit import inner
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.leaves import LEAF, inlined, leaf_minimum, plain_distances
+from pytmva.numerics.leaves import LEAF, inlined, leaf_minimum, leaf_space, plain_distances
 
 MAX_VARIABLES = 1000
 MAX_NEIGHBOURS = 5000
@@ -158,7 +158,7 @@ def next_leaf_in_box(tree: SearchTree, leaf: int, low: Any, high: Any) -> int:
 def nearest(tree: SearchTree, x: Any, count: int, keys: Any) -> None:
     """Put at `keys` those of the `count` nearest points, the furthest last. There are so many."""
     nodes, gaps = stack_space(WALK, np.int64), stack_space(WALK, np.float32)
-    distances = stack_space(LEAF, np.float32)
+    distances = leaf_space()
     nodes[0], gaps[0], top = 1, 0, 1
     limit, found, enough = float32(np.inf), 0, count
     while top:

@@ -10,7 +10,16 @@ from numba import float32
 from pytmva._arrays import Bools, Float32s, Float64s, Integers, require
 from pytmva._jit import inner, kernel
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.leaves import LEAF, inlined, leaf_add, leaf_minimum, leaf_multiply, leaf_sum
+from pytmva.numerics.leaves import (
+    LEAF,
+    inlined,
+    leaf_add,
+    leaf_decay,
+    leaf_minimum,
+    leaf_multiply,
+    leaf_space,
+    leaf_sum,
+)
 from pytmva.numerics.search_tree import (
     FURTHEST,
     MAX_VARIABLES,
@@ -47,6 +56,7 @@ class PackedKernels(NamedTuple):
     """Kernels whose exponent lies this far beyond the largest one's are left out."""
     log_norm: float
     tolerance: float
+    signed: bool
 
 
 class KernelDensity(StoredEvents, frozen=True, tag="kernel_density"):
@@ -84,6 +94,9 @@ class KernelDensity(StoredEvents, frozen=True, tag="kernel_density"):
             ((self.points - origin) * scales).clip(-FURTHEST, FURTHEST),
             np.where(self.periodic, (high - low).clip(max=FURTHEST), np.inf),
         )
+        # A sum takes in many leaves, so boxes pay only if they hold several.
+        batch = 32 if self.n_inputs > 4 else 8
+        tree = tree._replace(first_untested=max(1, len(tree.blocks) // batch))
         weights = slot_weights(self.weights, order).astype(np.float64).reshape(-1, LEAF)
         factors = self.factors[order].astype(np.float64).reshape(-1, LEAF)
         a = 0.5 / factors**2
@@ -104,6 +117,7 @@ class KernelDensity(StoredEvents, frozen=True, tag="kernel_density"):
             float(images + math.log(tree.size / (_FOR_KERNELS * self.tolerance))),
             float(-offset - volume - math.log(weights.sum())),
             float(self.tolerance),
+            bool(weights.min() < 0),
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
@@ -140,7 +154,7 @@ def _log_sum(density: PackedKernels, x: Any) -> float:
     """Sum near leaves first, in units of exp(-shift), the largest kernel so far."""
     tree, leaves = density.tree, len(density.terms)
     nodes, gaps = stack_space(WALK, np.int64), stack_space(WALK, np.float32)
-    values = stack_space(LEAF, np.float32)
+    values = leaf_space()
     nodes[0], gaps[0], top = 1, 0, 1
     shift = float32(3e38)
     total = unsigned = skipped = done = 0.0
@@ -172,13 +186,15 @@ def _log_sum(density: PackedKernels, x: Any) -> float:
             unsigned *= ratio
             skipped *= ratio
             shift = least
-        for i in range(LEAF):
-            values[i] = exp32(max(shift - values[i], float32(-60)))  # keeps clear of subnormals
+        leaf_decay(values, shift)
         for j in density.limited:
             _add_images(density, node - leaves, j, x[j], values)
-        unsigned += leaf_sum(values)
-        leaf_multiply(values, terms[2])
-        total += leaf_sum(values)
+        part = leaf_sum(values)
+        unsigned += part
+        if density.signed:
+            leaf_multiply(values, terms[2])
+            part = leaf_sum(values)
+        total += part
     # Where signed weights cancel to less than the error, the error is all that is known.
     return math.log(max(total, density.tolerance * unsigned)) - shift
 

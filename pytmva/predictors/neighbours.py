@@ -9,7 +9,7 @@ import numpy as np
 from pytmva._arrays import Bools, Float32s, Float64s
 from pytmva._jit import inner, kernel
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.leaves import LEAF, inlined
+from pytmva.numerics.leaves import LEAF, inlined, leaf_space
 from pytmva.numerics.search_tree import (
     FURTHEST,
     KEYS,
@@ -211,7 +211,7 @@ def _vote_at_edge(
 ) -> tuple[float, int]:
     """Let all events at exactly the squared distance `edge` vote; return their weight and count."""
     low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    distances, reach = stack_space(LEAF, np.float32), 1.001 * math.sqrt(edge) + 1e-18
+    distances, reach = leaf_space(), 1.001 * math.sqrt(edge) + 1e-18
     for j in range(len(knn.widths)):
         low[j], high[j] = x[j] - reach, x[j] + reach
     total, count = 0.0, 0

@@ -14,7 +14,7 @@ from numba import float32
 from pytmva._arrays import Bools, Float32s, Float64s, require
 from pytmva._jit import inner, kernel
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.leaves import LEAF, inlined, leaf_multiply, leaf_sum
+from pytmva.numerics.leaves import LEAF, inlined, leaf_multiply, leaf_space, leaf_sum
 from pytmva.numerics.search_tree import (
     KEYS,
     MAX_NEIGHBOURS,
@@ -142,7 +142,7 @@ def _score_event(pders: PackedRanges, x: Float32s, out: Float64s) -> None:
         scale = _nearest_scale(pders, x)
         reach = _reach(pders, x, scale)
     low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    inside, distances = stack_space(LEAF, np.float32), stack_space(LEAF, np.float32)
+    inside, distances = leaf_space(), leaf_space()
     _set_box(pders, x, scale, low, high)
     signal = background = 0.0
     leaf = next_leaf_in_box(pders.tree, -1, low, high)
@@ -208,7 +208,7 @@ def _nearest_scale(pders: PackedRanges, x: Float32s) -> float:
 def _reach(pders: PackedRanges, x: Float32s, scale: float) -> float:
     """Return the squared distance within which the box has `fewest` events."""
     low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    inside, distances = stack_space(LEAF, np.float32), stack_space(LEAF, np.float32)
+    inside, distances = leaf_space(), leaf_space()
     keys, found, count = stack_space(KEYS, np.int64), 0, int(pders.fewest)
     _set_box(pders, x, scale, low, high)
     leaf = next_leaf_in_box(pders.tree, -1, low, high)
@@ -229,7 +229,7 @@ def _reach(pders: PackedRanges, x: Float32s, scale: float) -> float:
 def _content(pders: PackedRanges, x: Float32s, scale: float, row: int) -> float:
     """Return the sum in the box of one row of `slots`."""
     low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    inside, total = stack_space(LEAF, np.float32), 0.0
+    inside, total = leaf_space(), 0.0
     _set_box(pders, x, scale, low, high)
     leaf = next_leaf_in_box(pders.tree, -1, low, high)
     while leaf >= 0:

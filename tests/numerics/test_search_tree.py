@@ -13,7 +13,7 @@ from pytmva.numerics.search_tree import KEYS, build_tree, nearest, next_leaf_in_
 
 @numba.njit
 def leaf_operations(block, x):
-    point, values = stack_space(3, np.float32), stack_space(LEAF, np.float32)
+    point, values = stack_space(3, np.float32), leaves.leaf_space()
     for j in range(3):
         point[j] = x[j]
     leaves.plain_distances(block, point, values)
@@ -39,6 +39,15 @@ def leaves_in_box(tree, low, high):
     return found[:-1]
 
 
+@numba.njit
+def decayed(exponents, least):
+    values = leaves.leaf_space()
+    for i in range(LEAF):
+        values[i] = exponents[i]
+    leaves.leaf_decay(values, least)
+    return [values[i] for i in range(LEAF)]
+
+
 @st.composite
 def clouds(draw):
     rng = np.random.default_rng(draw(st.integers(0, 999)))
@@ -51,6 +60,12 @@ def test_leaf_operations_match_numpy():
     for block, x in zip(rng.random((200, 3, LEAF), "f"), rng.random((200, 3), "f"), strict=True):
         values = np.square(block.T - x).sum(axis=1) * block[0] + block[1]
         np.testing.assert_allclose(leaf_operations(block, x), [values.sum(), values.min()], 1e-5)
+
+
+def test_the_decay_is_an_exponential_with_a_floor():
+    exponents = np.float32([*np.linspace(0, 70, LEAF - 1), np.inf])
+    exact = np.exp(-exponents.astype(float).clip(max=60))
+    np.testing.assert_allclose(decayed(exponents, 0), exact, 2e-6)
 
 
 @given(clouds(), st.booleans())
