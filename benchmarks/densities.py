@@ -70,7 +70,7 @@ def _kde_speed(events: int, variables: int) -> Row:
 def _knn_speed(events: int, variables: int) -> Row:
     values, is_signal, points = _whitened(events, 2000, variables)
     values, points = values.astype(np.float32), points.astype(np.float32)
-    model = train(array_loader((values, is_signal)), "KNN", "nkNN=20:ScaleFrac=0").model
+    model = train(array_loader((values, is_signal)), "KNN", "nkNN=20:ScaleFrac=0:!UseWeight").model
     sklearn = KNeighborsClassifier(20).fit(values, is_signal)
     same = np.isclose(model.predict(points), sklearn.predict_proba(points)[:, 1]).mean() > 0.995
     own, other = median_seconds(
