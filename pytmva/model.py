@@ -14,10 +14,11 @@ from pytmva.predictors.density_ratio import DensityRatio
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
 from pytmva.predictors.neighbours import Neighbours
+from pytmva.predictors.network import Network
 from pytmva.predictors.range_search import RangeSearch
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = DensityRatio | Forest | Linear | Neighbours | RangeSearch
+AnyPredictor = DensityRatio | Forest | Linear | Neighbours | Network | RangeSearch
 
 _EVENTS_PER_TASK = 8192
 
