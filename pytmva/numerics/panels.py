@@ -42,7 +42,10 @@ def stack_array(_: Any, length: Any) -> Any:
         data = cgutils.alloca_once(builder, ir.FloatType(), size=length.literal_value)
         data.align = _CACHE_LINE
         array = context.make_array(kind)(context, builder)
-        context.populate_array(array, data, [_INDEX(length.literal_value)], [_INDEX(4)], 4, None)
+        shape, size = [_INDEX(length.literal_value)], _INDEX(4)
+        context.populate_array(
+            array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None
+        )
         return array._getvalue()
 
     return kind(length), generate

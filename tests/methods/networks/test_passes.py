@@ -57,7 +57,7 @@ class Case:
 
 @given(
     st.integers(1, 17),
-    st.lists(st.builds(Layer, st.integers(1, 13), st.sampled_from(SMOOTH)), max_size=2),
+    st.lists(st.tuples(st.integers(1, 13), st.sampled_from(SMOOTH)), max_size=2),
     st.integers(1, 3),
     st.sampled_from(["cross-entropy", "squared error"]),
     st.integers(1, 300),
@@ -65,7 +65,7 @@ class Case:
 def test_gradient_of_any_shape_is_that_of_finite_differences(
     n_inputs, hidden, outputs, loss, count
 ):
-    Case(n_inputs, [*hidden, Layer(outputs)], loss, count).check()
+    Case(n_inputs, [Layer(*layer) for layer in [*hidden, (outputs,)]], loss, count).check()
 
 
 @pytest.mark.parametrize("activation", ["relu", "abs"])
