@@ -1,6 +1,7 @@
 """A stack of dense layers."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
@@ -8,7 +9,7 @@ import msgspec
 import numpy as np
 from numba import float32
 
-from pytmva._arrays import Float32s, Float64s, Integers, require
+from pytmva._arrays import Array, Float32s, Float64s, Integers, require
 from pytmva._jit import inner, kernel
 from pytmva.numerics.activations import ACTIVATIONS, Activation, activate
 from pytmva.numerics.intrinsics import LANES
@@ -44,6 +45,33 @@ class Dense(msgspec.Struct, frozen=True, eq=False):
     @property
     def n_nodes(self) -> int:
         return len(self.weights)
+
+
+class Scaling(NamedTuple):
+    """`scale * x + shift` for each value: a standardisation, or a trained batch normalisation."""
+
+    scale: Float64s
+    shift: Float64s
+
+    @classmethod
+    def of(cls, mean: Array, variance: Array, gain: Array, offset: Array) -> "Scaling":
+        scale = gain / np.sqrt(variance, dtype=np.float64)
+        return cls(scale, offset - scale * mean)
+
+
+def folded(parts: Sequence[Dense | Scaling]) -> tuple[Dense, ...]:
+    """Fold each scaling into the layer after it, where it costs nothing."""
+    layers: list[Dense] = []
+    for part in reversed(parts):
+        if isinstance(part, Dense):
+            layers.append(part)
+            continue
+        count = len(part.scale)
+        last = layers.pop() if layers else Dense(np.eye(count, count + 1, dtype="f4"), "linear")
+        weights, biases = last.weights[:, :-1], last.weights[:, -1]
+        matrix = np.column_stack([weights * part.scale, biases + weights @ part.shift])
+        layers.append(Dense(matrix.astype(np.float32), last.activation))
+    return tuple(reversed(layers))
 
 
 class PackedNetwork(NamedTuple):

@@ -25,6 +25,7 @@ class Types:
     kMixture = "Mixture"
     kPDEFoam = "PDEFoam"
     kPDERS = "PDERS"
+    kPerceptron = "Perceptron"
     kPyKeras = "PyKeras"
     kPyTorch = "PyTorch"
     kRandomForest = "RandomForest"

@@ -10,7 +10,7 @@ from pytmva._arrays import Array, Float32s
 from pytmva.numerics.activations import ACTIVATIONS, Activation
 from pytmva.numerics.intrinsics import LANES
 from pytmva.numerics.panels import HALF, aligned_zeros
-from pytmva.predictors.network import Dense, Network, Output
+from pytmva.predictors.network import Dense, Network, Output, Scaling, folded
 
 Loss = Literal["cross-entropy", "squared error"]
 """Cross-entropy takes the last layer's values as log-odds. The squared error has a factor 1/2."""
@@ -33,7 +33,7 @@ class Layer(NamedTuple):
     dropout: float = 0.0
     """The chance that training drops each of the layer's inputs."""
     epsilon: float = 0.0
-    """Above 0, it is no dense layer but a batch normalisation, which adds this to variances."""
+    """Above 0, it is no dense layer but a linear batch normalisation; it is added to variances."""
 
 
 class Workspace(NamedTuple):
@@ -68,6 +68,10 @@ class Architecture(NamedTuple):
     def n_parameters(self) -> int:
         return int(self.layers[-1]["stop"])
 
+    @property
+    def normalises(self) -> bool:
+        return bool(self.layers["epsilon"].any())
+
     def matrices(self, parameters: Array) -> list[Array]:
         """Return a view for each layer, with a row for each node: its weights, then its bias."""
         return [
@@ -86,15 +90,15 @@ class Architecture(NamedTuple):
         self, parameters: Array, output: Output, moments: Float32s | None = None
     ) -> Network:
         """Return a predictor. Batch normalisations need the `moments` that they are to use."""
-        layers = []
+        parts: list[Dense | Scaling] = []
         for layer, matrix in zip(self.layers, self.matrices(parameters), strict=True):
             if layer["epsilon"]:
                 assert moments is not None
                 mean, variance = moments[layer["value_row"] :][: layer["nodes"]].T
-                scale = matrix[:, 0] / np.sqrt(variance + layer["epsilon"])
-                matrix = np.column_stack([np.diag(scale), matrix[:, 1] - scale * mean])
-            layers.append(Dense(matrix.astype(np.float32), ACTIVATIONS[layer["activation"]]))
-        return Network(layers[0].n_inputs, tuple(layers), output)
+                parts.append(Scaling.of(mean, variance + layer["epsilon"], *matrix.T))
+            else:
+                parts.append(Dense(matrix.astype(np.float32), ACTIVATIONS[layer["activation"]]))
+        return Network(int(self.layers[0]["inputs"]), folded(parts), output)
 
 
 def event_table(values: Array, targets: Array, weights: Array) -> Float32s:

@@ -1,6 +1,7 @@
 """The methods that XML is read and written for, by `Model.method`."""
 
 from pytmva.tmva.xml import forest, linear, neighbours, range_search
+from pytmva.tmva.xml import forest, linear, network
 from pytmva.tmva.xml.base import Format
 
 FORMATS = {
@@ -11,4 +12,10 @@ FORMATS = {
     "KNN": Format(neighbours.read_knn, neighbours.write_knn),
     "PDERS": Format(range_search.read_pders, range_search.write_pders),
     "LD": Format(linear.read_ld, linear.write_ld),
+    "MLP": Format(network.read_mlp, network.write_mlp),
+    "TMlpANN": Format(None, network.write_mlp),
+    "CFMlpANN": Format(None, network.write_mlp),
+    "Perceptron": Format(None, network.write_mlp),
+    "DL": Format(network.read_dl, network.write_dl),
+    "DNN": Format(None, network.write_dl),
 }

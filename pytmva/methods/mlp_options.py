@@ -1,0 +1,203 @@
+"""The options of the MLP, and the plan of training that they stand for."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, cast
+
+from pytmva.errors import OptionError
+from pytmva.methods.networks import defaults
+from pytmva.methods.networks.architecture import Layer
+from pytmva.methods.networks.layouts import hidden_widths
+from pytmva.methods.networks.options import MAX_EPOCHS, NetworkOptions, report_idle
+from pytmva.methods.networks.plan import Phase, Plan
+from pytmva.numerics.activations import Activation
+from pytmva.options import declarations, option
+
+_TMVA_EPOCHS, _BP_RATE = 500, 0.02
+
+
+@dataclass(frozen=True, kw_only=True)
+class MLPOptions(NetworkOptions):
+    hidden_layers: str | None = option(
+        "HiddenLayers",
+        None,
+        "The nodes in each hidden layer, such as N+5,N for N variables. Grows with the sample.",
+        tmva="N,N-1",
+    )
+    neuron_type: Literal["SiLU", "tanh", "sigmoid", "ReLU", "radial", "linear", "step"] | None = (
+        option(
+            "NeuronType",
+            None,
+            "The function of the hidden nodes: SiLU, or tanh if HiddenLayers is given. TMVA's XML "
+            "cannot hold SiLU, and only the Perceptron can train a step.",
+            tmva="sigmoid",
+        )
+    )
+    neuron_input: Literal["sum"] = option(
+        "NeuronInputType", "sum", "How a node combines its weighted inputs."
+    )
+    estimator: Literal["CE", "MSE"] = option(
+        "EstimatorType",
+        "CE",
+        "Cross-entropy with a sigmoid output, or the squared error with a linear one.",
+    )
+    method: Literal["Adam", "BP", "BFGS"] | None = option(
+        "TrainingMethod",
+        None,
+        "Adam; or BP if LearningRate, DecayRate or BPMode is given.",
+        tmva="BP",
+    )
+    epochs: int | None = option(
+        "NCycles", None, "The number of epochs.", at_least=1, at_most=MAX_EPOCHS, tmva=_TMVA_EPOCHS
+    )
+    rate: float | None = option(
+        "LearningRate", None, "BP's first rate (0.02), or Adam's highest (0.01).", above=0
+    )
+    rate_decay: float | None = option(
+        "DecayRate", 0.01, "The share by which BP's rate falls each epoch.", at_least=0, below=1
+    )
+    mode: Literal["sequential", "batch"] | None = option(
+        "BPMode", "sequential", "BP changes the weights after each event, or after each batch."
+    )
+    batch_size: int | None = option(
+        "BatchSize", None, "The events in a batch of Adam or of BPMode=batch; below 1, all."
+    )
+    memory: int | None = option(
+        "ResetStep", 50, "How many steps BFGS remembers, up to 100.", at_least=1
+    )
+    weight_decay: float | None = option(
+        "WeightDecay",
+        None,
+        "Adam shrinks the weights by this times its rate. Chosen on the validation sample.",
+        at_least=0,
+    )
+    dropout: float | None = option(
+        "Dropout",
+        None,
+        "The share of hidden nodes that Adam leaves out for each event. Chosen on the validation "
+        "sample, unless HiddenLayers is given.",
+        at_least=0,
+        below=1,
+    )
+    regulator: bool = option(
+        "UseRegulator", False, "Penalise groups of weights, with strengths that the evidence sets."
+    )
+    update_limit: int | None = option(
+        "UpdateLimit", 10_000, "The most times that the regulator sets its strengths.", at_least=0
+    )
+    validation_fraction: float | None = option(
+        "ValidationFraction",
+        None,
+        "The share of training events that choose the best epoch, if there is no validation "
+        "sample. With 0, the last epoch is kept.",
+        at_least=0,
+        below=1,
+        tmva=0.0,
+    )
+    test_rate: int = option(
+        "TestRate", 1, "The epochs between tests on the validation sample.", at_least=1, tmva=10
+    )
+    patience: int = option(
+        "ConvergenceTests", -1, "Stop after so many tests with no improvement; below 1, never."
+    )
+    gain: float = option(
+        "ConvergenceImprove", 1e-30, "The least fall in the loss that counts; below 0, never stop."
+    )
+    without_effect = (
+        *("Tau", "EpochMonitoring", "CalculateErrors", "WeightRange", "Sampling"),
+        *("SamplingEpoch", "SamplingImportance", "SamplingTraining", "SamplingTesting"),
+    )
+
+    def resolved(self, given: Mapping[str, Any], tmva_defaults: bool) -> Self:
+        if self.neuron_type == "step":
+            raise OptionError(
+                "NeuronType=step has no slope to train hidden nodes by. Use NeuronType=sigmoid, "
+                "or the method Perceptron for a single step node."
+            )
+        hidden_widths(self.hidden_layers or "", None)
+        method = self.method or ("BP" if given.keys() & {"rate", "rate_decay", "mode"} else "Adam")
+        uses = {
+            "rate": method != "BFGS",
+            **dict.fromkeys(("rate_decay", "mode"), method == "BP"),
+            "batch_size": method == "Adam" or (method == "BP" and self.mode == "batch"),
+            "memory": method == "BFGS",
+            **dict.fromkeys(("weight_decay", "dropout"), method == "Adam"),
+            "update_limit": self.regulator,
+        }
+        unused: dict[str, Any] = {name: None for name, used in uses.items() if not used}
+        report_idle(
+            d.name for d in declarations(type(self)) if d.attribute in given.keys() & unused
+        )
+        neuron_type = self.neuron_type or ("SiLU" if self.hidden_layers is None else "tanh")
+        return replace(self, method=method, neuron_type=neuron_type, **unused)
+
+    def candidates(self, events: int, has_validation: bool) -> list[Self]:
+        """Settle what follows from the sample. Validation is to choose among the results."""
+        adam, batched = self.method == "Adam", self.mode == "batch"
+        share = self.validation_fraction
+        share = None if has_validation else defaults.hold_out(events) if share is None else share
+        refit = self.refit
+        if refit is None:
+            unset = self.epochs is None and self.validation_fraction is None
+            refit = unset and events < defaults.REFIT_BELOW
+        size = self.batch_size
+        if size is None and (adam or batched):
+            size = defaults.batch_size(events) if adam else -1
+        widths = ",".join(map(str, defaults.hidden_layers(events)))
+        sized = replace(
+            self,
+            hidden_layers=widths if self.hidden_layers is None else self.hidden_layers,
+            epochs=self.epochs or (defaults.epochs(events) if adam else _TMVA_EPOCHS),
+            rate=self.rate or {"Adam": defaults.RATE, "BP": _BP_RATE}.get(str(self.method)),
+            batch_size=size,
+            validation_fraction=share,
+            refit=refit if share else None,
+        )
+        if not adam:
+            return [sized]
+        restraints = defaults.restraints(events)
+        if self.regulator:
+            restraints = [defaults.Restraint(0, 0)]
+        elif self.hidden_layers is not None:
+            restraints = [defaults.OWN_LAYERS]
+        pairs = dict.fromkeys(
+            (_given_or(self.weight_decay, decay), _given_or(self.dropout, dropout))
+            for decay, dropout in restraints
+        )
+        return [replace(sized, weight_decay=decay, dropout=dropout) for decay, dropout in pairs]
+
+    def plan(self, n_inputs: int) -> Plan:
+        """These options must come from `candidates`."""
+        assert self.epochs is not None
+        activation = cast(Activation, str(self.neuron_type).lower())
+        hidden = [Layer(n, activation) for n in hidden_widths(str(self.hidden_layers), n_inputs)]
+        adam, size = self.method == "Adam", 1 if self.batch_size is None else self.batch_size
+        phase = Phase(
+            "ADAM" if adam else "SGD" if self.method == "BP" else "BFGS",
+            self.epochs,
+            batch_size=size if size > 0 else sys.maxsize,
+            rate=self.rate or 0,
+            rate_decay=self.rate_decay or 0,
+            one_cycle=adam,
+            memory=min(self.memory or 0, 100),
+            shrinkage=self.weight_decay or 0,
+            regulator_updates=self.update_limit or 0,
+            dropout=(0, *[self.dropout or 0] * len(hidden)),
+            averages=adam,
+            test_rate=self.test_rate,
+            patience=self.patience if self.patience > 0 and self.gain >= 0 else None,
+            gain=self.gain,
+        )
+        return Plan(
+            (*hidden, Layer(1)),
+            "cross-entropy" if self.estimator == "CE" else "squared error",
+            "sigmoid" if self.estimator == "CE" else "identity",
+            (phase,),
+            "XAVIER",
+            self.validation_fraction or 0,
+        )
+
+
+def _given_or(given: float | None, default: float) -> float:
+    return default if given is None else given

@@ -1,0 +1,96 @@
+"""From a plan and training data to a fitted network."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain, repeat
+
+import numpy as np
+
+from pytmva import log
+from pytmva.data.sample import TrainingData
+from pytmva.errors import OptionError
+from pytmva.methods.base import Fit, Ranking
+from pytmva.methods.networks.architecture import Architecture
+from pytmva.methods.networks.monitor import Monitor
+from pytmva.methods.networks.optimisers import Run
+from pytmva.methods.networks.options import NetworkOptions
+from pytmva.methods.networks.plan import Plan
+from pytmva.methods.networks.problem import Problem
+from pytmva.methods.networks.regulator import MAX_REGULATED, Regulator
+from pytmva.methods.networks.starts import first_parameters
+from pytmva.predictors.network import Network, folded
+
+MAX_WEIGHTS = 50_000_000
+
+_ERROR_RATE = 0.1  # that the rule for the sample's size aims at
+
+
+def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOptions]]) -> Fit:
+    """Train each plan, and keep the best. They differ only in their phases."""
+    plan, options = candidates[0]
+    problem = Problem.of(data, plan.hold_out, options.balance, options.seed)
+    _check_size(plan, problem)
+    tried = candidates if problem.validation else candidates[:1]
+    attempts = [(*candidate, n) for candidate in tried for n in range(1 + options.restarts)]
+    monitors = [_train(plan, problem, [options.seed, n]) for plan, options, n in attempts]
+    winner = int(np.argmin([monitor.best.loss for monitor in monitors]))
+    (plan, options, n), monitor = attempts[winner], monitors[winner]
+    best, history = monitor.best, monitor.history
+    if problem.validation:
+        log.info(
+            f"The validation loss is lowest at epoch {best.epoch} of {history['epoch'][-1]:g}."
+        )
+    if options.refit and problem.validation and best.epoch:
+        log.info("Training again up to that epoch, on all training events.")
+        phases = tuple(
+            phase._replace(last_epoch=kept, patience=None)
+            for phase, kept in zip(plan.phases, monitor.kept_epochs, strict=True)
+            if kept
+        )
+        problem = Problem.of(data, 0, options.balance, options.seed)
+        best = _train(plan._replace(phases=phases), problem, [options.seed, n]).best
+
+    layers = best.network.layers
+    strengths = np.square(layers[0].weights[:, :-1], dtype=np.float64).sum(axis=0)
+    return Fit(
+        Network(problem.n_inputs, folded([problem.scaling, *layers]), plan.output),
+        options,
+        Ranking("squared weights", strengths * (problem.scaling.scale > 0)),
+        history,
+    )
+
+
+def _train(plan: Plan, problem: Problem, seed: list[int]) -> Monitor:
+    random, parameters = np.random.default_rng(seed), None
+    with log.progress("Epochs", sum(p.last_epoch or p.epochs for p in plan.phases)) as advance:
+        monitor = Monitor(plan, problem, advance)
+        for phase in plan.phases:
+            shares = chain(phase.dropout, repeat(0.0))
+            layers = [layer._replace(dropout=next(shares)) for layer in plan.layers]
+            architecture = Architecture.of(problem.n_inputs, layers, plan.loss)
+            if parameters is None:
+                parameters = first_parameters(architecture, plan.start, random)
+            regulator = Regulator(architecture, problem.training, plan.loss == "squared error")
+            Run(architecture, problem.training, phase, monitor, regulator, random).train(parameters)
+            parameters = monitor.best.parameters
+    return monitor
+
+
+def _check_size(plan: Plan, problem: Problem) -> None:
+    """Apply our limit, and the rule of Baum and Haussler (1989)."""
+    widths = [layer.nodes for layer in plan.layers if not layer.epsilon]
+    weights = sum(map(math.prod, zip([problem.n_inputs, *widths], widths, strict=False)))
+    regulated = any(phase.regulator_updates for phase in plan.phases)
+    if weights > (limit := MAX_REGULATED if regulated else MAX_WEIGHTS):
+        raise OptionError(
+            f"The network has {weights:,} weights; "
+            f"the limit is {limit:,}{' with UseRegulator' * regulated}."
+        )
+    needed = weights / _ERROR_RATE * (math.log(sum(widths) / _ERROR_RATE) if len(widths) > 2 else 1)
+    shape = "-".join(map(str, [problem.n_inputs, *widths]))
+    if (count := problem.training.effective_count) < needed:
+        log.info(
+            f"By the Baum-Haussler rule the sample is too small: a {shape} network needs about "
+            f"{needed:,.0f} events, and there are {count:,.0f} in effect. It relies on early "
+            "stopping and regularisation, so check it for overtraining."
+        )

@@ -1,0 +1,63 @@
+"""The options that all networks share."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from pytmva import log
+from pytmva.methods.base import MethodOptions
+from pytmva.options import option
+
+MAX_EPOCHS = 10**7
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeededOptions(MethodOptions):
+    seed: int = option(
+        "RandomSeed", 1, "Fixes every random choice; 0 gives a new one each run.", at_least=0
+    )
+    balance: bool = option(
+        "BalanceClasses", True, "Give both classes the same total weight.", tmva=False
+    )
+
+    @classmethod
+    def from_given(cls, given: Mapping[str, Any], tmva_defaults: bool = False) -> Self:
+        options = super().from_given(given, tmva_defaults)
+        return replace(options, seed=options.seed or 1 + secrets.randbits(31))
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkOptions(SeededOptions):
+    transformations: str = option(
+        "VarTransform",
+        "G",
+        "Transform the variables first, with a chain such as G,D.",
+        tmva="None",
+    )
+    restarts: int = option(
+        "Restarts",
+        0,
+        "Train so many more times from other random weights, and keep the best.",
+        at_least=0,
+        at_most=1000,
+    )
+    refit: bool | None = option(
+        "Refit",
+        None,
+        "Train again with the held-out events put back, up to the best epoch. On below 100,000 "
+        "training events, unless the number of epochs or of validation events is given.",
+    )
+
+    @classmethod
+    def from_given(cls, given: Mapping[str, Any], tmva_defaults: bool = False) -> Self:
+        return super().from_given(given, tmva_defaults).resolved(given, tmva_defaults)
+
+    def resolved(self, given: Mapping[str, Any], tmva_defaults: bool) -> Self:
+        """Check the options together, and settle what follows from them alone."""
+        raise NotImplementedError
+
+
+def report_idle(names: Iterable[str]) -> None:
+    if listed := ", ".join(names):
+        log.info(f"With the other options as they are, these have no effect: {listed}.")

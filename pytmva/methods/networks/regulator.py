@@ -1,0 +1,80 @@
+"""TMVA's regulator: penalties on groups of weights, whose strengths maximise the evidence.
+
+The method is MacKay's. Each group's prior gets the precision
+gamma / |w|**2, where gamma counts the group's weights that the events determine.
+"""
+
+import numpy as np
+
+from pytmva._arrays import Array, Float32s, Float64s, Integers
+from pytmva._jit import kernel
+from pytmva.methods.networks.architecture import Architecture, Workspace
+from pytmva.methods.networks.passes import loss_and_gradient
+from pytmva.methods.networks.problem import Events
+
+MAX_REGULATED = 20_000
+"""The most weights, as the curvature takes a row of them for each event."""
+
+_MOST_UPDATES = 10
+_LEAST_INTERVAL = 5  # epochs
+_EVENTS = 2048  # that estimate the curvature
+_PRECISIONS = 1e-3, 1e5
+
+
+class Regulator:
+    """The groups are the weights that leave each input, and those of each later layer."""
+
+    def __init__(self, architecture: Architecture, events: Events, squared_error: bool) -> None:
+        self._architecture, self._events, self._squared_error = architecture, events, squared_error
+        self._groups = np.zeros(architecture.n_parameters, np.int64)
+        first, *later = architecture.matrices(self._groups)
+        first[:] = np.arange(first.shape[1])
+        for index, matrix in enumerate(later):
+            matrix[:] = first.shape[1] + index
+        self._precisions = np.ones(architecture.n_parameters)
+
+    def penalties(self, parameters: Float32s, random: np.random.Generator) -> Float64s:
+        """Return the multiple of each parameter that is added to the gradient of the mean loss."""
+        events, architecture = self._events, self._architecture
+        rows = events.draw(min(len(events), _EVENTS), random)
+        slopes = np.empty((len(rows), len(parameters)), np.float32)
+        work = architecture.workspace(1)
+        loss = _event_gradients(architecture, parameters, events.drawing_table, rows, work, slopes)
+        noise = max(2 * loss / len(rows), 1e-3) if self._squared_error else 1.0
+        # The products of these rows sum to the Fisher information, in units of the prior's.
+        scaled = slopes * np.sqrt(events.effective_count / len(rows) / self._precisions) / noise
+        determined = np.bincount(self._groups, _determined_shares(scaled))
+        sizes = np.bincount(self._groups, np.square(parameters, dtype=np.float64))
+        self._precisions = (determined / (sizes + 1e-30)).clip(*_PRECISIONS)[self._groups]
+        return self._precisions * noise / events.effective_count
+
+
+def update_epochs(epochs: int, limit: int) -> range:
+    """Return the epochs before which the strengths are worked out again."""
+    interval = max(_LEAST_INTERVAL, epochs // _MOST_UPDATES)
+    return range(interval, epochs, interval)[:limit]
+
+
+def _determined_shares(rows: Array) -> Float64s:
+    """Return the diagonal of F / (F + 1) for F = rows.T @ rows, by way of the smaller product."""
+    count, size = rows.shape
+    if size <= count:
+        return 1 - np.linalg.inv(rows.T @ rows + np.eye(size)).diagonal()
+    return (rows * np.linalg.solve(rows @ rows.T + np.eye(count), rows)).sum(axis=0)
+
+
+@kernel
+def _event_gradients(
+    architecture: Architecture,
+    parameters: Float32s,
+    events: Float32s,
+    rows: Integers,
+    work: Workspace,
+    out: Float32s,
+) -> float:
+    loss = 0.0
+    for i in range(len(rows)):
+        loss += loss_and_gradient(
+            architecture, parameters, events, rows[i : i + 1], work, out[i], 0
+        )
+    return loss
