@@ -115,7 +115,7 @@ def _usual_settings(
 ) -> Settings:
     shares = [0, *(0 if layer.epsilon else restraint.dropout for layer in layers[1:])]
     return Settings(
-        rate=defaults.RATE,
+        rate=defaults.rate(events),
         schedule="ONECYCLE",
         momentum=None,
         batch_size=defaults.batch_size(events),

@@ -52,7 +52,7 @@ class MLPOptions(NetworkOptions):
         "NCycles", None, "The number of epochs.", at_least=1, at_most=MAX_EPOCHS, tmva=_TMVA_EPOCHS
     )
     rate: float | None = option(
-        "LearningRate", None, "BP's first rate (0.02), or Adam's highest (0.01).", above=0
+        "LearningRate", None, "BP's first rate (0.02), or Adam's highest.", above=0
     )
     rate_decay: float | None = option(
         "DecayRate", 0.01, "The share by which BP's rate falls each epoch.", at_least=0, below=1
@@ -149,7 +149,7 @@ class MLPOptions(NetworkOptions):
             self,
             hidden_layers=widths if self.hidden_layers is None else self.hidden_layers,
             epochs=self.epochs or (defaults.epochs(events) if adam else _TMVA_EPOCHS),
-            rate=self.rate or {"Adam": defaults.RATE, "BP": _BP_RATE}.get(str(self.method)),
+            rate=self.rate or {"Adam": defaults.rate(events), "BP": _BP_RATE}.get(str(self.method)),
             batch_size=size,
             validation_fraction=share,
             refit=refit if share else None,

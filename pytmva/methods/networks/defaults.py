@@ -3,11 +3,9 @@
 import math
 from typing import NamedTuple
 
-RATE = 0.01
-"""Adam's, at the peak of one cycle."""
 REFIT_BELOW = 100_000
 
-_SEARCH_BELOW = 200_000
+_MEDIUM, _LARGE = 50_000, 400_000
 _LEAST_STEPS = 6000
 
 
@@ -21,16 +19,21 @@ OWN_LAYERS = Restraint(0.01, 0)
 
 
 def hidden_layers(events: int) -> tuple[int, ...]:
-    return (64, 64) if events < 50_000 else (128, 64) if events < 400_000 else (256, 64)
+    return (128 if events < _LARGE else 256), 32
+
+
+def rate(events: int) -> float:
+    """Return Adam's, at the peak of its cycle."""
+    return 0.01 if events < _LARGE else 0.005
 
 
 def batch_size(events: int) -> int:
-    return 128 if events < 100_000 else 256 if events < 400_000 else 512
+    return 128 if events < _MEDIUM else 256 if events < _LARGE else 512
 
 
 def epochs(events: int) -> int:
     steps = max(1, events // batch_size(events))
-    return min(max(math.ceil(_LEAST_STEPS / steps), 15), 1000)
+    return min(max(math.ceil(_LEAST_STEPS / steps), 20 if events < _LARGE else 10), 1000)
 
 
 def hold_out(events: int) -> float:
@@ -39,6 +42,8 @@ def hold_out(events: int) -> float:
 
 def restraints(events: int) -> list[Restraint]:
     """Return what is worth trying, the safest first. In a small sample the best varies widely."""
-    if events >= _SEARCH_BELOW:
-        return [Restraint(0.03, 0)]
+    if events >= _LARGE:
+        return [Restraint(round(30 / math.sqrt(events), 3), 0)]
+    if events >= _MEDIUM:
+        return [Restraint(0.1, 0), Restraint(0.02, 0)]
     return [Restraint(0.05, 0.2), Restraint(0.05, 0), Restraint(0.3, 0)]

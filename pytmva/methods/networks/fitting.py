@@ -70,7 +70,9 @@ def _train(plan: Plan, problem: Problem, seed: list[int]) -> Monitor:
             architecture = Architecture.of(problem.n_inputs, layers, plan.loss)
             if parameters is None:
                 parameters = first_parameters(architecture, plan.start, random)
-            regulator = Regulator(architecture, problem.training, plan.loss == "squared error")
+            regulator = None
+            if phase.regulator_updates:
+                regulator = Regulator(architecture, problem.training, plan.loss == "squared error")
             Run(architecture, problem.training, phase, monitor, regulator, random).train(parameters)
             parameters = monitor.best.parameters
     return monitor

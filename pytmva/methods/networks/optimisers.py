@@ -32,7 +32,7 @@ class Run:
     events: Events
     phase: Phase
     monitor: Monitor
-    regulator: Regulator
+    regulator: Regulator | None
     random: np.random.Generator
 
     def train(self, parameters: Float32s) -> None:
@@ -46,6 +46,12 @@ class Run:
             table = self.events.drawing_table
             with batches_of(rule.batch_size, self.architecture, table) as batches:
                 self._descend(batches, rule, parameters)
+
+    @property
+    def _penalties(self) -> Float64s:
+        if self.regulator:
+            return self.regulator.penalties
+        return np.zeros(self.architecture.n_parameters)
 
     def _rule(self) -> Rule:
         phase, architecture = self.phase, self.architecture
@@ -61,7 +67,7 @@ class Run:
             float(phase.l1),
             float(phase.shrinkage),
             is_weight,
-            2 * phase.l2 * is_weight,
+            (2 * phase.l2 * is_weight + self._penalties).astype(np.float32),
         )
 
     def _descend(self, batches: Batches, rule: Rule, parameters: Float32s) -> None:
@@ -92,8 +98,9 @@ class Run:
             parameters = (state.average if phase.averages else state.parameters).copy()
             if self.monitor.stops_after_epoch(phase, parameters, loss):
                 break
-            if epoch in updates:
-                rule.l2[:] = self.regulator.penalties(parameters, self.random)
+            if self.regulator and epoch in updates:
+                self.regulator.update(parameters, self.random)
+                rule = self._rule()
         if recoveries:
             warn(
                 f"The network's training diverged at LearningRate={phase.rate:g}, "
@@ -104,7 +111,7 @@ class Run:
         from scipy.optimize import minimize  # slow to import
 
         phase, rows = self.phase, np.arange(len(self.events))
-        x, penalties = parameters.astype(np.float64), np.zeros(len(parameters))
+        x, penalties = parameters.astype(np.float64), self._penalties
         stopped, loss = False, math.nan
 
         def objective(x: Float64s) -> tuple[float, Array]:
@@ -121,8 +128,9 @@ class Run:
 
         updates = update_epochs(phase.epochs, phase.regulator_updates)
         for start, stop in itertools.pairwise([0, *updates, phase.epochs]):
-            if start:
-                penalties = self.regulator.penalties(x.astype(np.float32), self.random)
+            if self.regulator and start:
+                self.regulator.update(x.astype(np.float32), self.random)
+                penalties = self._penalties
             limits = {"maxiter": stop - start, "maxfun": 2**31 - 1, "ftol": 0, "gtol": 0}
             options = {"maxcor": phase.memory, **limits}
             x = minimize(

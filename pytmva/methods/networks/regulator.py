@@ -15,10 +15,12 @@ from pytmva.methods.networks.problem import Events
 MAX_REGULATED = 20_000
 """The most weights, as the curvature takes a row of them for each event."""
 
-_MOST_UPDATES = 10
+_MOST_UPDATES = 15
 _LEAST_INTERVAL = 5  # epochs
 _EVENTS = 2048  # that estimate the curvature
 _PRECISIONS = 1e-3, 1e5
+_FIRST_PRECISION = 1.0
+_FIRST_NOISE = 0.2  # the variance of a target about the output
 
 
 class Regulator:
@@ -31,28 +33,35 @@ class Regulator:
         first[:] = np.arange(first.shape[1])
         for index, matrix in enumerate(later):
             matrix[:] = first.shape[1] + index
-        self._precisions = np.ones(architecture.n_parameters)
+        self._precisions = np.full(architecture.n_parameters, _FIRST_PRECISION)
+        self._noise = _FIRST_NOISE if squared_error else 1.0
 
-    def penalties(self, parameters: Float32s, random: np.random.Generator) -> Float64s:
-        """Return the multiple of each parameter that is added to the gradient of the mean loss."""
+    @property
+    def penalties(self) -> Float64s:
+        """The multiple of each parameter that is added to the gradient of the mean loss."""
+        return self._precisions * self._noise / self._events.effective_count
+
+    def update(self, parameters: Float32s, random: np.random.Generator) -> None:
         events, architecture = self._events, self._architecture
         rows = events.draw(min(len(events), _EVENTS), random)
         slopes = np.empty((len(rows), len(parameters)), np.float32)
         work = architecture.workspace(1)
         loss = _event_gradients(architecture, parameters, events.drawing_table, rows, work, slopes)
-        noise = max(2 * loss / len(rows), 1e-3) if self._squared_error else 1.0
+        if self._squared_error:
+            self._noise = max(2 * loss / len(rows), 1e-3)
         # The products of these rows sum to the Fisher information, in units of the prior's.
-        scaled = slopes * np.sqrt(events.effective_count / len(rows) / self._precisions) / noise
+        scaled = slopes * (
+            np.sqrt(events.effective_count / len(rows) / self._precisions) / self._noise
+        )
         determined = np.bincount(self._groups, _determined_shares(scaled))
         sizes = np.bincount(self._groups, np.square(parameters, dtype=np.float64))
         self._precisions = (determined / (sizes + 1e-30)).clip(*_PRECISIONS)[self._groups]
-        return self._precisions * noise / events.effective_count
 
 
 def update_epochs(epochs: int, limit: int) -> range:
-    """Return the epochs before which the strengths are worked out again."""
+    """Return the epochs after which to update. Any earlier, all weights would seem needless."""
     interval = max(_LEAST_INTERVAL, epochs // _MOST_UPDATES)
-    return range(interval, epochs, interval)[:limit]
+    return range(max(interval, epochs // 3), epochs, interval)[:limit]
 
 
 def _determined_shares(rows: Array) -> Float64s:
