@@ -117,16 +117,16 @@ def scoring() -> Iterator[Row]:
         model = train(loader, "MLP", f"HiddenLayers={layers}:NCycles=5:VarTransform=None").model
         session = onnx_session(model.predictor)
         np.testing.assert_allclose(session.run(None, {"x0": x})[0][:, 0], model.predict(x), 0, 1e-5)
-        ours, peer = (
-            seconds / len(x) * 1e9
-            for seconds in median_seconds(
+        for size in len(x), 2000:  # ONNX Runtime is fastest on batches that stay in the cache
+            batches = np.split(x, len(x) // size)
+            seconds = median_seconds(
                 lambda model=model: model.predict(x),
-                lambda session=session: [session.run(None, {"x0": b}) for b in np.split(x, 100)],
-                repeats=7,
+                lambda s=session, batches=batches: [s.run(None, {"x0": b}) for b in batches],
+                repeats=5,
             )
-        )
-        work = f"Score batches of 7 variables, tanh layers of {layers}"
-        yield speedup(work, ours, "ONNX Runtime", peer, 2, "ns/event")
+            ours, peer = (total / len(x) * 1e9 for total in seconds)
+            work = f"Score 200k x 7 events, tanh layers of {layers}"
+            yield speedup(work, ours, f"ONNX Runtime, {size:,} a call:", peer, 2, "ns/event")
 
     factory = pytmva.Factory("job", "Silent")
     booked = [
@@ -149,7 +149,7 @@ def scoring() -> Iterator[Row]:
 
 
 def quantile_map(training: Any) -> Any:
-    """Return a function that makes each column normal, as scikit-learn's QuantileTransformer."""
+    """Return a function that makes each column normal, from the quantiles of 100k events."""
     shares = (np.arange(1000) + 0.5) / 1000
     knots, normal = np.quantile(training[:100_000], shares, axis=0).T, ndtri(shares)
     return lambda x: np.column_stack(

@@ -127,7 +127,7 @@ class MLPOptions(NetworkOptions):
         }
         unused: dict[str, Any] = {name: None for name, used in uses.items() if not used}
         report_idle(
-            d.name for d in declarations(type(self)) if d.attribute in given.keys() & unused
+            d.name for d in declarations(MLPOptions) if d.attribute in given.keys() & unused
         )
         neuron_type = self.neuron_type or ("SiLU" if self.hidden_layers is None else "tanh")
         return replace(self, method=method, neuron_type=neuron_type, **unused)

@@ -18,6 +18,7 @@ ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 
 _LINEAR, _RELU, _SIGMOID, _TANH, _SILU, _SOFTSIGN, _ABS, _RADIAL, _GAUSS, _STEP = range(10)
 _ZERO, _HALF, _ONE = float32(0), float32(0.5), float32(1)
+_LEVEL = float32(8.625)  # where `_tanh` gives exactly 1, with and without fused arithmetic
 
 
 @inner
@@ -80,7 +81,8 @@ def _sigmoid(x: float) -> float:
 @inner
 def _tanh(x: float) -> float:
     """A minimax ratio of polynomials, good to a few parts in 1e7, that levels off at exactly 1."""
-    x = _clipped(x, float32(10))
+    x = _LEVEL if x > _LEVEL else x
+    x = -_LEVEL if x < -_LEVEL else x
     square = x * x
     above = multiply_add(square, float32(1.396207990e-8), float32(2.104376009e-5))
     above = multiply_add(square, above, float32(3.521938627e-3))
@@ -88,11 +90,4 @@ def _tanh(x: float) -> float:
     below = multiply_add(square, float32(8.023893789e-7), float32(3.328756798e-4))
     below = multiply_add(square, below, float32(2.597722513e-2))
     below = multiply_add(square, below, float32(4.673653965e-1))
-    ratio = x * multiply_add(square, above, _ONE) / multiply_add(square, below, _ONE)
-    return _clipped(ratio, _ONE)
-
-
-@inner
-def _clipped(x: float, limit: float) -> float:
-    x = limit if x > limit else x
-    return -limit if x < -limit else x
+    return x * multiply_add(square, above, _ONE) / multiply_add(square, below, _ONE)

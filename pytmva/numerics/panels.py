@@ -18,7 +18,7 @@ from pytmva._jit import inner
 from pytmva.numerics.intrinsics import LANES, _inline, _vector_at, prefetch
 
 HALF = LANES // 2
-"""`gather` needs the length of a table's rows to be a multiple of this."""
+"""`gather` reads and writes as if a table's rows were a multiple of this long."""
 
 _WORD, _INDEX = ir.IntType(32), ir.IntType(64)
 _ROW, _HALF_ROW = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.FloatType(), HALF)

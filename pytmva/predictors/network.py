@@ -13,7 +13,14 @@ from pytmva._arrays import Array, Float32s, Float64s, Integers, require
 from pytmva._jit import inner, kernel
 from pytmva.numerics.activations import ACTIVATIONS, Activation, activate
 from pytmva.numerics.intrinsics import LANES
-from pytmva.numerics.panels import aligned_zeros, multiply, multiply_vector, stack_array
+from pytmva.numerics.panels import (
+    HALF,
+    aligned_zeros,
+    gather,
+    multiply,
+    multiply_vector,
+    stack_array,
+)
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import Predictor, scores_events
 
@@ -22,6 +29,7 @@ MAX_WIDTH = 8192
 Output = Literal["identity", "sigmoid", "softmax"]
 
 _IDENTITY, _SIGMOID, _SOFTMAX = range(3)
+_PANELS = 4
 _ROOM = MAX_WIDTH + LANES
 
 
@@ -116,7 +124,8 @@ class Network(Predictor, frozen=True, tag="network"):
 
     def score(self, values: Float32s, out: Float64s) -> None:
         widest = max(self.n_inputs, *(layer.n_nodes for layer in self.layers))
-        _score_events(self.packed, values, aligned_zeros(2, (widest + 1) * LANES), out)
+        work = aligned_zeros(2, _PANELS, (widest + HALF) * LANES)
+        _score_events(self.packed, values, np.arange(LANES), work, out)
 
 
 @inner
@@ -137,25 +146,44 @@ def _score_event(network: PackedNetwork, x: Float32s, out: Float64s) -> None:
 
 
 @kernel
-def _score_events(network: PackedNetwork, values: Float32s, work: Float32s, out: Float64s) -> None:
-    for first in range(0, len(values), LANES):
+def _score_events(
+    network: PackedNetwork, values: Float32s, lanes: Integers, work: Float32s, out: Float64s
+) -> None:
+    """`work` is two sets of panels. Taking a layer at a time lets their sums overlap."""
+    for first in range(0, len(values), _PANELS * LANES):
         source, target = work[0], work[1]
-        events, scores = values[first : first + LANES], out[first : first + LANES]
-        for lane in range(len(events)):
-            for j in range(events.shape[1]):
-                source[j * LANES + lane] = events[lane, j]
+        count = min(_PANELS, (len(values) - first + LANES - 1) // LANES)
+        for p in range(count):
+            _load(values[first + p * LANES :], lanes, source[p])
         for index in range(len(network.layers)):
             inputs, nodes, activation, start, step = _layer(network, index)
-            ones = source[inputs * LANES :]
-            for lane in range(LANES):
-                ones[lane] = 1
-            multiply(network.weights[start:], (nodes, inputs + 1), (1, step), source, target, False)
-            activate(activation, target[: nodes * LANES], None)
+            weights, shape = network.weights[start:], (nodes, inputs + 1)
+            for p in range(count):
+                ones = source[p, inputs * LANES :]
+                for lane in range(LANES):
+                    ones[lane] = 1
+            for p in range(count):
+                multiply(weights, shape, (1, step), source[p], target[p], False)
+            for p in range(count if activation else 0):
+                activate(activation, target[p, : nodes * LANES], None)
             source, target = target, source
-        for j in range(scores.shape[1]):
-            for lane in range(len(scores)):
-                scores[lane, j] = source[j * LANES + lane]
+        for p in range(count):
+            scores = out[first + p * LANES :][:LANES]
+            for j in range(scores.shape[1]):
+                row = source[p, j * LANES :]
+                for lane in range(len(scores)):
+                    scores[lane, j] = row[lane]
     _finish(network.output, out.reshape(-1), out.shape[1])
+
+
+@inner
+def _load(values: Float32s, lanes: Integers, panel: Float32s) -> None:
+    if len(values) >= LANES + HALF:  # which leaves room to read past the end of a row
+        gather(values, lanes, 0, panel)
+        return
+    for lane in range(min(len(values), LANES)):
+        for j in range(values.shape[1]):
+            panel[j * LANES + lane] = values[lane, j]
 
 
 @inner

@@ -34,7 +34,7 @@ class Settings(Options):
 
     @classmethod
     def parse(cls, text: str, optimiser: Optimiser, tmva_defaults: bool) -> Self:
-        known = {declared.name.casefold(): declared for declared in declarations(cls)}
+        known = {declared.name.casefold(): declared for declared in declarations(Settings)}
         given: dict[str, Any] = {"optimiser": optimiser}
         idle = []
         for item in filter(None, text.split(",")):
