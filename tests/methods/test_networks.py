@@ -236,7 +236,7 @@ def test_a_training_that_cannot_recover_says_so():
 def test_a_sample_below_the_baum_haussler_rule_is_reported(capsys):
     for count in 1000, 1200:
         x = np.random.default_rng(0).normal(size=(count, 10))
-        loader, factory = array_loader((x, x[:, 0] > 0)), pytmva.Factory("job", "")
+        loader, factory = array_loader((x, np.arange(count) % 2 == 0)), pytmva.Factory("job", "")
         factory.BookMethod(loader, "MLP", "MLP", "HiddenLayers=N:NCycles=1:ValidationFraction=0")
         factory.TrainAllMethods()
         said = "a 10-10-1 network needs about 1,100 events" in capsys.readouterr().out

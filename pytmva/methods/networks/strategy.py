@@ -57,7 +57,7 @@ class Settings(Options):
             idle += ["WeightDecay"] * bool(settings.weight_decay)
             settings = replace(settings, weight_decay=None)
         report_idle(idle)
-        usual = {"SGD": 0.1, "ADAGRAD": 0.03, "ADADELTA": 1.0}.get(settings.optimiser, 0.003)
+        usual = {"SGD": 0.1, "ADAGRAD": 0.03, "ADADELTA": 10.0}.get(settings.optimiser, 0.003)
         return replace(settings, rate=settings.rate or usual)
 
     def __str__(self) -> str:
