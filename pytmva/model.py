@@ -15,10 +15,11 @@ from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
 from pytmva.predictors.neighbours import Neighbours
 from pytmva.predictors.network import Network
+from pytmva.predictors.precise_network import PreciseNetwork
 from pytmva.predictors.range_search import RangeSearch
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = DensityRatio | Forest | Linear | Neighbours | Network | RangeSearch
+AnyPredictor = DensityRatio | Forest | Linear | Neighbours | Network | PreciseNetwork | RangeSearch
 
 _EVENTS_PER_TASK = 8192
 

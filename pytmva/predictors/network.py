@@ -110,6 +110,9 @@ class Network(Predictor, frozen=True, tag="network"):
 
     @cached_property
     def packed(self) -> PackedNetwork:
+        return PackedNetwork(*self._arrays(), get_args(Output).index(self.output))
+
+    def _arrays(self) -> tuple[Integers, Float32s]:
         rows, size = [], 0
         for layer in self.layers:
             step = LANES * (math.ceil(layer.n_nodes / LANES) | 1)  # odd, to use all of the cache
@@ -120,7 +123,7 @@ class Network(Predictor, frozen=True, tag="network"):
         for layer, (inputs, nodes, _, start, step) in zip(self.layers, rows, strict=True):
             padded = weights[start : start + step * (inputs + 1)].reshape(-1, step)
             padded[:, :nodes] = layer.weights.T
-        return PackedNetwork(np.array(rows, np.int64), weights, get_args(Output).index(self.output))
+        return np.array(rows, np.int64), weights
 
     def score(self, values: Float32s, out: Float64s) -> None:
         widest = max(self.n_inputs, *(layer.n_nodes for layer in self.layers))
@@ -134,7 +137,7 @@ def _score_event(network: PackedNetwork, x: Float32s, out: Float64s) -> None:
     for j in range(len(x)):
         source[j] = x[j]
     for index in range(len(network.layers)):
-        inputs, nodes, activation, start, step = _layer(network, index)
+        inputs, nodes, activation, start, step = layer_at(network.layers, index)
         source[inputs] = 1
         padded = target[: (nodes + LANES - 1) // LANES * LANES]
         multiply_vector(source[: inputs + 1], network.weights[start:], step, padded)
@@ -156,7 +159,7 @@ def _score_events(
         for p in range(count):
             _load(values[first + p * LANES :], lanes, source[p])
         for index in range(len(network.layers)):
-            inputs, nodes, activation, start, step = _layer(network, index)
+            inputs, nodes, activation, start, step = layer_at(network.layers, index)
             weights, shape = network.weights[start:], (nodes, inputs + 1)
             for p in range(count):
                 ones = source[p, inputs * LANES :]
@@ -187,8 +190,8 @@ def _load(values: Float32s, lanes: Integers, panel: Float32s) -> None:
 
 
 @inner
-def _layer(network: PackedNetwork, index: int) -> tuple[int, int, int, int, int]:
-    row = network.layers[index]
+def layer_at(layers: Integers, index: int) -> tuple[int, int, int, int, int]:
+    row = layers[index]
     return row[0], row[1], row[2], row[3], row[4]
 
 

@@ -8,6 +8,7 @@ from pytmva.data.variables import Variable
 from pytmva.model import Model
 from pytmva.numerics.activations import ACTIVATIONS
 from pytmva.predictors.network import MAX_WIDTH, Dense, Network
+from pytmva.predictors.precise_network import PreciseNetwork
 from tests.networks import FUNCTIONS, OUTPUTS, plain_scores, random_network
 
 
@@ -44,6 +45,15 @@ def test_activations_are_accurate_at_every_scale_and_keep_nan(name):
     np.testing.assert_allclose(y[:, 0], expected, rtol=4e-7, atol=3e-6 if name == "silu" else 2e-7)
 
 
+@pytest.mark.parametrize("activation", ["linear", "relu", "sigmoid", "tanh", "radial"])
+def test_a_precise_network_matches_numpy_in_float64(activation):
+    network = PreciseNetwork(3, random_network([3, 20, 5, 2], activation).layers)
+    values = np.random.default_rng(1).normal(size=(20, 3)).astype(np.float32)
+    scores = model_of(network).predict(values)
+    np.testing.assert_allclose(scores, plain_scores(network, values), atol=1e-13, rtol=0)
+    np.testing.assert_array_equal(model_of(network).for_numba().evaluate_all(values[0]), scores[0])
+
+
 def test_scores_near_one_stay_apart():
     network = Network(1, (Dense(np.array([[1, 0]], np.float32), "linear"),), "sigmoid")
     assert (np.diff(model_of(network).predict(np.arange(-80.0, 35)[:, None])) > 0).all()
@@ -58,6 +68,7 @@ def test_the_widest_layer_survives_a_weight_file():
 def test_what_a_kernel_could_trip_over_is_refused():
     layer = Dense(np.ones((2, 4), np.float32), "tanh")
     for build, message in [
+        (lambda: PreciseNetwork(3, (layer,), "sigmoid"), "no regression MLP"),
         (lambda: Network(3, ()), "no layers"),
         (lambda: Network(2, (layer,)), "takes 3 values, but is given 2"),
         (lambda: Network(3, (layer, layer)), "takes 3 values, but is given 2"),

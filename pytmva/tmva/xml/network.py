@@ -9,6 +9,7 @@ from pytmva.errors import WeightFileError
 from pytmva.model import Model
 from pytmva.numerics.activations import Activation
 from pytmva.predictors.network import Dense, Network, Output, Scaling, folded
+from pytmva.predictors.precise_network import PreciseNetwork
 from pytmva.tmva.xml.base import Analysis, NotExactError, Setup, Written
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import Lines, digits, element, joined
@@ -45,7 +46,8 @@ def read_mlp(setup: Setup) -> Network:
     output: Output = "softmax" if setup.analysis == "Multiclass" else "identity"
     if setup.analysis == "Classification" and setup.option("EstimatorType", "MSE") == "ce":
         output = "sigmoid"
-    return _checked(Network(setup.n_inputs, tuple(layers), output), setup)
+    kind = PreciseNetwork if setup.analysis == "Regression" else Network
+    return _checked(kind(setup.n_inputs, tuple(layers), output), setup)
 
 
 def read_dl(setup: Setup) -> Network:
