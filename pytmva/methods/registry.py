@@ -9,8 +9,8 @@ from pytmva.methods.kde import KDE
 from pytmva.methods.knn import KNN
 from pytmva.methods.ld import LD
 from pytmva.methods.mixture import MIXTURE
-from pytmva.methods.pders import PDERS
 from pytmva.methods.mlp import CF_MLP_ANN, MLP, TMLP_ANN
+from pytmva.methods.pders import PDERS
 from pytmva.methods.perceptron import PERCEPTRON
 from pytmva.methods.random_forest import RANDOM_FOREST
 

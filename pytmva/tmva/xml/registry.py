@@ -1,7 +1,6 @@
 """The methods that XML is read and written for, by `Model.method`."""
 
-from pytmva.tmva.xml import forest, linear, neighbours, range_search
-from pytmva.tmva.xml import forest, linear, network
+from pytmva.tmva.xml import forest, linear, neighbours, network, range_search
 from pytmva.tmva.xml.base import Format
 
 FORMATS = {

@@ -14,8 +14,7 @@ from pytmva.errors import PytmvaWarning, WeightFileError
 from pytmva.tmva.xml.writing import write_xml
 from tests.tmva.xml.real_tmva import real_scores
 
-READ = ("BDT", "Fisher", "KNN", "LD", "PDERS")
-READ = ("BDT", "Fisher", "LD", "MLP", "DL")
+READ = ("BDT", "DL", "Fisher", "KNN", "LD", "MLP", "PDERS")
 
 
 def cases(reference):
@@ -70,8 +69,7 @@ def test_tmva_gives_the_same_scores_for_what_we_write_back(loaded, run_root):
 
 def test_other_methods_are_refused_by_name(reference):
     others = {method: folder for method, folder in cases(reference) if method not in READ}
-    assert {"MLP", "Category", "Boost"} <= set(others)
-    assert {"PDERS", "Category", "Boost"} <= set(others)
+    assert {"Category", "Boost"} <= set(others)
     for method, folder in others.items():
         with pytest.raises(WeightFileError, match=f"its method is '{method}'"):
             pytmva.load(folder / "weights.xml.gz")
