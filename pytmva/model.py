@@ -10,14 +10,20 @@ from pytmva._threads import parallel_map, slices
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, PytmvaError
 from pytmva.packed import PackedModel, restore_targets
+from pytmva.predictors.density_ratio import DensityRatio
 from pytmva.predictors.ensemble import Ensemble
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
 from pytmva.predictors.members import Members, Spread
+from pytmva.predictors.neighbours import Neighbours
 from pytmva.predictors.network import Network
+from pytmva.predictors.precise_network import PreciseNetwork
+from pytmva.predictors.range_search import RangeSearch
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = Ensemble | Forest | Linear | Network
+AnyPredictor = (
+    DensityRatio | Ensemble | Forest | Linear | Neighbours | Network | PreciseNetwork | RangeSearch
+)
 
 _EVENTS_PER_TASK = 8192
 

@@ -6,8 +6,12 @@ from pytmva.methods.bnn import BNN
 from pytmva.methods.decision_tree import DECISION_TREE
 from pytmva.methods.dl import DL, DNN
 from pytmva.methods.fisher import FISHER
+from pytmva.methods.kde import KDE
+from pytmva.methods.knn import KNN
 from pytmva.methods.ld import LD
+from pytmva.methods.mixture import MIXTURE
 from pytmva.methods.mlp import CF_MLP_ANN, MLP, TMLP_ANN
+from pytmva.methods.pders import PDERS
 from pytmva.methods.perceptron import PERCEPTRON
 from pytmva.methods.random_forest import RANDOM_FOREST
 
@@ -19,7 +23,11 @@ METHODS: dict[str, Method] = {
     "DNN": DNN,
     "DT": DECISION_TREE,
     "Fisher": FISHER,
+    "KDE": KDE,
+    "KNN": KNN,
     "LD": LD,
+    "Mixture": MIXTURE,
+    "PDERS": PDERS,
     "MLP": MLP,
     "Perceptron": PERCEPTRON,
     "RandomForest": RANDOM_FOREST,
