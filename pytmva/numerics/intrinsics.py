@@ -5,7 +5,6 @@ Array arguments must be C-ordered. Indices count items from the array's start, w
 # mypy: disable-error-code="untyped-decorator"
 
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,32 +12,23 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from pytmva.numerics.llvm import (
+    INDEX,
+    WORD,
+    floats,
+    fused,
+    inline,
+    load,
+    offset,
+    on_stack,
+    spread,
+    store,
+)
+
 LANES = 16
 """The float32 items of the vectors that kernels are written for: a cache line."""
 TREE_LANES = 2 * LANES
 """How many events `add_tree_responses` takes at once."""
-
-_WORD, _INDEX = ir.IntType(32), ir.IntType(64)
-
-
-def _inline(result: Any, arguments: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
-    """Make an intrinsic from `emit(builder, *values)`, which gets each array as a bare pointer."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bare = [
-            context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Array)
-            else value
-            for kind, value in zip(signature.args, values, strict=True)
-        ]
-        emitted = emit(builder, *bare)
-        return context.get_dummy_value() if result == types.void else emitted
-
-    return result(*arguments), generate
-
-
-def _vector_at(builder: Any, pointer: Any, index: Any, vector: Any) -> Any:
-    return builder.bitcast(builder.gep(pointer, [index]), vector.as_pointer())
 
 
 @intrinsic
@@ -57,8 +47,7 @@ def stack_space(_: Any, length: Any, dtype: Any) -> Any:
     """Return a pointer to a constant number of items on the stack, which may become registers."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        item = context.get_data_type(dtype.dtype)
-        return cgutils.alloca_once(builder, item, size=length.literal_value)
+        return on_stack(builder, context.get_data_type(dtype.dtype), length.literal_value)
 
     return types.CPointer(dtype.dtype)(length, dtype), generate
 
@@ -69,11 +58,11 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
     def emit(builder: Any, array: Any, index: Any) -> None:
         place = builder.bitcast(builder.gep(array, [index]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [place.type, _WORD, _WORD, _WORD])
+        kind = ir.FunctionType(ir.VoidType(), [place.type, WORD, WORD, WORD])
         function = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
-        builder.call(function, [place, _WORD(0), _WORD(3), _WORD(1)])
+        builder.call(function, [place, WORD(0), WORD(3), WORD(1)])
 
-    return _inline(types.void, (array, types.uint64), emit)
+    return inline(types.void, (array, types.uint64), emit)
 
 
 @intrinsic
@@ -81,13 +70,12 @@ def add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
     """Add to the int64 items at `index` and `index + 1` in one operation."""
 
     def emit(builder: Any, array: Any, index: Any, *addends: Any) -> None:
-        pair = ir.Constant(ir.VectorType(_INDEX, 2), None)
+        pair = ir.Constant(ir.VectorType(INDEX, 2), None)
         for lane, addend in enumerate(addends):
-            pair = builder.insert_element(pair, addend, _WORD(lane))
-        place = _vector_at(builder, array, index, pair.type)
-        builder.store(builder.add(builder.load(place, align=8), pair), place, align=8)
+            pair = builder.insert_element(pair, addend, WORD(lane))
+        store(builder, builder.add(load(builder, pair.type, array, index), pair), array, index)
 
-    return _inline(types.void, (array, types.uint64, types.int64, types.int64), emit)
+    return inline(types.void, (array, types.uint64, types.int64, types.int64), emit)
 
 
 @intrinsic
@@ -100,53 +88,38 @@ def add_tree_responses(
     `levels` is a tuple as long as the tree is deep, which makes the depth known when compiling.
     """
     forks = 2 ** len(levels) - 1
-    vector = ir.VectorType(ir.FloatType(), TREE_LANES)
+    vector = floats(TREE_LANES)
 
     def emit(builder: Any, totals: Any, block: Any, first: Any, *tree: Any) -> None:
         offsets, cuts, leaves, _ = tree
 
         def item(array: Any, index: int) -> Any:
-            return builder.load(builder.gep(array, [_INDEX(index)]))
-
-        def spread(value: Any) -> Any:
-            one = builder.insert_element(ir.Constant(vector, None), value, _WORD(0))
-            return builder.shuffle_vector(
-                one, one, ir.Constant(ir.VectorType(_WORD, TREE_LANES), None)
-            )
+            return builder.load(offset(builder, array, index))
 
         def response(node: int) -> Any:
             if node >= forks:
-                return spread(item(leaves, node - forks))
+                return spread(builder, item(leaves, node - forks), TREE_LANES)
             left, right = response(2 * node + 1), response(2 * node + 2)
-            offset = builder.zext(item(offsets, node), _INDEX)
-            x = builder.load(_vector_at(builder, events, offset, vector), align=4)
-            goes_right = builder.fcmp_ordered(">=", x, spread(item(cuts, node)))
-            return builder.select(goes_right, right, left)
+            x = load(builder, vector, events, builder.zext(item(offsets, node), INDEX))
+            cut = spread(builder, item(cuts, node), TREE_LANES)
+            return builder.select(builder.fcmp_ordered(">=", x, cut), right, left)
 
-        events = builder.gep(block, [first])
-        place = _vector_at(builder, totals, first, vector)
-        builder.store(builder.fadd(builder.load(place, align=4), response(0)), place, align=4)
+        events = offset(builder, block, first)
+        sums = builder.fadd(load(builder, vector, totals, first), response(0))
+        store(builder, sums, totals, first)
 
-    return _inline(types.void, (totals, block, types.int64, offsets, cuts, leaves, levels), emit)
+    return inline(types.void, (totals, block, types.int64, offsets, cuts, leaves, levels), emit)
 
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """Return a * b + c for floats of one type, fused if the CPU can, in vector and scalar alike."""
-
-    def emit(builder: Any, *values: Any) -> Any:
-        kind = values[0].type
-        signature = ir.FunctionType(kind, [kind] * 3)
-        return builder.call(
-            builder.module.declare_intrinsic("llvm.fmuladd", [kind], signature), values
-        )
-
-    return _inline(a, (a, a, a), emit)
+    return inline(a, (a, a, a), fused)
 
 
 @intrinsic
 def trailing_zeros(_: Any, word: Any) -> Any:
-    return _inline(types.uint64, (types.uint64,), lambda b, word: b.cttz(word, cgutils.false_bit))
+    return inline(types.uint64, (types.uint64,), lambda b, word: b.cttz(word, cgutils.false_bit))
 
 
 @intrinsic
@@ -156,7 +129,7 @@ def atomic_load(_: Any, array: Any, index: Any) -> Any:
     def emit(builder: Any, array: Any, index: Any) -> Any:
         return builder.load_atomic(builder.gep(array, [index]), "acquire", 8)
 
-    return _inline(types.int64, (array, types.int64), emit)
+    return inline(types.int64, (array, types.int64), emit)
 
 
 @intrinsic
@@ -164,7 +137,7 @@ def atomic_store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(builder: Any, array: Any, index: Any, value: Any) -> None:
         builder.store_atomic(value, builder.gep(array, [index]), "release", 8)
 
-    return _inline(types.void, (array, types.int64, types.int64), emit)
+    return inline(types.void, (array, types.int64, types.int64), emit)
 
 
 @intrinsic
@@ -175,7 +148,7 @@ def atomic_replace(_: Any, array: Any, index: Any, old: Any, new: Any) -> Any:
         outcome = builder.cmpxchg(builder.gep(array, [index]), old, new, "acq_rel", "acquire")
         return builder.extract_value(outcome, 1)
 
-    return _inline(types.boolean, (array, types.int64, types.int64, types.int64), emit)
+    return inline(types.boolean, (array, types.int64, types.int64, types.int64), emit)
 
 
 yield_processor = types.ExternalFunction(

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32
 
-from pytmva._arrays import Array, Float32s, Integers
-from pytmva._jit import inner
-from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.leaves import LEAF, inlined, leaf_minimum, leaf_space, plain_distances
+from pytmva._arrays import Array, Float32s, Integers, aligned_zeros
+from pytmva._jit import inlined, inner
+from pytmva.numerics.leaves import LEAF, plain_distances
 
 MAX_VARIABLES = 1000
 MAX_NEIGHBOURS = 5000
@@ -21,8 +20,6 @@ FURTHEST = 1e14
 """Coordinates are clipped to this size, so that squared distances stay finite in float32."""
 WALK = 64
 """Room for the nodes that a walk has yet to visit: one for each level, and one more."""
-KEYS = 2 * (MAX_NEIGHBOURS + 2) + LEAF
-"""Room for the keys of a search for neighbours."""
 
 _POINTS_FOR_SPREAD = 256
 
@@ -60,7 +57,8 @@ def build_tree(
     for node, rows in members.items():
         order[node - leaves] = rows[-1]
         order[node - leaves, : len(rows)] = rows
-    blocks = _aligned(columns[:, order].swapaxes(0, 1))
+    blocks = aligned_zeros((leaves, width, LEAF), np.float32)
+    blocks[:] = columns[:, order].swapaxes(0, 1)
     corners = over_nodes(np.minimum, blocks.min(2)), over_nodes(np.maximum, blocks.max(2))
     periods = np.full(width, np.inf if periods is None else periods, np.float32)
     wraps = bool(np.isfinite(periods).any())
@@ -78,14 +76,6 @@ def over_nodes(combine: np.ufunc, of_leaves: Array) -> Array:
     return nodes
 
 
-def _aligned(array: Float32s) -> Float32s:
-    """Copy to the start of a cache line, so that no vector straddles two."""
-    space = np.empty(array.size + 16, np.float32)
-    copy = space[-space.ctypes.data % 64 // 4 :][: array.size].reshape(array.shape)
-    copy[...] = array
-    return copy
-
-
 @inner
 def coordinate(value: float) -> float:
     """Make a coordinate of any number. NaN gives one too, as its score is discarded later."""
@@ -96,7 +86,7 @@ def coordinate(value: float) -> float:
 def leaf_distances(tree: SearchTree, leaf: int, x: Any, out: Any) -> None:
     """Put at `out` the squared distances from `x` to a leaf's points."""
     if not tree.wraps:
-        plain_distances(tree.blocks[leaf], x, out)
+        plain_distances(tree.blocks[leaf], len(tree.periods), x, out)
         return
     for i in range(LEAF):
         out[i] = 0
@@ -152,67 +142,3 @@ def next_leaf_in_box(tree: SearchTree, leaf: int, low: Any, high: Any) -> int:
             if node >= leaves:
                 return node - leaves
             node *= 2
-
-
-@inner
-def nearest(tree: SearchTree, x: Any, count: int, keys: Any) -> None:
-    """Put at `keys` those of the `count` nearest points, the furthest last. There are so many."""
-    nodes, gaps = stack_space(WALK, np.int64), stack_space(WALK, np.float32)
-    distances = leaf_space()
-    nodes[0], gaps[0], top = 1, 0, 1
-    limit, found, enough = float32(np.inf), 0, count
-    while top:
-        top -= 1
-        leaf = nodes[top] - len(tree.blocks)
-        if gaps[top] >= limit:
-            continue
-        if leaf < 0:
-            top = push_children(tree, nodes[top], x, nodes, gaps, top)
-            continue
-        leaf_distances(tree, leaf, x, distances)
-        if leaf_minimum(distances) >= limit:
-            continue
-        for i in range(min(LEAF, tree.size - leaf * LEAF)):
-            keys[found] = key_of(distances[i], leaf * LEAF + i)
-            found += distances[i] < limit
-        if found >= enough:  # weeding in batches has none of a heap's unpredictable branches
-            select(keys, found, count)
-            limit, found, enough = distance_of(keys[count - 1]), count, count + count // 2 + 1
-    select(keys, found, count)
-
-
-@inner
-def key_of(distance: float, slot: int) -> Any:
-    """Pack a squared distance and a slot into an integer that sorts by distance."""
-    return np.int64(np.float32(distance).view(np.int32)) << 32 | slot
-
-
-@inner
-def distance_of(key: int) -> Any:
-    return np.int32(key >> 32).view(np.float32)
-
-
-@inner
-def slot_of(key: int) -> int:
-    return key & 0xFFFFFFFF
-
-
-@inner
-def select(keys: Any, size: int, count: int) -> None:
-    """Move the `count` least of `size` distinct keys to the front, the largest of them last."""
-    first, last = 0, size - 1
-    while first < last:
-        middle = (first + last) >> 1
-        pivot, place = keys[middle], first
-        keys[middle] = keys[last]
-        for i in range(first, last):
-            key = keys[i]
-            keys[i] = keys[place]
-            keys[place] = key
-            place += key < pivot
-        keys[last] = keys[place]
-        keys[place] = pivot
-        if place >= count - 1:
-            last = place - 1
-        if place <= count - 1:
-            first = place + 1

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, Integers
+from pytmva._arrays import Float32s, Float64s, Integers, aligned_zeros
 from pytmva._jit import inner, kernel
 from pytmva.numerics.intrinsics import LANES
-from pytmva.numerics.panels import aligned_zeros
 from pytmva.predictors.base import Predictor, score_event, scores_events
 from pytmva.predictors.network import Network, PackedNetwork
 
@@ -45,7 +44,7 @@ class Ensemble(Predictor, frozen=True, tag="ensemble"):
     @cached_property
     def packed(self) -> PackedEnsemble:
         first = self.members[0].packed
-        weights = aligned_zeros(self.n_members, len(first.weights))
+        weights = aligned_zeros((self.n_members, len(first.weights)), np.float32)
         np.stack([member.packed.weights for member in self.members], out=weights)
         return PackedEnsemble(first.layers, weights, first.output)
 

@@ -8,11 +8,10 @@ import numpy as np
 from numba import float32
 
 from pytmva._arrays import Bools, Float32s, Float64s, Integers, require
-from pytmva._jit import inner, kernel
+from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.leaves import (
     LEAF,
-    inlined,
     leaf_add,
     leaf_decay,
     leaf_minimum,

@@ -5,25 +5,30 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
+from numba import carray
 
-from pytmva._arrays import Bools, Float32s, Float64s
-from pytmva._jit import inner, kernel
+from pytmva._arrays import Bools, Float32s, Float64s, Integers
+from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.leaves import LEAF, inlined, leaf_space
+from pytmva.numerics.leaves import LEAF, leaf_space
+from pytmva.numerics.nearest import (
+    GROUP,
+    KEYS,
+    distance_of,
+    nearest,
+    room_for_keys,
+    select,
+    slot_of,
+)
 from pytmva.numerics.search_tree import (
     FURTHEST,
-    KEYS,
     MAX_NEIGHBOURS,
     MAX_VARIABLES,
     SearchTree,
     build_tree,
     coordinate,
-    distance_of,
     leaf_distances,
-    nearest,
     next_leaf_in_box,
-    select,
-    slot_of,
 )
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.stored_events import StoredEvents, require_finite
@@ -33,6 +38,8 @@ Weighting = Literal["Count", "Weight", "Poln", "Gaus", "UnscaledGaus"]
 compares the scaled neighbours with the unscaled event, which the last one reproduces."""
 _COUNT, _WEIGHT, _POLN, _GAUS, _UNSCALED_GAUS = range(5)
 _SHAPE = 2 * MAX_VARIABLES
+_SPARE = 2
+"""Extra neighbours, which stand in for any at distance 0 when sizing a kernel, as in TMVA."""
 
 
 class PackedNeighbours(NamedTuple):
@@ -92,7 +99,9 @@ class Neighbours(StoredEvents, frozen=True, tag="neighbours"):
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
+        queries = np.empty((GROUP, self.n_inputs), np.float32)
+        keys = np.empty((GROUP, room_for_keys(self.k + _SPARE)), np.int64)
+        _score_events(self.packed, values, queries, keys, out)
 
 
 def weighting_of(use_weights: bool, use_kernel: bool, kernel: Any) -> Weighting:
@@ -119,12 +128,30 @@ def central_widths(points: Float32s, fraction: float) -> Float64s:
 
 @inner
 def _score_event(knn: PackedNeighbours, event: Float32s, out: Float64s) -> None:
-    x, keys = stack_space(MAX_VARIABLES, np.float32), stack_space(KEYS, np.int64)
-    for j in range(len(event)):
-        x[j] = coordinate(event[j] / knn.widths[j] if knn.widths[j] < np.inf else 0)
-    # Two more are found, as in TMVA, to stand in for any at distance 0 when sizing a kernel.
-    k, found = knn.k, min(knn.k + 2, knn.tree.size)
-    nearest(knn.tree, x, found, keys)
+    query = carray(stack_space(MAX_VARIABLES, np.float32), (1, len(event)))
+    keys = carray(stack_space(KEYS, np.int64), (1, KEYS))
+    _score_group(knn, event.reshape(1, -1), query, keys, out.reshape(1, -1))
+
+
+@inner
+def _score_group(
+    knn: PackedNeighbours, events: Float32s, queries: Float32s, keys: Integers, out: Float64s
+) -> None:
+    for i in range(len(events)):
+        for j, width in enumerate(knn.widths):
+            queries[i, j] = coordinate(events[i, j] / width if width < np.inf else 0)
+    found = min(knn.k + _SPARE, knn.tree.size)
+    nearest(knn.tree, queries[: len(events)], found, keys)
+    for i in range(len(events)):
+        _poll(knn, events[i], queries[i], keys[i], found, out[i])
+
+
+@inlined
+def _poll(
+    knn: PackedNeighbours, event: Float32s, x: Float32s, keys: Integers, found: int, out: Float64s
+) -> None:
+    """Let the neighbours vote. `x` is the scaled event."""
+    k = knn.k
     for count in range(found - 1, k - 1, -1):
         select(keys, count + 1, count)
     edge, zeros, inside = distance_of(keys[k - 1]), 0, 0
@@ -158,7 +185,7 @@ def _score_event(knn: PackedNeighbours, event: Float32s, out: Float64s) -> None:
 
 @inner
 def _fit_gaussian(
-    knn: PackedNeighbours, event: Float32s, x: Any, keys: Any, count: int, shape: Any
+    knn: PackedNeighbours, event: Float32s, x: Float32s, keys: Integers, count: int, shape: Any
 ) -> None:
     """Put at `shape` each variable's centre and 1 / (2 sigma²), from the neighbours' spread."""
     for j in range(len(event)):
@@ -202,7 +229,7 @@ def _vote(
 @inner
 def _vote_at_edge(
     knn: PackedNeighbours,
-    x: Any,
+    x: Float32s,
     edge: float,
     weighting: int,
     radius: float,
@@ -227,9 +254,11 @@ def _vote_at_edge(
 
 
 @kernel
-def _score_events(knn: PackedNeighbours, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score_event(knn, values[i], out[i])
+def _score_events(
+    knn: PackedNeighbours, values: Float32s, queries: Float32s, keys: Integers, out: Float64s
+) -> None:
+    for first in range(0, len(values), GROUP):
+        _score_group(knn, values[first : first + GROUP], queries, keys, out[first:])
 
 
 scores_events(PackedNeighbours, _score_event)

@@ -7,20 +7,14 @@ from typing import Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
-from numba import float32
+from numba import carray
 
-from pytmva._arrays import Array, Float32s, Float64s, Integers, require
+from pytmva._arrays import Array, Float32s, Float64s, Integers, aligned_zeros, require
 from pytmva._jit import inner, kernel
 from pytmva.numerics.activations import ACTIVATIONS, Activation, activate
-from pytmva.numerics.intrinsics import LANES
-from pytmva.numerics.panels import (
-    HALF,
-    aligned_zeros,
-    gather,
-    multiply,
-    multiply_vector,
-    stack_array,
-)
+from pytmva.numerics.dense import BLOCK, block_sums, event_sums, fill_block
+from pytmva.numerics.intrinsics import LANES, stack_space
+from pytmva.numerics.panels import HALF
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import Predictor, scores_events
 
@@ -29,8 +23,6 @@ MAX_WIDTH = 8192
 Output = Literal["identity", "sigmoid", "softmax"]
 
 _IDENTITY, _SIGMOID, _SOFTMAX = range(3)
-_PANELS = 4
-_ROOM = MAX_WIDTH + LANES
 
 
 class Dense(msgspec.Struct, frozen=True, eq=False):
@@ -119,74 +111,64 @@ class Network(Predictor, frozen=True, tag="network"):
             activation = ACTIVATIONS.index(layer.activation)
             rows.append((layer.n_inputs, layer.n_nodes, activation, size, step))
             size += step * (layer.n_inputs + 1)
-        weights = aligned_zeros(size)
+        weights = aligned_zeros((size,), np.float32)
         for layer, (inputs, nodes, _, start, step) in zip(self.layers, rows, strict=True):
             padded = weights[start : start + step * (inputs + 1)].reshape(-1, step)
             padded[:, :nodes] = layer.weights.T
         return np.array(rows, np.int64), weights
 
+    @cached_property
+    def _block_size(self) -> int:
+        return (max(self.n_inputs, *(layer.n_nodes for layer in self.layers)) + HALF) * BLOCK
+
     def score(self, values: Float32s, out: Float64s) -> None:
-        widest = max(self.n_inputs, *(layer.n_nodes for layer in self.layers))
-        work = aligned_zeros(2, _PANELS, (widest + HALF) * LANES)
-        _score_events(self.packed, values, np.arange(LANES), work, out)
+        work = aligned_zeros((2, self._block_size), np.float32)
+        _score_events(*self.packed, values, work, out)
 
 
 @inner
 def _score_event(network: PackedNetwork, x: Float32s, out: Float64s) -> None:
-    source, target = stack_array(_ROOM), stack_array(_ROOM)
+    source = carray(stack_space(MAX_WIDTH, np.float32), MAX_WIDTH)
+    target = carray(stack_space(MAX_WIDTH, np.float32), MAX_WIDTH)
     for j in range(len(x)):
         source[j] = x[j]
     for index in range(len(network.layers)):
         inputs, nodes, activation, start, step = layer_at(network.layers, index)
-        source[inputs] = 1
         padded = target[: (nodes + LANES - 1) // LANES * LANES]
-        multiply_vector(source[: inputs + 1], network.weights[start:], step, padded)
+        event_sums(network.weights[start:], step, inputs, source, padded)
         activate(activation, padded, None)
         source, target = target, source
-    for j in range(len(out)):
-        out[j] = source[j]
-    _finish(network.output, out, len(out))
+    _finish(network.output, source[: len(out)], out)
 
 
 @kernel
 def _score_events(
-    network: PackedNetwork, values: Float32s, lanes: Integers, work: Float32s, out: Float64s
+    layers: Integers,
+    weights: Float32s,
+    output: int,
+    values: Float32s,
+    work: Float32s,
+    out: Float64s,
 ) -> None:
-    """`work` is two sets of panels. Taking a layer at a time lets their sums overlap."""
-    for first in range(0, len(values), _PANELS * LANES):
+    """`work` is room for two blocks. Bare arrays are quicker to pass than a named tuple."""
+    for first in range(0, len(values), BLOCK):
         source, target = work[0], work[1]
-        count = min(_PANELS, (len(values) - first + LANES - 1) // LANES)
-        for p in range(count):
-            _load(values[first + p * LANES :], lanes, source[p])
-        for index in range(len(network.layers)):
-            inputs, nodes, activation, start, step = layer_at(network.layers, index)
-            weights, shape = network.weights[start:], (nodes, inputs + 1)
-            for p in range(count):
-                ones = source[p, inputs * LANES :]
-                for lane in range(LANES):
-                    ones[lane] = 1
-            for p in range(count):
-                multiply(weights, shape, (1, step), source[p], target[p], False)
-            for p in range(count if activation else 0):
-                activate(activation, target[p, : nodes * LANES], None)
+        fill_block(values[first:], source)
+        for index in range(len(layers)):
+            inputs, nodes, activation, start, step = layer_at(layers, index)
+            block_sums(weights[start:], step, inputs, nodes, source, target)
+            if activation:
+                activate(activation, target[: nodes * BLOCK], None)
             source, target = target, source
-        for p in range(count):
-            scores = out[first + p * LANES :][:LANES]
-            for j in range(scores.shape[1]):
-                row = source[p, j * LANES :]
-                for lane in range(len(scores)):
-                    scores[lane, j] = row[lane]
-    _finish(network.output, out.reshape(-1), out.shape[1])
-
-
-@inner
-def _load(values: Float32s, lanes: Integers, panel: Float32s) -> None:
-    if len(values) >= LANES + HALF:  # which leaves room to read past the end of a row
-        gather(values, lanes, 0, panel)
-        return
-    for lane in range(min(len(values), LANES)):
-        for j in range(values.shape[1]):
-            panel[j * LANES + lane] = values[lane, j]
+        scores = out[first : first + BLOCK]
+        count, outputs = scores.shape
+        if outputs == 1 and output != _SOFTMAX:  # the events are in order as they lie
+            _finish(output, source[:count], scores.reshape(-1))
+            continue
+        for event in range(count):
+            for j in range(outputs):
+                target[j] = source[j * BLOCK + event]
+            _finish(output, target[:outputs], scores[event])
 
 
 @inner
@@ -196,23 +178,27 @@ def layer_at(layers: Integers, index: int) -> tuple[int, int, int, int, int]:
 
 
 @inner
-def _finish(output: int, scores: Float64s, n_outputs: int) -> None:
-    """Apply the output function to the scores of events that lie end to end."""
+def _finish(output: int, sums: Float32s, scores: Float64s) -> None:
+    """Apply the output function to the last layer's values, which it may overwrite."""
+    count = len(sums)
     if output == _SIGMOID:
-        for i in range(len(scores)):
-            x = float32(scores[i])
-            scores[i] = 1 / (1 + np.float64(exp32(-x))) if x == x else x
+        for i in range(count):  # in a loop of its own, float32 fills whole vectors
+            x = sums[i]
+            sums[i] = exp32(-x) if x == x else x
+        for i in range(count):
+            scores[i] = 1 / (1 + np.float64(sums[i]))
     elif output == _SOFTMAX:
-        for first in range(0, len(scores), n_outputs):
-            event = scores[first : first + n_outputs]
-            largest, total = -math.inf, 0.0
-            for score in event:
-                largest = max(largest, score)
-            for j in range(n_outputs):
-                event[j] = math.exp(event[j] - largest)
-                total += event[j]
-            for j in range(n_outputs):
-                event[j] /= total
+        largest, total = -math.inf, 0.0
+        for x in sums:
+            largest = max(largest, x)
+        for i in range(count):
+            scores[i] = math.exp(sums[i] - largest)
+            total += scores[i]
+        for i in range(count):
+            scores[i] /= total
+    else:
+        for i in range(count):
+            scores[i] = sums[i]
 
 
 scores_events(PackedNetwork, _score_event)

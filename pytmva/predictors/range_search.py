@@ -12,19 +12,16 @@ import numpy as np
 from numba import float32
 
 from pytmva._arrays import Bools, Float32s, Float64s, require
-from pytmva._jit import inner, kernel
+from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.leaves import LEAF, inlined, leaf_multiply, leaf_space, leaf_sum
+from pytmva.numerics.leaves import LEAF, leaf_multiply, leaf_space, leaf_sum
+from pytmva.numerics.nearest import KEYS, distance_of, key_of, select
 from pytmva.numerics.search_tree import (
-    KEYS,
     MAX_NEIGHBOURS,
     MAX_VARIABLES,
     SearchTree,
     build_tree,
-    distance_of,
-    key_of,
     next_leaf_in_box,
-    select,
 )
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.stored_events import StoredEvents, slot_weights

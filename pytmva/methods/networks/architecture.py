@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from pytmva._arrays import Array, Float32s
+from pytmva._arrays import Array, Float32s, aligned_zeros
 from pytmva.numerics.activations import ACTIVATIONS, Activation
 from pytmva.numerics.intrinsics import LANES
-from pytmva.numerics.panels import HALF, aligned_zeros
+from pytmva.numerics.panels import HALF
 from pytmva.predictors.network import Dense, Network, Output, Scaling, folded
 
 Loss = Literal["cross-entropy", "squared error"]
@@ -82,7 +82,7 @@ class Architecture(NamedTuple):
     def workspace(self, events: int = BLOCK) -> Workspace:
         """A batch normalisation spans the `events` of one block."""
         rows = int(self.layers[-1]["slope_row"] + self.layers[-1]["nodes"])
-        panels = aligned_zeros(math.ceil(events / LANES), rows, LANES)
+        panels = aligned_zeros((math.ceil(events / LANES), rows, LANES), np.float32)
         panels[:, self.layers["slope_row"] - 1] = 1
         return Workspace(panels.reshape(len(panels), -1), np.zeros((rows, 2), np.float32))
 
@@ -108,7 +108,7 @@ def event_table(values: Array, targets: Array, weights: Array) -> Float32s:
     """
     targets = targets[:, None] if targets.ndim == 1 else targets
     n_inputs, n_outputs = values.shape[1], targets.shape[1]
-    table = aligned_zeros(len(values), _table_width(n_inputs, n_outputs))
+    table = aligned_zeros((len(values), _table_width(n_inputs, n_outputs)), np.float32)
     table[:, :n_inputs], table[:, n_inputs] = values, 1
     table[:, n_inputs + 1 :][:, :n_outputs], table[:, n_inputs + 1 + n_outputs] = targets, weights
     return table

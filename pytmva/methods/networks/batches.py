@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64
 
-from pytmva._arrays import Float32s, Float64s, Integers
+from pytmva._arrays import Float32s, Float64s, Integers, aligned_zeros
 from pytmva._jit import inner, kernel
 from pytmva._threads import thread_count
 from pytmva.methods.networks.architecture import BLOCK, Architecture, Workspace
 from pytmva.methods.networks.passes import loss_and_gradient
 from pytmva.numerics.hashing import random_bits
 from pytmva.numerics.intrinsics import LANES
-from pytmva.numerics.panels import aligned_zeros
 from pytmva.numerics.team import assemble, portion, share
 
 _MOST_PIECES = 16
@@ -43,7 +42,7 @@ def batches_of(size: int, architecture: Architecture, events: Float32s) -> Itera
     pieces = max(1, min(size // block, worthwhile, _MOST_PIECES))
     threads = min(thread_count(), pieces)
     work = architecture.workspace(block)
-    panels = aligned_zeros(threads, *work.panels.shape)
+    panels = aligned_zeros((threads, *work.panels.shape), np.float32)
     panels[:] = work.panels
     moments = np.stack([work.moments] * threads)
     gradients = np.zeros((pieces, architecture.n_parameters), np.float32)

@@ -1,0 +1,122 @@
+"""A dense layer's sums, for a block of events or for one, with the same rounding.
+
+A block is float32 rows of `BLOCK` events each, laid end to end. Weights have a row for each input
+and then one of biases, `step` apart. Each sum starts from the bias and takes the inputs in order.
+"""
+# mypy: disable-error-code="untyped-decorator"
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from pytmva._arrays import Float32s
+from pytmva._jit import inlined
+from pytmva.numerics.intrinsics import LANES, prefetch
+from pytmva.numerics.llvm import INDEX, accumulate, floats, inline, load, offset, spread, store
+from pytmva.numerics.panels import HALF, transposed
+
+BLOCK = 4 * LANES
+
+
+@inlined
+def fill_block(values: Float32s, block: Float32s) -> None:
+    """Transpose the first events into a block, whose rows must number a multiple of `HALF`."""
+    count, width = values.shape
+    if count < BLOCK + HALF:  # no room to read past the end of a row
+        for event in range(min(count, BLOCK)):
+            for j in range(width):
+                block[j * BLOCK + event] = values[event, j]
+        return
+    for ahead in range(BLOCK * width, 2 * BLOCK * width, LANES):
+        prefetch(values, ahead)
+    for event in range(0, BLOCK, HALF):
+        for j in range(0, width, HALF):
+            _transpose_tile(values, event * width + j, width, block, j * BLOCK + event)
+
+
+@inlined
+def block_sums(
+    weights: Float32s, step: int, inputs: int, nodes: int, source: Float32s, target: Float32s
+) -> None:
+    node = 0
+    while node < nodes:
+        left = nodes - node
+        if left >= 6 and left != 8:
+            _block_tiles(weights, step, inputs, node, source, target, 6, LANES)
+            node += 6
+        elif left >= 4:
+            _block_tiles(weights, step, inputs, node, source, target, 4, LANES)
+            node += 4
+        else:
+            _block_tiles(weights, step, inputs, node, source, target, 1, BLOCK)
+            node += 1
+
+
+@inlined
+def event_sums(weights: Float32s, step: int, inputs: int, x: Float32s, target: Float32s) -> None:
+    """`target` and the rows of weights are padded to a multiple of `LANES`."""
+    for node in range(0, len(target), LANES):
+        _event_tile(weights, step, inputs, node, x, target)
+
+
+@intrinsic(prefer_literal=True)
+def _block_tiles(
+    _: Any, weights: Any, step: Any, inputs: Any, node: Any, x: Any, y: Any, rows: Any, lanes: Any
+) -> Any:
+    """Fill `rows` rows of the block `y` from `node` on, `lanes` events at a time."""
+    height, vector = rows.literal_value, floats(lanes.literal_value)
+
+    def emit(builder: Any, weights: Any, step: Any, inputs: Any, node: Any, *rest: Any) -> None:
+        x, y, *_ = rest
+        weights, y = offset(builder, weights, node), block_row(builder, y, node)
+
+        def weight(row: Any, i: int) -> Any:
+            place = offset(builder, offset(builder, weights, builder.mul(row, step)), i)
+            return spread(builder, builder.load(place), vector.count)
+
+        with cgutils.for_range(builder, INDEX(BLOCK // vector.count)) as strip:
+            event = builder.mul(strip.index, INDEX(vector.count))
+            sums = [cgutils.alloca_once_value(builder, weight(inputs, i)) for i in range(height)]
+            with cgutils.for_range(builder, inputs) as loop:
+                values = load(builder, vector, block_row(builder, x, loop.index), event)
+                for i, total in enumerate(sums):
+                    accumulate(builder, total, weight(loop.index, i), values)
+            for i, total in enumerate(sums):
+                store(builder, builder.load(total), offset(builder, y, i * BLOCK), event)
+
+    def block_row(builder: Any, block: Any, row: Any) -> Any:
+        return offset(builder, block, builder.mul(row, INDEX(BLOCK)))
+
+    index = types.int64
+    return inline(types.void, (weights, index, index, index, x, y, rows, lanes), emit)
+
+
+@intrinsic
+def _event_tile(_: Any, weights: Any, step: Any, inputs: Any, node: Any, x: Any, y: Any) -> Any:
+    def emit(builder: Any, weights: Any, step: Any, inputs: Any, node: Any, x: Any, y: Any) -> None:
+        def row(index: Any) -> Any:
+            first = builder.add(builder.mul(index, step), node)
+            return load(builder, floats(LANES), weights, first)
+
+        total = cgutils.alloca_once_value(builder, row(inputs))
+        with cgutils.for_range(builder, inputs) as loop:
+            value = spread(builder, builder.load(offset(builder, x, loop.index)), LANES)
+            accumulate(builder, total, row(loop.index), value)
+        store(builder, builder.load(total), y, node)
+
+    index = types.int64
+    return inline(types.void, (weights, index, index, index, x, y), emit)
+
+
+@intrinsic
+def _transpose_tile(_: Any, table: Any, first: Any, width: Any, block: Any, place: Any) -> Any:
+    def emit(builder: Any, table: Any, first: Any, width: Any, block: Any, place: Any) -> None:
+        starts = [builder.add(first, builder.mul(INDEX(i), width)) for i in range(HALF)]
+        rows = [load(builder, floats(HALF), table, start) for start in starts]
+        for i, column in enumerate(transposed(builder, rows)):
+            store(builder, column, offset(builder, block, place), i * BLOCK)
+
+    index = types.int64
+    return inline(types.void, (table, index, index, block, index), emit)

@@ -1,0 +1,80 @@
+"""What intrinsics are written with. All of it is generic LLVM, so any CPU runs it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+WORD, INDEX = ir.IntType(32), ir.IntType(64)
+
+_CACHE_LINE = 64
+
+
+def inline(result: Any, arguments: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
+    """Make an intrinsic from `emit(builder, *values)`, which gets each array as a bare pointer."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bare = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else value
+            for kind, value in zip(signature.args, values, strict=True)
+        ]
+        emitted = emit(builder, *bare)
+        return context.get_dummy_value() if result == types.void else emitted
+
+    return result(*arguments), generate
+
+
+def floats(count: int) -> Any:
+    """Return the type of a vector of float32."""
+    return ir.VectorType(ir.FloatType(), count)
+
+
+def on_stack(builder: Any, item: Any, count: int) -> Any:
+    """Return a pointer to room that starts on a cache line."""
+    space = cgutils.alloca_once(builder, item, size=count)
+    space.align = _CACHE_LINE
+    return space
+
+
+def offset(builder: Any, pointer: Any, index: Any) -> Any:
+    return builder.gep(pointer, [INDEX(index) if isinstance(index, int) else index])
+
+
+def load(builder: Any, vector: Any, pointer: Any, index: Any = 0) -> Any:
+    """Read a vector from `pointer[index]` on, which need not be aligned."""
+    place = builder.bitcast(offset(builder, pointer, index), vector.as_pointer())
+    return builder.load(place, align=4)
+
+
+def store(builder: Any, value: Any, pointer: Any, index: Any = 0) -> None:
+    place = builder.bitcast(offset(builder, pointer, index), value.type.as_pointer())
+    builder.store(value, place, align=4)
+
+
+def shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+    """Pick lanes, which are numbered through both vectors."""
+    return builder.shuffle_vector(first, second, ir.VectorType(WORD, len(lanes))(list(lanes)))
+
+
+def spread(builder: Any, value: Any, count: int) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, count)(None), value, WORD(0))
+    return shuffle(builder, one, one, [0] * count)
+
+
+def fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return a * b + c for floats or vectors of them, rounded once if the CPU can."""
+    kind = a.type
+    is_vector = isinstance(kind, ir.VectorType)
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
+    signature = ir.FunctionType(kind, [kind] * 3)
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.{suffix}")
+    return builder.call(function, [a, b, c])
+
+
+def accumulate(builder: Any, total: Any, a: Any, b: Any) -> None:
+    """Add a * b to the variable `total`."""
+    builder.store(fused(builder, a, b, builder.load(total)), total)
