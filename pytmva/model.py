@@ -12,9 +12,10 @@ from pytmva.errors import DataError
 from pytmva.packed import PackedModel, restore_targets
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
+from pytmva.predictors.network import Network
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = Forest | Linear
+AnyPredictor = Forest | Linear | Network
 
 _EVENTS_PER_TASK = 8192
 
