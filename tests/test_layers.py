@@ -15,7 +15,7 @@ PACKAGE = Path(pytmva.__file__).parent
 LAYERS = [
     *("_arrays", "_files", "errors", "_jit", "_threads", "log", "options"),
     *("numerics", "data", "transforms", "predictors", "packed", "model", "weights"),
-    *("methods", "evaluation", "training", "plots", "tmva"),
+    *("methods", "evaluation", "training", "review", "plots", "tmva"),
 ]
 
 

@@ -3,13 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from scipy.special import kolmogorov
-
 from pytmva._arrays import Array, Bools
-from pytmva.evaluation.separation import separations, significance
-from pytmva.numerics.roc import RocCurve, largest_differences
-from pytmva.numerics.statistics import effective_count
+from pytmva.evaluation.agreement import Agreement
+from pytmva.evaluation.separation import separations_with_errors, significance
+from pytmva.numerics.roc import CutScan, RocCurve
 
 BACKGROUND_EFFICIENCIES = (0.01, 0.1, 0.3)
 
@@ -20,42 +17,43 @@ class Scored(NamedTuple):
     scores: Array
     is_signal: Bools
     weights: Array
+    working_points: RocCurve | None = None
+    """The curve to report, for a method whose selections are not cuts on its scores."""
 
 
 @dataclass(frozen=True)
-class Performance:
-    """How well a classifier does on one sample."""
-
+class Figures:
     roc_area: float
     efficiencies: dict[float, float]
     """The signal efficiency at each of `BACKGROUND_EFFICIENCIES`."""
     separation: float
     significance: float
+
+
+@dataclass(frozen=True)
+class Performance(Figures):
+    """How well a classifier does on one sample."""
+
+    errors: Figures
+    """The standard errors that the size of the sample causes."""
     roc: RocCurve = field(repr=False)
+    scan: CutScan = field(repr=False)
 
     @classmethod
     def of(cls, sample: Scored) -> "Performance":
-        roc = RocCurve.of(*sample)
-        return cls(
-            roc.area(),
-            {level: roc.signal_efficiency_at(level) for level in BACKGROUND_EFFICIENCIES},
-            separations(sample.scores[:, None], sample.is_signal, sample.weights).item(),
-            significance(*sample),
-            roc,
+        scores, is_signal, weights, working_points = sample
+        scan = CutScan.of(scores, is_signal, weights)
+        roc = working_points or scan.roc
+        separation, separation_error = separations_with_errors(scores[:, None], is_signal, weights)
+        distance, distance_error = significance(scores, is_signal, weights)
+        errors = Figures(
+            scan.area_error(),
+            {level: scan.signal_efficiency_error(level) for level in BACKGROUND_EFFICIENCIES},
+            separation_error.item(),
+            distance_error,
         )
-
-
-class Agreement(NamedTuple):
-    """A Kolmogorov-Smirnov test of one class's training scores against its test scores."""
-
-    distance: float
-    p_value: float
-    """A small value points to overtraining."""
-
-    @classmethod
-    def of(cls, distance: float, weights: Array, other_weights: Array) -> "Agreement":
-        events = 1 / (1 / effective_count(weights) + 1 / effective_count(other_weights))
-        return cls(distance, float(kolmogorov(np.sqrt(events) * distance)))
+        efficiencies = {level: roc.signal_efficiency_at(level) for level in BACKGROUND_EFFICIENCIES}
+        return cls(roc.area(), efficiencies, separation.item(), distance, errors, roc, scan)
 
 
 @dataclass(frozen=True)
@@ -63,17 +61,16 @@ class Evaluation:
     test: Performance
     training: Performance
     signal_agreement: Agreement
+    """Of the training scores with the test scores: the overtraining check."""
     background_agreement: Agreement
 
 
 def evaluate(test: Scored, training: Scored) -> Evaluation:
     on_test, on_training = Performance.of(test), Performance.of(training)
-    signal, background = largest_differences(on_test.roc, on_training.roc)
+    scans = on_test.scan, on_training.scan
     return Evaluation(
         on_test,
         on_training,
-        Agreement.of(signal, test.weights[test.is_signal], training.weights[training.is_signal]),
-        Agreement.of(
-            background, test.weights[~test.is_signal], training.weights[~training.is_signal]
-        ),
+        Agreement.of(*((scan, scan.signal) for scan in scans)),
+        Agreement.of(*((scan, scan.background) for scan in scans)),
     )

@@ -1,10 +1,13 @@
 """How far apart signal and background lie in a variable or a score."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from pytmva._arrays import Array, Bools, Float32s, Float64s
 from pytmva._jit import kernel
-from pytmva.numerics.statistics import class_moments
+from pytmva.numerics.statistics import moments
 
 _QUANTILES = 19  # of each class, which with its minimum makes 40 edges in all
 _EVENTS_FOR_EDGES = 10_000
@@ -15,24 +18,38 @@ def separations(values: Array, is_signal: Bools, weights: Array) -> Float64s:
 
     The bins lie at quantiles of the two classes, so an outlier cannot crowd the rest into one.
     """
-    values = np.ascontiguousarray(values, np.float32)
-    edges = _edges(values, is_signal)
-    counts = np.zeros((2, values.shape[1], edges.shape[1] + 1))
-    _fill(values, is_signal, np.ascontiguousarray(weights, np.float32), edges, counts)
-    counts = counts.clip(min=0)  # a density is not negative, whatever signed weights say
-    background, signal = counts / counts.sum(axis=2, keepdims=True)
-    both = signal + background
-    return 0.5 * (np.square(signal - background) / np.where(both > 0, both, 1)).sum(axis=1)
+    return _separations(_shares(_counter(values, is_signal)(weights)))
 
 
-def significance(scores: Array, is_signal: Bools, weights: Array) -> float:
-    """Return the distance between the class means, over their widths added in quadrature."""
-    signal, background = class_moments(scores[:, None], is_signal, weights)
-    distance = abs(signal.mean - background.mean).item()
-    width = abs(signal.variance + background.variance).item() ** 0.5
-    if width == 0:
-        return np.inf if distance else 0.0
-    return distance / width
+def separations_with_errors(
+    values: Array, is_signal: Bools, weights: Array
+) -> tuple[Float64s, Float64s]:
+    count = _counter(values, is_signal)
+    weights = weights / np.abs(weights).max()  # their squares must fit a float32
+    sums, squares = count(weights), count(np.square(weights))
+    own = _shares(sums)
+    other, both = own[::-1], own.sum(axis=0)
+    slopes = (own - other) * (own + 3 * other) / (2 * np.where(both > 0, both, 1) ** 2)
+    slopes -= (slopes * own).sum(axis=2, keepdims=True)
+    variances = (squares * slopes**2).sum(axis=2) / sums.sum(axis=2) ** 2
+    return _separations(own), np.sqrt(variances.sum(axis=0))
+
+
+def significance(scores: Array, is_signal: Bools, weights: Array) -> tuple[float, float]:
+    """Return the distance of the class means over their widths in quadrature, and its error."""
+    classes = []
+    for members in is_signal, ~is_signal:
+        values, own = scores[members], weights[members]
+        total, mean, variance = moments(values[:, None], own)
+        classes.append((mean.item(), variance.item(), values - mean, own / np.float64(total)))
+    distance, variance = classes[0][0] - classes[1][0], abs(classes[0][1] + classes[1][1])
+    if variance == 0:
+        return np.inf if distance else 0.0, 0.0
+    spread = sum(
+        np.square(shares * (sign * offsets - distance * (offsets**2 - own) / (2 * variance))).sum()
+        for sign, (_, own, offsets, shares) in zip((1, -1), classes, strict=True)
+    )
+    return abs(distance) / math.sqrt(variance), math.sqrt(spread / variance)
 
 
 def some_rows(members: Bools, most: int) -> Array:
@@ -41,6 +58,29 @@ def some_rows(members: Bools, most: int) -> Array:
     if len(rows) > most:
         rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
     return rows
+
+
+def _counter(values: Array, is_signal: Bools) -> Callable[[Array], Float64s]:
+    """Return the function that sums weights by class, column and bin."""
+    values = np.ascontiguousarray(values, np.float32)
+    edges = _edges(values, is_signal)
+
+    def count(weights: Array) -> Float64s:
+        counts = np.zeros((2, values.shape[1], edges.shape[1] + 1))
+        _fill(values, is_signal, np.ascontiguousarray(weights, np.float32), edges, counts)
+        return counts
+
+    return count
+
+
+def _shares(counts: Float64s) -> Float64s:
+    counts = counts.clip(min=0)  # a density is not negative, whatever signed weights say
+    return counts / counts.sum(axis=2, keepdims=True)
+
+
+def _separations(shares: Float64s) -> Float64s:
+    both = shares.sum(axis=0)
+    return 0.5 * (np.square(shares[1] - shares[0]) / np.where(both > 0, both, 1)).sum(axis=1)
 
 
 def _edges(values: Float32s, is_signal: Bools) -> Float32s:

@@ -1,5 +1,6 @@
 """The ROC curve, and the figures that need events in the order of their scores."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +22,9 @@ class RocCurve(NamedTuple):
     @classmethod
     def of(cls, scores: Array, is_signal: Bools, weights: Array) -> "RocCurve":
         """Scores are finite, and the weights of each class have a positive sum."""
-        order = np.argsort(scores)[::-1]
-        scores, is_signal, weights = scores[order], is_signal[order], weights[order]
-        last_of_ties = np.append(scores[1:] != scores[:-1], True)
-
-        def efficiency(members: Bools) -> Float64s:
-            passed = np.cumsum(weights * members, dtype=np.float64)[last_of_ties]
-            return np.append(0.0, passed / passed[-1])
-
-        thresholds = np.append(np.inf, scores[last_of_ties])
-        return cls(thresholds, efficiency(is_signal), efficiency(~is_signal))
+        thresholds, beyond = _summing(scores)
+        signal, background = (beyond(weights * members) for members in (is_signal, ~is_signal))
+        return cls(thresholds, signal / signal[-1], background / background[-1])
 
     @property
     def background_rejection(self) -> Float64s:
@@ -53,13 +47,75 @@ class RocCurve(NamedTuple):
         return float(np.interp(background_efficiency, *points))
 
 
-def largest_differences(first: RocCurve, second: RocCurve) -> tuple[float, float]:
-    """Return the Kolmogorov-Smirnov distances between two samples, in signal and in background."""
-    signal = background = 0.0
-    for one, other in (first, second), (second, first):
-        same_cut = np.searchsorted(-other.thresholds, -one.thresholds, side="right") - 1
-        signal_gap = one.signal_efficiency - other.signal_efficiency[same_cut]
-        background_gap = one.background_efficiency - other.background_efficiency[same_cut]
-        signal = max(signal, float(np.abs(signal_gap).max()))
-        background = max(background, float(np.abs(background_gap).max()))
-    return signal, background
+class Passing(NamedTuple):
+    """What passes each of a row of ever looser cuts, of one class. The last passes everything."""
+
+    share: Float64s
+    """Of the sum of the weights."""
+    squares: Float64s
+    """The sum of the squared weights, in units in which the weights sum to 1."""
+
+    def error(self, at: Array | int | slice = slice(None)) -> Float64s:
+        """Return the standard error of the share; for equal weights it is the binomial one."""
+        share, passed = self.share[at], self.squares[at]
+        return np.sqrt(passed * (1 - share) ** 2 + (self.squares[-1] - passed) * share**2)
+
+
+class CutScan(NamedTuple):
+    """A ROC curve, with what its uncertainties need."""
+
+    thresholds: Float64s
+    signal: Passing
+    background: Passing
+
+    @classmethod
+    def of(cls, scores: Array, is_signal: Bools, weights: Array) -> "CutScan":
+        """Scores are finite, and the weights of each class have a positive sum."""
+        thresholds, beyond = _summing(scores)
+
+        def passing(own: Array) -> Passing:
+            sums, squares = beyond(own), beyond(np.square(own, dtype=np.float64))
+            return Passing(sums / sums[-1], squares / sums[-1] ** 2)
+
+        return cls(thresholds, passing(weights * is_signal), passing(weights * ~is_signal))
+
+    @property
+    def roc(self) -> RocCurve:
+        return RocCurve(self.thresholds, self.signal.share, self.background.share)
+
+    def index(self, cuts: Array) -> Array:
+        """Return the place in the scan of each selection `score >= cut`."""
+        return len(self.thresholds) - 1 - self.thresholds[::-1].searchsorted(cuts)
+
+    def placements(self) -> tuple[Float64s, Float64s]:
+        """Return for signal and background at each score the share of its pairs that are in order.
+
+        The ROC area is the mean of either.
+        """
+        signal, background = self.signal.share, self.background.share
+        return 1 - (background[1:] + background[:-1]) / 2, (signal[1:] + signal[:-1]) / 2
+
+    def area_error(self) -> float:
+        """Return DeLong's standard error of the ROC area, extended to weights."""
+        area = self.roc.area()
+        pairs = zip((self.signal, self.background), self.placements(), strict=True)
+        return float(sum(np.sum(np.diff(c.squares) * (p - area) ** 2) for c, p in pairs) ** 0.5)
+
+    def signal_efficiency_error(self, background_efficiency: float) -> float:
+        """Count the signal that passes, and also how far the background leaves the cut open."""
+        at = int(np.argmax(self.background.share > background_efficiency))
+        reach = background_efficiency + self.background.error(at) * np.array([-1, 1])
+        low, high = map(self.roc.signal_efficiency_at, reach.clip(0, np.nextafter(1, 0)))
+        return float(np.hypot(self.signal.error(at), (high - low) / 2))
+
+
+def _summing(scores: Array) -> tuple[Float64s, Callable[[Array], Float64s]]:
+    """Return the thresholds, and a function that sums a column over the events that pass each."""
+    order = np.argsort(scores)[::-1]
+    scores = scores[order]
+    last_of_ties = np.append(scores[1:] != scores[:-1], True)
+
+    def beyond(column: Array) -> Float64s:
+        return np.append(0.0, np.cumsum(column[order], dtype=np.float64)[last_of_ties])
+
+    return np.append(np.inf, scores[last_of_ties]), beyond

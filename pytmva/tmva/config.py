@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pytmva._threads import set_threads
-from pytmva.errors import suggest, warn
+from pytmva.errors import OptionError, suggest, warn
 from pytmva.log import Style
 
 
@@ -18,13 +19,28 @@ class IONames:
 
     def weight_file(self, dataset: str, job: str, title: str) -> Path:
         """Return the path of a method's native weight file."""
+        name = f"{job}_{title}.{self.fWeightFileExtension}.npz"
+        return self._path(dataset, self.fWeightFileDir, name)
+
+    def report_file(self, dataset: str, job: str) -> Path:
+        return self._path(dataset, f"{job}.html")
+
+    def _path(self, *parts: str) -> Path:
         # Joined as text, as in TMVA: an absolute part does not discard those before it.
-        parts = map(str, (self.fWeightFileDirPrefix, dataset, self.fWeightFileDir))
-        return Path("/".join(filter(None, parts)), f"{job}_{title}.{self.fWeightFileExtension}.npz")
+        return Path("/".join(filter(None, map(str, (self.fWeightFileDirPrefix, *parts)))))
+
+
+_ACTIVE_PLOT_SETTINGS = {  # each with its least value
+    "fNbins1D": 1,
+    "fNbinsMVAoutput": 1,
+    "fNbinsXOfROCCurve": 1,
+    "fMaxNumOfAllowedVariablesForScatterPlots": 0,
+}
+_LARGEST_PLOT_SETTING = 10_000
 
 
 class VariablePlotting:
-    """TMVA's plot settings, with its defaults. To set one is accepted, and has no effect."""
+    """TMVA's plot settings, with its defaults. Some are only accepted, and have no effect."""
 
     fTimesRMS = 8.0
     fNbins1D = 40
@@ -36,10 +52,17 @@ class VariablePlotting:
     fUsePaperStyle = False
     fPlotFormat = 0
 
-    def __setattr__(self, name: str, value: object) -> None:
+    def __setattr__(self, name: str, value: Any) -> None:
         if not hasattr(self, name):
             raise AttributeError(f"There is no plot setting {name!r}.{suggest(name, dir(self))}")
-        warn(f"Accepted, but with no effect in pytmva: {name}.")
+        if name not in _ACTIVE_PLOT_SETTINGS:
+            warn(f"Accepted, but with no effect in pytmva: {name}.")
+        elif value in (allowed := range(_ACTIVE_PLOT_SETTINGS[name], _LARGEST_PLOT_SETTING + 1)):
+            value = int(value)
+        else:
+            raise OptionError(
+                f"{name} takes a whole number from {allowed[0]} to {allowed[-1]}, not {value!r}."
+            )
         super().__setattr__(name, value)
 
 

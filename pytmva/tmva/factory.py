@@ -7,8 +7,11 @@ from typing import Any
 from pytmva import log
 from pytmva.errors import OptionError, PytmvaError, suggest, warn
 from pytmva.evaluation.classification import Evaluation, Performance
+from pytmva.evaluation.distributions import ByClass
 from pytmva.methods.registry import METHODS
 from pytmva.numerics.roc import RocCurve
+from pytmva.plots.report import Report
+from pytmva.plots.tables import Results
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod, method_kind
 from pytmva.tmva.config import gConfig
@@ -17,7 +20,7 @@ from pytmva.tmva.factory_options import FactoryOptions
 from pytmva.tmva.names import checked_file_part
 from pytmva.tmva.option_help import help_text
 from pytmva.tmva.option_strings import parse_options
-from pytmva.tmva.output_file import Tree, trees_of, writer_for
+from pytmva.tmva.output_file import Contents, contents_of, writer_for
 from pytmva.tmva.study import NOTHING_TRAINED, Failures, Study
 from pytmva.tmva.types import Types
 from pytmva.training import Trainer
@@ -69,10 +72,10 @@ class Factory:
         failures = Failures()
         with self._styled():
             for study in self._studies.values():  # bad input shows before any time is spent
-                study.prepare()
+                study.prepare(self._options.chains())
             for study in self._studies.values():
                 for method in study.untrained:
-                    with failures.kept(method):
+                    with failures.kept(method), study.noting_warnings():
                         self._train(study.trainer, method)
                 self._print_rankings(study)
         failures.raise_any("Training")
@@ -86,18 +89,23 @@ class Factory:
         failures.raise_any("Testing")
 
     def EvaluateAllMethods(self) -> None:
-        """Print the results, and write the output file."""
-        failures, trees = Failures(), list[Tree]()
+        """Print the results, and write the output file and each loader's report."""
+        failures, contents = Failures(), Contents()
         with self._styled():
+            reports = {}
             for study in self._trained_studies():
-                dataset = study.trainer.dataset
-                results = _best_first(study.gather(lambda method: method.evaluation, failures))
-                if results and self._options.print_results:
-                    summaries.results(dataset, results)
-                if results and self._write:
-                    trees += trees_of(dataset, {t: study.methods[t].scores for t in results})
-            if trees and self._write:
-                self._write(trees)
+                if results := study.gather(lambda method: method.evaluation, failures):
+                    path = gConfig().fIONames.report_file(study.loader.GetName(), self._job)
+                    reports[path] = report = self._report(study, results)
+                    self._print_results(report)
+                    if self._write:
+                        contents |= contents_of(report, path if self._options.report else None)
+            if contents and self._write:
+                self._write(contents)
+            for path, report in reports.items() if self._options.report else ():
+                verb = "Overwrote" if path.exists() else "Wrote"
+                report.save(path)
+                log.info(f"{verb} the report {path}")
         failures.raise_any("Evaluation")
 
     def GetMethod(self, loader: DataLoader | str, title: str | None = None) -> BookedMethod:
@@ -127,9 +135,18 @@ class Factory:
             return {method.title: _performance(method, 0, type).roc for method in methods}
         return _performance(self.GetMethod(loader, title), 0, type).roc
 
-    def results(self, loader: DataLoader | str | None = None) -> dict[str, Evaluation]:
+    def results(self, loader: DataLoader | str | None = None) -> Results:
         """Return the figures of each trained method by title, best test ROC area first."""
         return _best_first({m.title: m.evaluation for m in self._study(loader).trained})
+
+    def report(self, loader: DataLoader | str | None = None) -> Report:
+        """Return all that the HTML report holds, and more, as data."""
+        study = self._study(loader)
+        if not study.trained:
+            raise PytmvaError(NOTHING_TRAINED)
+        with study.noting_warnings():
+            results = self.results(loader)
+        return self._report(study, results)
 
     def ranking(self, loader: DataLoader | str | None = None) -> dict[str, float]:
         """Return each variable's separation by label, best first."""
@@ -186,6 +203,29 @@ class Factory:
             own = {m.title: m.trained.fit.ranking for m in study.trained if m.trained.fit.ranking}
             summaries.rankings(study.trainer.dataset, study.trainer.ranking, own)
 
+    def _report(self, study: Study, results: dict[str, Evaluation]) -> Report:
+        failed = [title for title in study.methods if title not in results]
+        return Report(
+            self._job,
+            study.trainer.dataset,
+            {title: study.methods[title].trained for title in _best_first(results)},
+            study.inputs[0],
+            study.inputs[1:],
+            ByClass(self._options.signal_yield, self._options.background_yield),
+            gConfig().fVariablePlotting.fNbinsMVAoutput,
+            [
+                *dict.fromkeys(study.warned),
+                *(f"{title} failed or was not trained, and is left out." for title in failed),
+            ],
+        )
+
+    def _print_results(self, report: Report) -> None:
+        if not self._options.silent:  # which spares working out the tables
+            if self._options.correlations:
+                summaries.correlations(report)
+            if self._options.print_results:
+                summaries.results(report)
+
     def _styled(self, silent: bool = False) -> AbstractContextManager[None]:
         most, options = gConfig().style, self._options
         return log.styled(
@@ -221,8 +261,8 @@ def _is_option_string(second_argument: Any) -> bool:
     return is_text and not str(second_argument).lower().endswith(".root")
 
 
-def _best_first(results: dict[str, Evaluation]) -> dict[str, Evaluation]:
-    return dict(sorted(results.items(), key=lambda item: -item[1].test.roc_area))
+def _best_first(results: dict[str, Evaluation]) -> Results:
+    return Results(sorted(results.items(), key=lambda item: -item[1].test.roc_area))
 
 
 def _performance(method: BookedMethod, class_number: int, sample: int) -> Performance:

@@ -26,9 +26,21 @@ class FactoryOptions(Options):
         "VerboseLevel", "Info", "Debug and Verbose act as V."
     )
 
-    # What TMVA plots of the input variables.
-    transformations: str = option("Transformations", "I", "", inactive=True)
-    correlations: bool = option("Correlations", False, "", inactive=True)
+    report: bool = option("Report", True, "Write the HTML report, `<loader>/<job>.html`.")
+    signal_yield: float = option(
+        "SignalYield", 1000.0, "Signal events expected before any cut, for significances.", above=0
+    )
+    background_yield: float = option(
+        "BackgroundYield", 1000.0, "Background events expected before any cut.", above=0
+    )
+    transformations: str = option(
+        "Transformations",
+        "I",
+        "Also plot the variables after each of these chains, such as D;P;G,D. Methods ignore it.",
+    )
+    correlations: bool = option(
+        "Correlations", False, "Print how the scores correlate with the variables and each other."
+    )
 
     def __post_init__(self) -> None:
         if self.analysis in ("Regression", "Multiclass"):
@@ -36,5 +48,8 @@ class FactoryOptions(Options):
                 f"AnalysisType={self.analysis} is not available: pytmva trains classifiers of two "
                 "classes."
             )
-        for chain in self.transformations.split(";"):
-            parse_chain(chain)
+        self.chains()
+
+    def chains(self) -> list[str]:
+        """Return the items of Transformations that change something."""
+        return [chain for chain in self.transformations.split(";") if parse_chain(chain)]

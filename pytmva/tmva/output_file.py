@@ -1,8 +1,8 @@
-"""The output ROOT file: each sample as a TTree of its variables, weights and scores."""
+"""The output ROOT file: a TTree for each sample, and the histograms that TMVA's macros read."""
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,10 @@ from pytmva._files import replacing
 from pytmva._threads import slices
 from pytmva.data.sample import Dataset
 from pytmva.errors import PytmvaError
+from pytmva.review import Review
+from pytmva.tmva.gui import REPORT_KEY
 from pytmva.tmva.names import branch_name, distinct, title_branch_name
+from pytmva.tmva.output_histograms import histograms_of
 from pytmva.training import Scores
 
 _COMPRESSION = uproot.ZSTD(1)  # as small as ZLIB makes these columns, in a seventh of the time
@@ -26,19 +29,27 @@ _VALUES_PER_CLUSTER = 1 << 21
 
 
 class Tree(NamedTuple):
-    directory: str
-    name: str
     class_names: tuple[str, ...]
     classes: Array
     columns: dict[str, Array]
     """The branches that follow classID and className."""
 
-    @property
-    def path(self) -> str:
-        return f"{self.directory}/{self.name}".lstrip("/")
+
+Contents = dict[str, dict[str, Any]]
+"""By directory and name: trees, histograms and strings."""
 
 
-def trees_of(dataset: Dataset, scores: Mapping[str, Scores]) -> Iterator[Tree]:
+def contents_of(review: Review, report: Path | None) -> Contents:
+    top = "/".join(part for part in review.dataset.name.split("/") if part.strip("."))
+    contents = histograms_of(review)
+    scores = {title: trained.scores for title, trained in review.methods.items()}
+    contents[""] |= dict(_trees(review.dataset, scores))
+    if report:
+        contents[""][REPORT_KEY] = str(report.absolute())
+    return {f"{top}/{below}".strip("/"): objects for below, objects in contents.items()}
+
+
+def _trees(dataset: Dataset, scores: Mapping[str, Scores]) -> Iterator[tuple[str, Tree]]:
     """Lay out a dataset's samples, with the scores of each title, as TMVA does."""
     data, titles = dataset.data, sorted(scores)
     inputs = (*data.variables, *dataset.targets, *dataset.spectators)
@@ -51,7 +62,6 @@ def trees_of(dataset: Dataset, scores: Mapping[str, Scores]) -> Iterator[Tree]:
         ]
     )
     names.insert(len(inputs), weight)
-    directory = "/".join(part for part in dataset.name.split("/") if part.strip("."))
     samples = {
         "TrainTree": data.training,
         "ValidationTree": data.validation,
@@ -62,11 +72,11 @@ def trees_of(dataset: Dataset, scores: Mapping[str, Scores]) -> Iterator[Tree]:
             outputs = (scores[title][place] for title in titles)
             columns = (*sample.values.T, *sample.targets.T, *sample.spectators, sample.weights)
             named = dict(zip(names, (*columns, *outputs), strict=True))
-            yield Tree(directory, name, data.class_names, sample.classes, named)
+            yield name, Tree(data.class_names, sample.classes, named)
 
 
-def writer_for(output: Any) -> Callable[[Sequence[Tree]], None]:
-    """Return the function that writes trees to `output`, having checked that it can be written."""
+def writer_for(output: Any) -> Callable[[Contents], None]:
+    """Return the function that writes to `output`, having checked that it can be written."""
     if isinstance(output, str | os.PathLike):
         if "://" in str(output):
             raise PytmvaError(f"The output file '{output}' must be local, or be opened first.")
@@ -92,10 +102,10 @@ def _require_open(is_open: bool) -> None:
         raise PytmvaError("The output file is not open for writing.")
 
 
-def _write_path(path: Path, trees: Sequence[Tree]) -> None:
+def _write_path(path: Path, contents: Contents) -> None:
     verb = "Overwrote" if path.exists() else "Wrote"
     with replacing(path) as temporary, _new_file(temporary) as file:
-        _write_uproot(file, trees)
+        _write_uproot(file, contents)
     log.info(f"\n{verb} {path}")
 
 
@@ -105,33 +115,36 @@ def _new_file(path: Path) -> Iterator[Any]:
         yield file
 
 
-def _write_uproot(file: Any, trees: Sequence[Tree]) -> None:
+def _write_uproot(file: Any, contents: Contents) -> None:
     _require_open(not file.file.closed)
     try:
-        for tree in trees:
-            _write_tree(_cleared_directory(file, tree), tree)
+        for path, objects in contents.items():
+            directory = _cleared_directory(file, path, objects)
+            trees = {name: each for name, each in objects.items() if isinstance(each, Tree)}
+            directory.update({name: each for name, each in objects.items() if name not in trees})
+            for name, tree in trees.items():
+                _write_tree(directory, name, tree)
     except BaseException:
-        for tree in trees:
-            _cleared_directory(file, tree)
+        for path, objects in contents.items():
+            _cleared_directory(file, path, objects)
         raise
 
 
-def _cleared_directory(file: Any, tree: Tree) -> Any:
-    """Return the directory that a tree goes into, with any tree of its name removed."""
-    directory = file.mkdir(tree.directory) if tree.directory else file
-    while tree.name in directory.keys(recursive=False, cycle=False):
-        del directory[tree.name]  # uproot ignores a `del` with a longer path
+def _cleared_directory(file: Any, path: str, names: Container[str]) -> Any:
+    """Return a directory, with any objects of these names removed."""
+    directory = file.mkdir(path) if path else file
+    for key in directory.keys(recursive=False):
+        if key.rpartition(";")[0] in names:
+            del directory[key]  # uproot ignores a `del` with a longer path
     return directory
 
 
-def _write_tree(directory: Any, tree: Tree) -> None:
+def _write_tree(directory: Any, name: str, tree: Tree) -> None:
     types = {
         name: column.dtype if column.dtype.kind in "iu" else np.float32
         for name, column in tree.columns.items()
     }
-    written = directory.mktree(
-        tree.name, {"classID": np.int32, "className": "string", **types}, tree.name
-    )
+    written = directory.mktree(name, {"classID": np.int32, "className": "string", **types}, name)
     class_names = ak.Array(tree.class_names)
     for rows in slices(len(tree.classes), _VALUES_PER_CLUSTER // (len(types) + 8)):
         classes = tree.classes[rows].astype(np.int32)
@@ -139,26 +152,36 @@ def _write_tree(directory: Any, tree: Tree) -> None:
         written.extend({"classID": classes, "className": class_names[classes], **columns})
 
 
-def _write_pyroot(file: Any, trees: Sequence[Tree]) -> None:
-    """Let ROOT copy the trees in, as its Close() would undo whatever uproot wrote behind it."""
+def _write_pyroot(file: Any, contents: Contents) -> None:
+    """Let ROOT copy everything in, as its Close() would undo whatever uproot wrote behind it."""
     import ROOT
 
     _require_open(file.IsWritable())
     with tempfile.TemporaryDirectory() as folder, ROOT.TDirectory.TContext():
-        path = Path(folder, "trees.root")
-        with _new_file(path) as staged:
-            _write_uproot(staged, trees)
-        with ROOT.TFile.Open(str(path)) as source:
-            for tree in trees:
-                if tree.directory and not file.GetDirectory(tree.directory):
-                    file.mkdir(tree.directory)
-                directory = file.GetDirectory(tree.directory)
-                directory.cd()
-                directory.Delete(f"{tree.name};*")
-                copy = source.Get(tree.path).CloneTree(-1, "fast")
-                written = copy.Write("", ROOT.TObject.kOverwrite)
-                # Left attached, the copy would be written again by the script's own Write().
-                copy.SetDirectory(ROOT.nullptr)
-                ROOT.SetOwnership(copy, True)
-                if not written:
-                    raise PytmvaError(f"ROOT could not write {tree.path} to '{file.GetName()}'.")
+        staged_path = Path(folder, "staged.root")
+        with _new_file(staged_path) as staged:
+            _write_uproot(staged, contents)
+        with ROOT.TFile.Open(str(staged_path)) as source:
+            for path, objects in contents.items():
+                if path and not file.GetDirectory(path):
+                    file.mkdir(path, "", True)
+                for name in objects:
+                    key = source.GetDirectory(path).GetKey(name)
+                    if not _copy(key, file.GetDirectory(path)):
+                        where = f"{path}/{name}".lstrip("/")
+                        raise PytmvaError(f"ROOT could not write {where} to '{file.GetName()}'.")
+
+
+def _copy(key: Any, directory: Any) -> bool:
+    import ROOT
+
+    directory.cd()
+    copy = key.ReadObj()
+    if key.GetClassName() == "TTree":
+        directory.Delete(f"{key.GetName()};*")
+        copy = copy.CloneTree(-1, "fast")
+    written = copy.Write(key.GetName(), ROOT.TObject.kOverwrite)
+    if hasattr(copy, "SetDirectory"):  # left attached, the script's own Write() would repeat it
+        copy.SetDirectory(ROOT.nullptr)
+    ROOT.SetOwnership(copy, True)
+    return bool(written)

@@ -1,14 +1,17 @@
 """What the Factory keeps for each loader, and the errors that it holds back."""
 
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pytmva import log
-from pytmva.errors import PytmvaError
+from pytmva.errors import PytmvaError, PytmvaWarning
+from pytmva.evaluation.inputs import Inputs
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod
+from pytmva.tmva.config import gConfig
 from pytmva.tmva.dataloader import DataLoader
 from pytmva.training import Trainer
 
@@ -43,6 +46,9 @@ class Study:
 
     loader: DataLoader
     methods: dict[str, BookedMethod] = field(default_factory=dict)
+    inputs: list[Inputs] = field(default_factory=list)
+    """The variables as they are, and then after each of the Factory's Transformations."""
+    warned: list[str] = field(default_factory=list)
     _trainer: Trainer | None = None
 
     @property
@@ -59,19 +65,38 @@ class Study:
     def untrained(self) -> list[BookedMethod]:
         return [method for method in self.methods.values() if not method.result]
 
-    def prepare(self) -> None:
+    def prepare(self, chains: Sequence[str]) -> None:
         """Read and check the events. If they have changed, every method must be trained anew."""
-        dataset = self.loader.dataset()
-        if self._trainer is None or self._trainer.dataset is not dataset:
-            summaries.event_counts(dataset)
-            self._trainer = Trainer(dataset)
-            for method in self.methods.values():
-                method.result = None
+        earlier = len(self.warned)
+        with self.noting_warnings():
+            dataset = self.loader.dataset()
+            if self._trainer is None or self._trainer.dataset is not dataset:
+                del self.warned[:earlier]
+                summaries.event_counts(dataset)
+                trainer, bins = Trainer(dataset), gConfig().fVariablePlotting.fNbins1D
+                self.inputs = [Inputs.of(dataset.data, chain, bins) for chain in ("I", *chains)]
+                self._trainer = trainer
+                for method in self.methods.values():
+                    method.result = None
 
     def gather(self, get: Callable[[BookedMethod], T], failures: Failures) -> dict[str, T]:
         """Return what `get` gives for each trained method, by title, where it succeeds."""
         results = {}
         for method in self.trained:
-            with failures.kept(method):
+            with failures.kept(method), self.noting_warnings():
                 results[method.title] = get(method)
         return results
+
+    @contextmanager
+    def noting_warnings(self) -> Iterator[None]:
+        """Keep for the report each of our warnings that is shown."""
+        show = warnings.showwarning
+
+        def note(message: Any, category: type[Warning], *where: Any) -> None:
+            if issubclass(category, PytmvaWarning):
+                self.warned.append(str(message))
+            show(message, category, *where)
+
+        with warnings.catch_warnings():
+            warnings.showwarning = note  # type: ignore[assignment]
+            yield

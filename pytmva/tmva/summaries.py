@@ -8,26 +8,19 @@ import numpy as np
 from pytmva import log
 from pytmva._threads import slices
 from pytmva.data.sample import Dataset
-from pytmva.evaluation.classification import BACKGROUND_EFFICIENCIES, Evaluation, Performance
 from pytmva.methods.base import Ranking
+from pytmva.plots import tables
+from pytmva.plots.report import Report
 from pytmva.predictors.linear import Linear
 from pytmva.tmva.option_strings import format_options
 from pytmva.training import Trained
 
 _RANKINGS_PER_TABLE = 5
 _HISTORY_ROWS = 10
-_OVERTRAINED_BELOW = 0.01
 
 
 def event_counts(dataset: Dataset) -> None:
-    log.table(
-        _heading("Events", dataset),
-        ["Class", "Read", "Selected", "Training", "Validation", "Test"],
-        [
-            [c.name, *(f"{n:,}" for n in (c.read, c.selected, c.training, c.validation, c.test))]
-            for c in dataset.counts
-        ],
-    )
+    _print(dataset, tables.event_counts(dataset))
 
 
 def effective_options(trained: Trained) -> None:
@@ -69,31 +62,37 @@ def rankings(dataset: Dataset, separation: Ranking, by_title: Mapping[str, Ranki
         )
 
 
-def results(dataset: Dataset, by_title: Mapping[str, Evaluation]) -> None:
-    log.table(
-        _heading("Test (and training) results", dataset),
-        [
-            "Method",
-            "ROC area",
-            *(f"Signal kept at\n{level:.0%} background" for level in BACKGROUND_EFFICIENCIES),
-        ],
-        [
-            [title, *map("{:.3f} ({:.3f})".format, _figures(e.test), _figures(e.training))]
-            for title, e in by_title.items()
-        ],
-    )
-    log.table(
-        _heading("Shapes of the scores", dataset),
-        [
-            "Method",
-            "Separation",
-            "Significance",
-            "KS p-value\nsignal",
-            "KS p-value\nbackground",
-            "Overtrained",
-        ],
-        [[title, *_shape(evaluation)] for title, evaluation in by_title.items()],
-    )
+def results(report: Report) -> None:
+    """Print the figures, and end with those that most people look for."""
+    dataset, titles = report.dataset, list(report.methods)
+    _print(dataset, tables.strongest_correlations(report.inputs))
+    for hint in tables.width_hints(report.inputs):
+        log.info(hint)
+    for part in slices(len(titles), _RANKINGS_PER_TABLE):
+        _print(dataset, tables.importance(report, titles[part]))
+    _print(dataset, tables.sculpting(report.sculpted))
+    _print(dataset, tables.best_cuts(report))
+    _print(dataset, tables.shapes(report.results))
+    _print(dataset, tables.performance(report.results))
+
+
+def correlations(report: Report) -> None:
+    """Print a column for each method."""
+    count = len(report.methods)
+    for what, pair in ("Correlations", report.input_correlations), ("Overlaps", report.overlaps):
+        for name, matrix in pair._asdict().items():
+            columns = range(len(matrix.labels))[-count:]
+            for part in slices(count, _RANKINGS_PER_TABLE):
+                title = f"{what} of the methods, for {name}"
+                _print(report.dataset, tables.matrix(title, matrix, columns[part]))
+
+
+def _print(dataset: Dataset, table: tables.Table) -> None:
+    if table.rows:  # in ASCII, which any log file can hold
+        rows = ([name, *(cell.replace("±", "+-") for cell in cells)] for name, *cells in table.rows)
+        log.table(_heading(table.title, dataset), table.header, rows)
+    if table.note:
+        log.info(fill(table.note, 100))
 
 
 def _heading(text: str, dataset: Dataset) -> str:
@@ -106,14 +105,3 @@ def _ranked(ranking: Ranking) -> list[str]:
         f"{score:.4f} " + f"({np.count_nonzero(ranking.scores > score) + 1})".rjust(width)
         for score in ranking.scores
     ]
-
-
-def _figures(performance: Performance) -> list[float]:
-    return [performance.roc_area, *performance.efficiencies.values()]
-
-
-def _shape(evaluation: Evaluation) -> list[str]:
-    p_values = evaluation.signal_agreement.p_value, evaluation.background_agreement.p_value
-    numbers = evaluation.test.separation, evaluation.test.significance, *p_values
-    verdict = "likely" if min(p_values) < _OVERTRAINED_BELOW else "no sign"
-    return [*(f"{number:.3f}" for number in numbers), verdict]

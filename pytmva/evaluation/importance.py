@@ -1,0 +1,54 @@
+"""Permutation importance: the ROC area that a model loses when a variable is scrambled."""
+
+import math
+
+import numpy as np
+
+from pytmva._arrays import Array, Bools, Float32s, Float64s
+from pytmva.evaluation.estimate import Estimate
+from pytmva.model import Model
+from pytmva.numerics.roc import CutScan
+
+
+def permutation_importance(
+    model: Model, values: Float32s, is_signal: Bools, weights: Array, events: int
+) -> list[Estimate]:
+    """Score at most `events` of the events once as they are, and once for each variable."""
+    random = np.random.default_rng(0)
+    drawn = [_drawn(members, weights, events // 2, random) for members in (is_signal, ~is_signal)]
+    rows, shares = map(np.concatenate, zip(*drawn, strict=True))
+    values, is_signal = values[rows], is_signal[rows]
+    donors = random.choice(len(rows), len(rows), p=np.abs(shares) / np.abs(shares).sum())
+
+    def placements(inputs: Float32s) -> Float64s:
+        scores = np.nan_to_num(model.predict(inputs))
+        scan = CutScan.of(scores, is_signal, shares)
+        at = scan.index(scores) - 1
+        return np.where(is_signal, *(each[at] for each in scan.placements()))
+
+    intact, results = placements(values), []
+    for column in range(values.shape[1]):
+        scrambled = values.copy()
+        scrambled[:, column] = values[donors, column]
+        # Both areas come from the same events, so the error is that of each event's own loss.
+        losses = intact - placements(scrambled)
+        loss = float(np.sum(shares * losses)) / 2
+        results.append(Estimate(loss, math.sqrt(np.square(shares * (losses - loss)).sum())))
+    return results
+
+
+def _drawn(
+    members: Bools, weights: Array, count: int, random: np.random.Generator
+) -> tuple[Array, Float64s]:
+    """Return at most `count` rows, the heavy ones first, and weights that make up for the rest."""
+    rows = np.flatnonzero(members & (weights != 0))
+    shares = weights[rows].astype(np.float64)
+    if len(rows) > count:  # priority sampling
+        priorities = np.abs(shares) / (1 - random.random(len(rows)))
+        order = np.argpartition(-priorities, count)
+        kept, threshold = np.sort(order[:count]), priorities[order[count]]
+        raised = np.copysign(np.maximum(np.abs(shares[kept]), threshold), shares[kept])
+        if raised.sum() <= 0:  # the signs all but cancel, and need more events
+            return _drawn(members, weights, 2 * count, random)
+        rows, shares = rows[kept], raised
+    return rows, shares / shares.sum()

@@ -1,0 +1,32 @@
+"""The HTML templates, in which all text is escaped."""
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@functools.cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from pytmva.plots.chart import Line, Points, Text, shade, shortened
+    from pytmva.plots.svg import Frame
+
+    environment = Environment(
+        loader=PackageLoader("pytmva.plots"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["Frame"] = Frame
+    environment.filters |= {"shade": shade, "shortened": shortened}
+    for kind in Line, Points, Text:
+        environment.tests[kind.__name__] = kind.__instancecheck__
+    return environment

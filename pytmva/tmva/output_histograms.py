@@ -1,0 +1,139 @@
+"""The histograms of the output file, under the names that TMVA's macros look for."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+from typing import Any
+
+import hist
+import numpy as np
+
+from pytmva._arrays import Float64s
+from pytmva.evaluation.classification import Performance
+from pytmva.evaluation.distributions import Matrix, axis_for
+from pytmva.evaluation.inputs import Inputs
+from pytmva.review import Review
+from pytmva.tmva.config import gConfig
+from pytmva.tmva.names import branch_name
+
+Named = dict[str, Any]
+
+_CLASSES = "Signal", "Background"
+_EFFICIENCY_BINS = 10_000
+
+
+def histograms_of(review: Review) -> dict[str, Named]:
+    """Return the objects of each directory, whose path starts below the loader's."""
+    titles = [variable.title for variable in review.dataset.data.variables]
+    found: dict[str, Named] = {
+        "": {
+            f"CorrelationMatrix{name[0]}": _matrix(matrix, titles, name)
+            for matrix, name in zip(review.inputs.correlations, _CLASSES, strict=True)
+        }
+    }
+    every = review.inputs, *review.transformed
+    for inputs, suffix in zip(every, _numbered(each.name for each in every), strict=True):
+        names = dict(
+            zip(
+                inputs.labels,
+                _numbered(_key(branch_name(label)) for label in inputs.labels),
+                strict=True,
+            )
+        )
+        found[f"InputVariables_{suffix}"] = {
+            f"{names[label]}__{name}_{suffix}": _titled(histogram, title)
+            for (label, pair), title in zip(inputs.histograms.items(), titles, strict=True)
+            for histogram, name in zip(pair, _CLASSES, strict=True)
+        }
+        if 1 < len(names) <= gConfig().fVariablePlotting.fMaxNumOfAllowedVariablesForScatterPlots:
+            pairs = dict(_pairs(inputs, names, suffix))
+            found[f"InputVariables_{suffix}/CorrelationPlots"] = pairs
+    for title, name in zip(review.methods, _numbered(map(_key, review.methods)), strict=True):
+        found[f"Method_{review.method(title).model.method}/{name}"] = {
+            f"MVA_{name}_{suffix}": _titled(histogram, f"MVA_{title}")
+            for suffix, histogram in _of_method(review, title)
+        }
+    return found
+
+
+def _numbered(names: Iterable[str]) -> list[str]:
+    """Give a name that is taken its place in the list as a suffix."""
+    taken: dict[str, None] = {}
+    for place, name in enumerate(names, 1):
+        while name in taken:
+            name = f"{name}_{place}"
+        taken[name] = None
+    return list(taken)
+
+
+def _key(name: str) -> str:
+    """Return a name less what ROOT and uproot read as a cycle, a file's name or a parent."""
+    return name.replace(";", "_").replace(":", "_") if name.strip(".") else "_"
+
+
+def _of_method(review: Review, title: str) -> Iterator[tuple[str, hist.Hist[Any]]]:
+    trained = review.method(title)
+    axis = axis_for(trained.scores.test, review.score_bins, title, whole=True)
+    fine = hist.axis.Regular(_EFFICIENCY_BINS, axis.edges[0], axis.edges[-1], label=title)
+    test, training = (
+        review.score_histograms(title, "test", axis),
+        review.score_histograms(title, "training", axis),
+    )
+    for suffix, histogram in zip(("S", "B", "Train_S", "Train_B"), (*test, *training), strict=True):
+        yield suffix, histogram / (histogram.sum(flow=True).value * axis.widths[0])
+    on_test, on_training = (
+        _curves(trained.evaluation.test, fine),
+        _curves(trained.evaluation.training, fine),
+    )
+    yield from on_test.items()
+    for name in "effS", "effB", "effBvsS", "rejBvsS":
+        yield f"training{name[0].upper()}{name[1:]}", on_training[name]
+
+
+def _curves(performance: Performance, cuts: Any) -> Named:
+    scan, roc = performance.scan, performance.roc
+    at = scan.index(cuts.edges[:-1])
+    bins = gConfig().fVariablePlotting.fNbinsXOfROCCurve
+    levels = hist.axis.Regular(bins, 0, 1, label="Signal efficiency")
+    rising = np.maximum.accumulate(roc.signal_efficiency)  # signed weights can turn it back
+    kept = np.interp(levels.centers, rising, roc.background_efficiency)
+    return {
+        "effS": _function(cuts, scan.signal.share[at]),
+        "effB": _function(cuts, scan.background.share[at]),
+        "effBvsS": _function(levels, kept),
+        "rejBvsS": _function(levels, 1 - kept),
+        "invBeffvsSeff": _function(levels, np.divide(1, kept, out=0 * kept, where=kept > 0)),
+    }
+
+
+def _pairs(inputs: Inputs, names: dict[str, str], suffix: str) -> Iterator[tuple[str, Any]]:
+    for x, y in combinations(names, 2):
+        for name, joint in zip(_CLASSES, inputs.scatter(x, y), strict=True):
+            key, title = f"{names[y]}_vs_{names[x]}_{name}_{suffix}", f"{y} versus {x} ({name})"
+            yield f"scat_{key}", _titled(joint, title)
+            yield f"prof_{key}", _titled(_profile(joint), title)
+
+
+def _profile(joint: hist.Hist[Any]) -> hist.Hist[Any]:
+    """Return the mean of y in each bin of x, as far as the bins of y tell it."""
+    x, y = np.meshgrid(*(axis.centers for axis in joint.axes), indexing="ij")
+    weights = joint.values()
+    filled = weights > 0
+    profile = hist.Hist(joint.axes[0], storage=hist.storage.WeightedMean())
+    profile.fill(x[filled], sample=y[filled], weight=weights[filled])
+    profile.view()["sum_of_weights_squared"] = joint.view()["variance"].sum(axis=1)
+    return profile
+
+
+def _matrix(matrix: Matrix, titles: list[str], name: str) -> hist.Hist[Any]:
+    axes = [hist.axis.StrCategory(_numbered(titles), label=" ") for _ in "xy"]
+    histogram = hist.Hist(*axes, data=np.round(100 * matrix.values))
+    return _titled(histogram, f"Correlation Matrix ({name.lower()})")
+
+
+def _function(axis: Any, values: Float64s) -> hist.Hist[Any]:
+    return hist.Hist(axis, data=values)
+
+
+def _titled(histogram: hist.Hist[Any], title: str) -> hist.Hist[Any]:
+    histogram.name = title  # which uproot writes as the title
+    return histogram
