@@ -1,5 +1,6 @@
 """Options are declared once, as dataclass fields; parsing, checks and help all read them there."""
 
+import functools
 import math
 import operator
 import re
@@ -154,6 +155,11 @@ class Options:
 
 def declarations(cls: type[Options]) -> tuple[Declaration, ...]:
     """Return the options of a class in the order of their declaration, inherited ones first."""
+    return _declarations(cls)  # type: ignore[arg-type]
+
+
+@functools.cache
+def _declarations(cls: type) -> tuple[Declaration, ...]:
     annotations = get_type_hints(cls)
     found = []
     for declared in fields(cls):
