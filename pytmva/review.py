@@ -121,7 +121,7 @@ class Review:
             scan = trained.evaluation.test.scan
             kept = scan.background.share
             misses = np.where((kept > 0) & (kept < 1), abs(kept - SCULPTING_BACKGROUND), np.inf)
-            cut = float(scan.thresholds[misses.argmin()])
+            cut = scan.round_cut(int(misses.argmin()))
         rows, found = some_rows(~self._is_signal(test), _SCULPTING_EVENTS), {}
         events = trained.scores.test[rows], test.weights[rows]
         for variable, column in zip(self.dataset.spectators, test.spectators, strict=True):

@@ -42,6 +42,10 @@ class Agreement(NamedTuple):
         return cls(distance, (larger + 1) / (_TRIALS + 1))
 
     @property
+    def p_text(self) -> str:
+        return "<0.001" if self.p_value < 0.001 else f"{self.p_value:.3f}"
+
+    @property
     def differs(self) -> bool:
         return self.p_value < 0.01
 
@@ -53,7 +57,7 @@ def _under_the_same_cuts(samples: Sequence[tuple[CutScan, Passing]]) -> Iterator
     ]
     cuts = np.unique(np.concatenate([*quantiles, [-np.inf]]))[::-1]
     for scan, passing in samples:
-        at = scan.index(cuts)
+        at = scan.places(cuts)
         yield Passing(passing.share[at], passing.squares[at])
 
 

@@ -57,6 +57,19 @@ def histogram(axes: Sequence[Any], weights: Array, *columns: Array) -> hist.Hist
     return hist.Hist(*axes, storage=hist.storage.Weight()).fill(*columns, weight=weights)
 
 
+def profile(axis: Any, weights: Array, x: Array, y: Array) -> hist.Hist[Any]:
+    """Return the mean of y in bins of x. Filling would fail where signed weights cancel on the way."""
+    exact, places = weights.astype(np.float64), axis.index(x) + 1
+    total, squares, first, second = (
+        np.bincount(places, each, axis.size + 2)
+        for each in (exact, exact * exact, exact * y, exact * y * y)
+    )
+    mean = np.divide(first, total, out=np.zeros(len(total)), where=total != 0)
+    result: hist.Hist[Any] = hist.Hist(axis, storage=hist.storage.WeightedMean())
+    result.view(flow=True)[...] = np.column_stack([total, squares, mean, second - first * mean])
+    return result
+
+
 @dataclass(frozen=True)
 class Matrix:
     """A figure for each pair of names: `matrix["a", "b"]` is an `Estimate`."""

@@ -23,7 +23,7 @@ def permutation_importance(
     def placements(inputs: Float32s) -> Float64s:
         scores = np.nan_to_num(model.predict(inputs))
         scan = CutScan.of(scores, is_signal, shares)
-        at = scan.index(scores) - 1
+        at = scan.places(scores) - 1
         return np.where(is_signal, *(each[at] for each in scan.placements()))
 
     intact, results = placements(values), []

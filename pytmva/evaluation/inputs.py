@@ -13,14 +13,16 @@ from pytmva.data.sample import TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import PytmvaError, suggest
 from pytmva.evaluation import distributions
-from pytmva.evaluation.distributions import ByClass, Matrix, axis_for, by_class, histogram
+from pytmva.evaluation.distributions import ByClass, Matrix, axis_for, by_class, histogram, profile
 from pytmva.evaluation.estimate import Estimate
-from pytmva.evaluation.separation import separations_with_errors
+from pytmva.evaluation.separation import separations_with_errors, some_rows
 from pytmva.methods.linear import Classes
 from pytmva.numerics.statistics import class_moments, effective_count
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain, parse_chain
 
+_PAIR_EVENTS = 50_000
+_MOST_PAIR_BINS = 100
 _STEP_NAMES = {"N": "Norm", "S": "Scale", "D": "Deco", "P": "PCA", "G": "Gauss", "U": "Uniform"}
 
 
@@ -56,11 +58,20 @@ class Inputs:
         return filled
 
     def scatter(self, x: str, y: str) -> ByClass[hist.Hist[Any]]:
-        """Return the joint histograms of two variables."""
-        columns = [self._values[:, self.index(label)] for label in (x, y)]
-        axes = [self.histograms[label].signal.axes[0] for label in (x, y)]
-        fill = partial(histogram, axes)
-        return by_class(fill, self._is_signal, self.data.training.weights, *columns)
+        """Return the joint histograms of two variables, from up to 50,000 events of each class."""
+        columns = [self.index(x), self.index(y)]
+        fine = (self.histograms[label].signal.axes[0] for label in (x, y))
+        axes = [
+            hist.axis.Regular(min(a.size, _MOST_PAIR_BINS), a.edges[0], a.edges[-1], label=a.label)
+            for a in fine
+        ]
+        return ByClass(*(histogram(axes, w, *values[columns]) for values, w in self._some_events))
+
+    def profile(self, x: str, y: str) -> ByClass[hist.Hist[Any]]:
+        """Return the mean of y in each bin of x, from the same events as `scatter`."""
+        columns = [self.index(x), self.index(y)]
+        axis = self.histograms[x].signal.axes[0]
+        return ByClass(*(profile(axis, w, *values[columns]) for values, w in self._some_events))
 
     @cached_property
     def correlations(self) -> ByClass[Matrix]:
@@ -92,6 +103,12 @@ class Inputs:
     def _values(self) -> Float32s:
         values = self.data.training.values
         return self.chain.apply(values) if self.chain else values
+
+    @cached_property
+    def _some_events(self) -> list[tuple[Float32s, Float32s]]:
+        """Each class's values, with a row for each variable, and its weights."""
+        chosen = (some_rows(rows, _PAIR_EVENTS) for rows in (self._is_signal, ~self._is_signal))
+        return [(self._values[rows].T.copy(), self.data.training.weights[rows]) for rows in chosen]
 
     @cached_property
     def _is_signal(self) -> Bools:

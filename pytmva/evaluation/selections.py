@@ -60,7 +60,7 @@ class Selections:
         """Return the reliable cut with the highest figure, or else the one that passes all."""
         places = np.append(np.flatnonzero(self.reliable(slice(-1))), -1)
         best = places[np.nanargmax(self.significance(figure, places)[0])]
-        return self._selection(float(self.scan.thresholds[best]))
+        return self._selection(self.scan.round_cut(best))
 
     def reliable(self, at: Array | slice) -> Bools:
         """Flag the places in the scan where the background is known to 20%.
@@ -87,7 +87,7 @@ class Selections:
         return value, np.hypot(by_signal, by_background) / step
 
     def _selection(self, cut: float) -> Selection:
-        at = self.scan.index(np.array([cut]))
+        at = self.scan.places(np.array([cut]))
 
         def passing(signal: float, background: float) -> list[Estimate]:
             return [

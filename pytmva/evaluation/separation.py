@@ -37,11 +37,11 @@ def separations_with_errors(
 
 def significance(scores: Array, is_signal: Bools, weights: Array) -> tuple[float, float]:
     """Return the distance of the class means over their widths in quadrature, and its error."""
-    classes = []
+    classes: list[tuple[float, float, Float64s, Float64s]] = []
     for members in is_signal, ~is_signal:
         values, own = scores[members], weights[members]
-        total, mean, variance = moments(values[:, None], own)
-        classes.append((mean.item(), variance.item(), values - mean, own / np.float64(total)))
+        total, mean, covariance = moments(values[:, None], own)
+        classes.append((mean.item(), covariance.item(), values - mean, own / np.float64(total)))
     distance, variance = classes[0][0] - classes[1][0], abs(classes[0][1] + classes[1][1])
     if variance == 0:
         return np.inf if distance else 0.0, 0.0

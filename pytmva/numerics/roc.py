@@ -83,9 +83,20 @@ class CutScan(NamedTuple):
     def roc(self) -> RocCurve:
         return RocCurve(self.thresholds, self.signal.share, self.background.share)
 
-    def index(self, cuts: Array) -> Array:
+    def places(self, cuts: Array) -> Array:
         """Return the place in the scan of each selection `score >= cut`."""
         return len(self.thresholds) - 1 - self.thresholds[::-1].searchsorted(cuts)
+
+    def round_cut(self, place: int) -> float:
+        """Return a cut of few digits that makes the same selection as the threshold at a place.
+
+        It keeps clear of the scores on either side, so that storing them as float32 does no harm.
+        """
+        passes = float(self.thresholds[place])
+        fails = float(next(iter(self.thresholds[place:][1:2]), passes - max(abs(passes), 1) / 100))
+        middle, room = (passes + fails) / 2, (passes - fails) / 4
+        rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 17))
+        return next((cut for cut in rounded if abs(cut - middle) < room), passes)
 
     def placements(self) -> tuple[Float64s, Float64s]:
         """Return for signal and background at each score the share of its pairs that are in order.

@@ -42,6 +42,8 @@ def draw(chart: Chart, ax: Axes | None) -> Axes:
         ax.set_axis_off()
     if handles:
         place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)} if beside else {}
+        if any(isinstance(mark, Line) and mark.filled for mark in named):  # they leave room on top
+            place = {"loc": "upper center", "ncols": 2}
         labels = [shortened(mark.label, 40) for mark in named]
         legend = ax.legend(handles, labels, frameon=False, fontsize=10 if beside else 11, **place)
         for text in legend.get_texts():

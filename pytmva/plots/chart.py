@@ -50,10 +50,13 @@ class Text(NamedTuple):
     framed: bool = False
 
 
+Mark = Line | Points | Text
+
+
 @dataclass(frozen=True)
 class Chart:
     title: str
-    marks: Sequence[Line | Points | Text]
+    marks: Sequence[Mark]
     x_range: tuple[float, float]
     y_range: tuple[float, float]
     labels: tuple[str, str] | None = None

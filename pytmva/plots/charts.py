@@ -33,18 +33,18 @@ def scores(review: Review, title: str, log: bool = False) -> Chart:
             _dots(dotted, f"{name}, training", colour),
         ]
     result = review.method(title).evaluation
-    p_values = result.signal_agreement.p_value, result.background_agreement.p_value
-    heading = "KS p-values: signal {:.3f}, background {:.3f}".format(*p_values)
+    p_values = result.signal_agreement.p_text, result.background_agreement.p_text
+    heading = "KS p-values: signal {}, background {}".format(*p_values)
     return _shapes(heading, test.signal, marks, log)
 
 
 def sculpting(title: str, found: Sculpting) -> Chart:
     kept = found.after.sum(flow=True).value / found.before.sum(flow=True).value
-    marks = [
+    marks: list[Line | Points] = [
         _outline(found.before, "All background", GREY),
         _dots(found.after, f"Score ≥ {found.cut:.4g} ({kept:.0%})", BACKGROUND),
     ]
-    return _shapes(f"Cut on {title}: KS p-value {found.agreement.p_value:.3f}", found.before, marks)
+    return _shapes(f"Cut on {title}: KS p-value {found.agreement.p_text}", found.before, marks)
 
 
 def roc(review: Review, log: bool = False) -> Chart:
@@ -56,9 +56,10 @@ def roc(review: Review, log: bool = False) -> Chart:
         kept = background[at]
         y = 1 / np.where(kept > 0, kept, np.nan) if log else 1 - kept
         lines.append(curve(number, signal[at], y, f"{title} ({result.test.roc_area:.3f})"))
-    top = min(1.5 * max(np.nanmax(line.y) for line in lines), 1e7) if log else 1.02
+    heading = "Background suppression (and ROC area)" if log else "ROC curve (and area)"
+    top = min(1.5 * max(np.nanmax(line.y, initial=10) for line in lines), 1e7) if log else 1.02
     labels = "Signal efficiency", "1 / background efficiency" if log else "Background rejection"
-    return Chart("ROC curves and areas", lines, (0, 1), (float(log), top), labels, log)
+    return Chart(heading, lines, (0, 1), (float(log), top), labels, log)
 
 
 def efficiencies(selections: Selections, title: str) -> Chart:
@@ -82,7 +83,7 @@ def significance(selections: Selections, title: str, figure: str = "S/sqrt(S+B)"
     height = best.significances[figure]
     shown = np.flatnonzero(reliable)
     band = np.append((values + errors)[shown], (values - errors)[shown[::-1]])
-    marks = [
+    marks: list[Line | Points] = [
         Line(np.append(cuts[shown], cuts[shown[::-1]]), band, SIGNAL, width=0, filled=True),
         Line(cuts, np.where(reliable, values, np.nan), SIGNAL),
         Line(cuts, np.where(reliable, np.nan, values), GREY, "Too little background", 1, True),
@@ -126,7 +127,7 @@ def _outline(histogram: hist.Hist[Any], label: str, colour: str) -> Line:
     total = histogram.sum(flow=True).value
     shares = histogram.values() / total
     outside = 1 - shares.sum()
-    note = f" ({outside:.1%} outside)" if abs(outside) >= 0.001 else ""
+    note = f" ({outside:.0%} outside)" if abs(outside) >= 0.01 else ""
     x, y = np.repeat(histogram.axes[0].edges, 2), np.pad(np.repeat(shares, 2), 1)
     return Line(x, y, colour, label + note, 1.5, filled=True)
 
@@ -145,7 +146,7 @@ def _shapes(
     heights = np.concatenate([mark.y for mark in marks])
     top = heights.max() or 1
     low = heights.min(initial=top, where=heights > 0)
-    y_range = (low / 2, top * 30) if log else (min(0, 1.1 * heights.min()), 1.35 * top)
+    y_range = (low / 2, top * 30) if log else (min(0, 1.1 * heights.min()), 1.4 * top)
     x_range = axis.edges[0], axis.edges[-1]
     return Chart(title, marks, x_range, y_range, (axis.label, "Share per bin"), log)
 
@@ -165,7 +166,7 @@ def _cuts(selections: Selections) -> tuple[Float64s, Array]:
     thresholds = selections.scan.thresholds[1:]
     tail = len(thresholds) // 2000
     cuts = np.linspace(thresholds[-1 - tail], thresholds[min(tail, 10)], _CURVE_POINTS)
-    return cuts, selections.scan.index(cuts)
+    return cuts, selections.scan.places(cuts)
 
 
 def _yields(what: str, selections: Selections) -> str:

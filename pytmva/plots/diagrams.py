@@ -15,6 +15,7 @@ from pytmva.plots.chart import (
     SIGNAL,
     Chart,
     Line,
+    Mark,
     Points,
     Text,
     shade,
@@ -75,7 +76,7 @@ def network(model: Model, max_nodes: int) -> Chart:
     tallest = max(map(len, shown))
     heights = [(np.arange(len(nodes)) + 0.5) * tallest / len(nodes) for nodes in shown]
 
-    marks: list[Line | Points | Text] = []
+    marks: list[Mark] = []
     for x, (matrix, (sources, targets)) in enumerate(zip(matrices, pairwise(shown), strict=True)):
         marks += _links(matrix[np.ix_(targets, sources)], x, heights[x], heights[x + 1])
     names = ["inputs", *(layer.activation for layer in layers)]

@@ -1,10 +1,12 @@
 """The plots. Each function draws on `ax`, or else on a new pyplot figure, and returns the axes."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from scipy.ndimage import gaussian_filter
 
 from pytmva.errors import PytmvaError
 from pytmva.evaluation.distributions import Matrix
@@ -68,17 +70,20 @@ def draw_variable(inputs: Inputs, label: str, ax: Axes | None = None) -> Axes:
 
 
 def draw_scatter(inputs: Inputs, x: str, y: str, ax: Axes | None = None) -> Axes:
-    """Draw boxes whose areas show each class's share of the weight in two variables."""
+    """Draw the lines that enclose 50%, 80% and 95% of each class in two variables."""
     pair, ax = inputs.scatter(x, y), axes_of(ax, Chart.inches)
-    shares = [each.values().clip(min=0) / each.sum(flow=True).value for each in pair]
     across, up = pair.signal.axes
     keys = []
-    for share, colour in zip(shares, (SIGNAL, BACKGROUND), strict=True):
-        areas = 70 * share.T / (np.max(shares) or 1)
-        centres = np.meshgrid(across.centers, up.centers)
-        ax.scatter(*centres, s=areas, color=colour, marker="s", alpha=0.55, linewidths=0)
-        keys.append(Line2D([], [], color=colour, marker="s", linestyle=""))
-    ax.legend(keys, ["Signal", "Background"], frameon=False, loc="upper right")
+    for joint, colour in zip(pair, (SIGNAL, BACKGROUND), strict=True):
+        # A rim of empty bins closes the lines.
+        density = np.pad(gaussian_filter(joint.values(), 0.7).clip(min=0), 1)
+        heights = np.sort(density, axis=None)
+        outside = heights.cumsum().searchsorted(heights.sum() * np.array([0.05, 0.2, 0.5]))
+        grid = (np.r_[axis.edges[0], axis.centers, axis.edges[-1]] for axis in (across, up))
+        levels = np.unique(0.999 * heights[outside])
+        ax.contour(*grid, density.T, levels, colors=colour, linewidths=[0.8, 1.5, 2.5])
+        keys.append(Line2D([], [], color=colour))
+    ax.legend(keys, ["Signal", "Background"], frameon=False, fontsize=11)
     label_axes(ax, across.label, up.label)
     return ax
 
@@ -89,7 +94,7 @@ def draw_correlations(matrix: Matrix, title: str = "", ax: Axes | None = None) -
     image = ax.imshow(100 * matrix.values, cmap="RdBu", vmin=-100, vmax=100)
     ax.figure.colorbar(image, ax=ax, label="%", shrink=0.85)
     labels = [shortened(label, _LONGEST_LABEL) for label in matrix.labels]
-    style = LABEL | {"size": min(TICK_SIZE, 300 / count)}
+    style: dict[str, Any] = LABEL | {"size": min(TICK_SIZE, 300 / count)}
     ax.set_xticks(range(count), labels, rotation=45, ha="right", rotation_mode="anchor", **style)
     ax.set_yticks(range(count), labels, **style)
     ax.set_title(title, **TITLE)

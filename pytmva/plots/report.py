@@ -40,6 +40,7 @@ class _InputSection(NamedTuple):
 class _MethodSection(NamedTuple):
     title: str
     charts: list[Chart]
+    histories: list[Chart]
     cuts: Table
     importance: dict[str, Estimate]
     own_ranking: dict[str, float]
@@ -102,8 +103,8 @@ class Report(Review):
                 charts.scores(self, title),
                 charts.efficiencies(selections, title),
                 charts.significance(selections, title),
-                *charts.histories(title, trained.fit.history).values(),
             ],
+            list(charts.histories(title, trained.fit.history).values()),
             tables.cuts(selections),
             self.importance(title),
             ranking.by_label(model.variables) if ranking else {},

@@ -72,7 +72,7 @@ def shapes(results: Mapping[str, Evaluation]) -> Table:
                 title,
                 f"{Estimate(test.separation, test.errors.separation):.3f}",
                 f"{Estimate(test.significance, test.errors.significance):.3f}",
-                *(f"{check.p_value:.3f}" for check in checks),
+                *(check.p_text for check in checks),
                 "differ" if differs else "agree",
             ]
         )
@@ -93,7 +93,7 @@ def cuts(selections: Selections) -> Table:
     places = np.maximum.accumulate(scan.signal.share).searchsorted(levels)
     names = [f"{level:.0%} of the signal" for level in levels]
     rows = [
-        *zip(names, selections.beyond(scan.thresholds[places].tolist()), strict=True),
+        *zip(names, selections.beyond(list(map(scan.round_cut, places))), strict=True),
         *((f"Best {figure}", selections.best(figure)) for figure in FIGURES),
     ]
     return _selections("Cuts", (selections.signal, selections.background), "Choice", rows)
@@ -139,8 +139,9 @@ def sculpting(found: Iterable[tuple[str, str, Sculpting]]) -> Table:
         [
             f"{label}, by {title}",
             f"{each.correlation:z.3f}",
-            *(f"{number:.3f}" for number in each.agreement),
-            "changed" if each.agreement.differs else "kept",
+            f"{each.agreement.distance:.3f}",
+            each.agreement.p_text,
+            "changed" if each.agreement.differs else "no change seen",
         ]
         for title, label, each in found
     ]
@@ -168,7 +169,7 @@ def _selections(
     for name, each in named:
         numbers = each.signal, each.background, *each.significances.values()
         cells = ("-" if np.isnan(number.value) else str(number) for number in numbers)
-        rows.append([name + " *" * (not each.reliable), f"{each.cut:.6g}", *cells])
+        rows.append([name + " *" * (not each.reliable), str(each.cut), *cells])
         note = note if each.reliable else _UNRELIABLE
     heading = "{}, of {:g} signal and {:g} background events".format(title, *yields)
     return Table(heading, [first, "Least score", "S", "B", *FIGURES], rows, note)

@@ -91,7 +91,7 @@ def _of_method(review: Review, title: str) -> Iterator[tuple[str, hist.Hist[Any]
 
 def _curves(performance: Performance, cuts: Any) -> Named:
     scan, roc = performance.scan, performance.roc
-    at = scan.index(cuts.edges[:-1])
+    at = scan.places(cuts.edges[:-1])
     bins = gConfig().fVariablePlotting.fNbinsXOfROCCurve
     levels = hist.axis.Regular(bins, 0, 1, label="Signal efficiency")
     rising = np.maximum.accumulate(roc.signal_efficiency)  # signed weights can turn it back
@@ -107,26 +107,15 @@ def _curves(performance: Performance, cuts: Any) -> Named:
 
 def _pairs(inputs: Inputs, names: dict[str, str], suffix: str) -> Iterator[tuple[str, Any]]:
     for x, y in combinations(names, 2):
-        for name, joint in zip(_CLASSES, inputs.scatter(x, y), strict=True):
-            key, title = f"{names[y]}_vs_{names[x]}_{name}_{suffix}", f"{y} versus {x} ({name})"
-            yield f"scat_{key}", _titled(joint, title)
-            yield f"prof_{key}", _titled(_profile(joint), title)
-
-
-def _profile(joint: hist.Hist[Any]) -> hist.Hist[Any]:
-    """Return the mean of y in each bin of x, as far as the bins of y tell it."""
-    x, y = np.meshgrid(*(axis.centers for axis in joint.axes), indexing="ij")
-    weights = joint.values()
-    filled = weights > 0
-    profile = hist.Hist(joint.axes[0], storage=hist.storage.WeightedMean())
-    profile.fill(x[filled], sample=y[filled], weight=weights[filled])
-    profile.view()["sum_of_weights_squared"] = joint.view()["variance"].sum(axis=1)
-    return profile
+        for kind, pair in ("scat", inputs.scatter(x, y)), ("prof", inputs.profile(x, y)):
+            for name, histogram in zip(_CLASSES, pair, strict=True):
+                key = f"{kind}_{names[y]}_vs_{names[x]}_{name}_{suffix}"
+                yield key, _titled(histogram, f"{y} versus {x} ({name})")
 
 
 def _matrix(matrix: Matrix, titles: list[str], name: str) -> hist.Hist[Any]:
     axes = [hist.axis.StrCategory(_numbered(titles), label=" ") for _ in "xy"]
-    histogram = hist.Hist(*axes, data=np.round(100 * matrix.values))
+    histogram: hist.Hist[Any] = hist.Hist(*axes, data=np.round(100 * matrix.values))
     return _titled(histogram, f"Correlation Matrix ({name.lower()})")
 
 
