@@ -58,7 +58,7 @@ def histogram(axes: Sequence[Any], weights: Array, *columns: Array) -> hist.Hist
 
 
 def profile(axis: Any, weights: Array, x: Array, y: Array) -> hist.Hist[Any]:
-    """Return the mean of y in bins of x. Filling would fail where signed weights cancel on the way."""
+    """Return the mean of y in bins of x. `fill` would fail where signed weights cancel."""
     exact, places = weights.astype(np.float64), axis.index(x) + 1
     total, squares, first, second = (
         np.bincount(places, each, axis.size + 2)

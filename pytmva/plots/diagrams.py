@@ -22,6 +22,7 @@ from pytmva.plots.chart import (
     shortened,
 )
 from pytmva.plots.tree_text import describe_nodes, tree_title
+from pytmva.predictors.forest import Forest
 from pytmva.predictors.network import Network
 
 _INCHES_PER_LEAF, _INCHES_PER_LEVEL = 0.95, 1.0
@@ -42,13 +43,11 @@ def tree(model: Model, index: int, max_depth: int | None) -> Chart:
         if children[number]:
             x[number] = x[children[number]].mean()
 
-    responses = [node.response for node in nodes if node.response is not None] or [0]
-    ends = min(responses), max(responses)
+    forest = model.predictor
+    neutral = 0.5 if isinstance(forest, Forest) and forest.trees.value.min() >= 0 else 0.0
+    tints = np.array([0 if node.response is None else node.response - neutral for node in nodes])
     lines, texts = [], []
-    for node, here in zip(nodes, x, strict=True):
-        tint = 0.0
-        if node.response is not None and ends[0] < ends[1]:
-            tint = float(np.interp(node.response, ends, (-1, 1)))
+    for node, here, tint in zip(nodes, x, tints / (abs(tints).max() or 1), strict=True):
         text = fill(shortened(node.text, 4 * _TEXT_WIDTH), _TEXT_WIDTH)
         texts.append(Text(here, node.depth, text, fill=shade(tint), framed=True))
         if node.parent is not None:

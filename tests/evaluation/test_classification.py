@@ -17,7 +17,7 @@ def gaussians(count, seed, shift=1.0):
 
 
 def test_curve_and_area_match_scikit_learn_with_ties_and_weights():
-    scores, is_signal, _ = gaussians(3000, 1)
+    scores, is_signal, *_ = gaussians(3000, 1)
     scores, weights = scores.round(1), np.random.default_rng(2).exponential(size=3000)
     curve = RocCurve.of(scores, is_signal, weights)
     expected = roc_curve(is_signal, scores, sample_weight=weights, drop_intermediate=False)
@@ -62,7 +62,7 @@ def test_a_constant_score_is_exactly_a_coin_toss():
 
 
 def test_perfect_separation_is_exactly_one():
-    scores, is_signal, _ = gaussians(1000, 5, shift=100)
+    scores, is_signal, *_ = gaussians(1000, 5, shift=100)
     performance = Performance.of(Scored(scores, is_signal, np.linspace(0.1, 3, 1000)))
     assert (performance.roc_area, *performance.efficiencies.values()) == (1, 1, 1, 1)
     assert performance.separation == pytest.approx(1)
@@ -85,36 +85,73 @@ def test_events_cancelled_by_negative_weights_leave_no_trace():
 
 def test_an_impossible_background_efficiency_is_refused():
     with pytest.raises(ValueError, match="not from 0 to below 1"):
-        RocCurve.of(*gaussians(10, 0)).signal_efficiency_at(10)
+        RocCurve.of(*gaussians(10, 0)[:3]).signal_efficiency_at(10)
 
 
-@pytest.mark.parametrize("decimals", [1, 12])
-def test_overtraining_check_matches_scipy(decimals):
-    test, training = (
-        sample._replace(scores=sample.scores.round(decimals))
-        for sample in (gaussians(6000, 8), gaussians(8000, 9, shift=1.06))
-    )
+def test_overtraining_check_is_close_to_scipys_unbinned_one():
+    test, training = gaussians(6000, 8), gaussians(8000, 9, shift=1.06)
     result = evaluate(test, training)
     for agreement, rows in (result.signal_agreement, 0), (result.background_agreement, 1):
         truth = stats.ks_2samp(test.scores[rows::2], training.scores[rows::2], method="asymp")
-        assert agreement.distance == pytest.approx(truth.statistic)
-        assert agreement.p_value == pytest.approx(truth.pvalue, abs=0.015)
+        assert 0.85 * truth.statistic < agreement.distance <= truth.statistic + 1e-12
+        assert agreement.p_value == pytest.approx(truth.pvalue, rel=0.35, abs=0.001)
 
 
-def test_overtraining_check_gives_honest_p_values_for_signed_weights():
-    rng = np.random.default_rng(10)
+WEIGHTS = {
+    "equal": lambda rng, scores: np.ones(len(scores)),
+    "signed": lambda rng, scores: (
+        rng.exponential(size=len(scores)) * rng.choice([1, 1, 1, 1, -1], len(scores))
+    ),
+    "by score": lambda rng, scores: np.where(scores > 0.5, 0.02, 1.0),
+}
 
-    def sample():
-        weights = rng.exponential(size=2000) * rng.choice([1, -1], 2000, p=[0.8, 0.2])
-        return gaussians(2000, rng)._replace(weights=weights)
 
-    p_values = np.array([evaluate(sample(), sample()).signal_agreement.p_value for _ in range(300)])
-    assert 0.05 < np.mean(p_values < 0.1) < 0.15
-    assert 0.4 < np.mean(p_values < 0.5) < 0.6
+def weighted(count, rng, weights, decimals):
+    scores, is_signal, *_ = gaussians(count, rng)
+    return Scored(scores.round(decimals), is_signal, WEIGHTS[weights](rng, scores))
+
+
+@pytest.mark.parametrize(
+    ("weights", "decimals"), [("equal", 12), ("equal", 0), ("signed", 12), ("by score", 1)]
+)
+def test_overtraining_p_values_are_uniform_when_nothing_is_wrong(weights, decimals):
+    rng, p_values = np.random.default_rng(10), []
+    for _ in range(200):
+        result = evaluate(*(weighted(count, rng, weights, decimals) for count in (2000, 3100)))
+        p_values += [result.signal_agreement.p_value, result.background_agreement.p_value]
+    assert stats.kstest(p_values, "uniform").pvalue > 0.01
+    assert 0.02 < np.mean(np.less(p_values, 0.05)) < 0.085
+
+
+def test_overtraining_check_sees_a_shift_in_one_class():
+    result = evaluate(gaussians(4000, 1), gaussians(4000, 2, shift=1.2))
+    assert (result.signal_agreement.differs, result.background_agreement.differs) == (True, False)
+
+
+@pytest.mark.parametrize(("weights", "decimals"), [("equal", 12), ("signed", 12), ("by score", 1)])
+def test_errors_match_the_spread_of_repeated_samples(weights, decimals):
+    def listed(figures):
+        return [
+            figures.roc_area,
+            *figures.efficiencies.values(),
+            figures.separation,
+            figures.significance,
+        ]
+
+    rng = np.random.default_rng(12)
+    results = [Performance.of(weighted(12_000, rng, weights, decimals)) for _ in range(200)]
+    errors = np.mean([listed(result.errors) for result in results], axis=0)
+    np.testing.assert_allclose(errors, np.std(list(map(listed, results)), axis=0), rtol=0.2)
+
+
+def test_a_methods_own_working_points_replace_the_curve_of_its_scores():
+    curve = RocCurve(np.arange(3.0), np.array([0, 0.8, 1]), np.array([0, 0.1, 1]))
+    performance = Performance.of(gaussians(100, 0)._replace(working_points=curve))
+    assert (performance.roc_area, performance.efficiencies[0.1]) == pytest.approx((0.85, 0.8))
 
 
 def test_separation_ignores_outliers_and_units():
-    x, is_signal, weights = gaussians(5000, 11)
+    x, is_signal, weights, _ = gaussians(5000, 11)
     spoilt = np.append(1e6, x[1:])
     found = separations(np.column_stack([x, spoilt, x * 1e-9, np.exp(3 * x)]), is_signal, weights)
     np.testing.assert_allclose(found, found[0], atol=0.002)

@@ -58,7 +58,7 @@ def test_the_whole_job(loader, capsys):
     run(factory)
 
     weights = [f"dataset/weights/job_{t}.weights.{s}" for t in "FL" for s in ("npz", "xml")]
-    assert files() == [*weights, "out.root"]
+    assert files() == ["dataset/job.html", *weights, "out.root"]
     signal, background = tree(1, 1), tree(0, 2)
     for path in weights[:2]:
         model = pytmva.load(path)
@@ -84,8 +84,15 @@ def test_the_whole_job(loader, capsys):
     assert "Signal 600 600 300 0 300" in printed
     assert "VarTransform=D: !IgnoreNegWeightsInTraining: Method=Fisher" in printed
     assert f"y {factory.ranking()['y']:.4f} (1) {booked.ranking['y']:.4f} (1)" in printed
-    assert f"F {result.test.roc_area:.3f} ({result.training.roc_area:.3f})" in printed
-    assert f"F {booked.GetSeparation():.3f} {booked.GetSignificance():.3f}" in printed
+    test, errors = result.test, result.test.errors
+    assert (
+        f"F {test.roc_area:.3f} +- {errors.roc_area:.3f} ({result.training.roc_area:.3f})"
+        in printed
+    )
+    assert (
+        f"F {booked.GetSeparation():.3f} +- {errors.separation:.3f} {booked.GetSignificance():.3f}"
+        in printed
+    )
 
 
 @pytest.mark.parametrize(("setup", "title"), [("tutorial", "Fisher"), ("higgs7", "LD")])
@@ -108,8 +115,8 @@ def test_tutorial_bookings_give_tmvas_roc_area(reference, setup, title):
     assert factory.GetROCIntegral(loader, title) == pytest.approx(baseline, abs=3e-4)
 
 
-def test_silent_and_without_persistence_leaves_no_trace(loader, capsys):
-    factory = Factory("job", Silent=True, ModelPersistence=False)
+def test_silent_and_without_persistence_or_report_leaves_no_trace(loader, capsys):
+    factory = Factory("job", Silent=True, ModelPersistence=False, Report=False)
     factory.BookMethod(loader, "Fisher", "F", H=True, V=True, Method="Mahalanobis")
     run(factory)
     assert (files(), capsys.readouterr().out) == ([], "")
@@ -166,12 +173,6 @@ def test_style_options_and_gconfig_reach_the_method(loader, monkeypatch):
 def test_bad_factory_options(options, message):
     with pytest.raises(OptionError, match=message):
         Factory("job", options)
-
-
-@pytest.mark.parametrize("text", ["I;", "I;D;P;G,D"])
-def test_plot_options_are_reported(text):
-    with pytest.warns(PytmvaWarning, match="no effect in pytmva: Transformations, Correlations"):
-        Factory("job", f"Transformations={text}:Correlations:AnalysisType=Classification")
 
 
 @pytest.mark.parametrize(
@@ -231,7 +232,12 @@ def test_the_older_factory_with_no_loader():
     factory = fill(Factory("job", "out.root", "Silent"))
     factory.BookMethod(Types.kFisher, "F", "!H")
     run(factory)
-    assert files() == ["out.root", "weights/job_F.weights.npz", "weights/job_F.weights.xml"]
+    assert files() == [
+        "job.html",
+        "out.root",
+        "weights/job_F.weights.npz",
+        "weights/job_F.weights.xml",
+    ]
     assert factory.GetROCIntegral("F") == factory.GetROCCurve("F").area() > 0.7
 
 
@@ -310,6 +316,7 @@ def test_one_failure_does_not_cost_the_other_methods(loader):
     with pytest.warns(PytmvaWarning, match="left out: bad"):
         factory.EvaluateAllMethods()
     assert files() == [
+        "dataset/job.html",
         *(f"dataset/weights/job_good.weights.{s}" for s in ("npz", "xml")),
         "out.root",
     ]
@@ -327,7 +334,8 @@ def test_an_output_that_overflows_fails_alone(loader, monkeypatch):
     with pytest.raises(PytmvaError, match="Evaluation failed for huge") as caught:
         factory.EvaluateAllMethods()
     assert isinstance(caught.value.__cause__, DataError)
-    assert files() == ["out.root"]
+    assert files() == ["dataset/job.html", "out.root"]
+    assert "huge failed" in Path("dataset/job.html").read_text("utf-8")
 
 
 def test_a_second_job_logs_its_overwrites_and_leaves_the_first_its_own_results(loader, capsys):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import pytmva
-from pytmva.errors import PytmvaWarning
+from pytmva.errors import OptionError, PytmvaWarning
 from pytmva.tmva.config import VariablePlotting
 from pytmva.tmva.namespace import TMVA, gConfig
 
@@ -28,6 +28,8 @@ def test_misspelt_names_are_refused():
 def test_plot_settings_are_accepted_and_reported():
     with pytest.warns(PytmvaWarning, match="no effect in pytmva: fTimesRMS"):
         VariablePlotting().fTimesRMS = 4
+    with pytest.raises(OptionError, match="fNbins1D takes a whole number from 1"):
+        VariablePlotting().fNbins1D = 0
 
 
 def test_the_reader_loads_no_training_code():

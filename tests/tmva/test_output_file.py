@@ -126,7 +126,11 @@ assert [factory.GetMethod(loader, title).kind for title in "FL"] == ["Fisher", "
 assert factory.GetROCIntegral(loader, "F", 0, ROOT.TMVA.Types.kTraining) > 0.6
 assert ROOT.gDirectory.GetPath() == output.GetPath()
 assert output.Get("a/b/TestTree").GetEntries('className == "Signal"') == 100
+curve = output.Get("a/b/Method_Fisher/F/MVA_F_rejBvsS")
+assert abs(curve.Integral("width") - factory.GetROCIntegral(loader, "F")) < 0.01
+output.Write()
 output.Close()
+assert [path.name for path in TMVA.TMVAGui(output)] == ["job.html"]
 for unusable in output, ROOT.TFile("out.root"), ROOT.bind_object(0, "TFile"):
     try:
         TMVA.Factory("job", unusable, "")
@@ -136,6 +140,9 @@ for unusable in output, ROOT.TFile("out.root"), ROOT.bind_object(0, "TFile"):
     assert run_root(script).count("not open for writing") == 3
     written = trees()
     assert set(written) == {"a/b/TrainTree;1", "a/b/TestTree;1"}
+    with uproot.open("out.root") as file:
+        assert file["a/b/InputVariables_Id/x__Signal_Id"].values().sum() == 100
+        assert file["a/b/Method_LD/L/MVA_L_effS"].values()[0] == 1
     for columns in written.values():
         assert list(columns) == ["classID", "className", "x", "weight", "F", "L"]
         assert np.corrcoef(columns["x"], columns["L"])[0, 1] == pytest.approx(1)
@@ -148,7 +155,8 @@ def test_an_uproot_file_keeps_its_other_content():
         factory.EvaluateAllMethods()
         factory.EvaluateAllMethods()
     with uproot.open("out.root") as written:
-        assert written.keys() == ["note;1", "TrainTree;1", "TestTree;1"]
+        assert {"note;1", "TrainTree;1", "TestTree;1"} < set(written.keys())
+        assert all(key.endswith(";1") for key in written)
         assert written["TestTree"].num_entries == 400
     with pytest.raises(PytmvaError, match="not open for writing"):
         factory.EvaluateAllMethods()
@@ -169,9 +177,9 @@ def test_colliding_names_are_made_distinct():
 def test_a_failed_write_leaves_nothing_behind(monkeypatch):
     write_tree = output_file._write_tree
 
-    def fail_on_the_last(file, tree):
-        write_tree(file, tree)
-        if tree.name == "TestTree":
+    def fail_on_the_last(file, name, tree):
+        write_tree(file, name, tree)
+        if name == "TestTree":
             raise OSError("disk full")
 
     monkeypatch.setattr(output_file, "_write_tree", fail_on_the_last)

@@ -1,0 +1,38 @@
+import webbrowser
+from pathlib import Path
+
+import pytest
+
+from pytmva import TMVA
+from pytmva.tmva import gui
+from tests.jobs import trained
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    addresses = []
+    monkeypatch.setattr(webbrowser, "open", addresses.append)
+    return addresses
+
+
+def test_it_leads_to_the_report_and_opens_it_only_on_a_screen(opened, monkeypatch, capsys):
+    trained("out.root").EvaluateAllMethods()
+    report = Path("dataset/job.html").absolute()
+    assert (TMVA.TMVAGui("out.root"), opened) == ([report], [])
+    assert str(report) in capsys.readouterr().out
+    assert TMVA.TMVAGui("out.root", "another") == []
+
+    Path("back").mkdir()
+    for name in "out.root", "dataset":
+        Path(name).rename(f"back/{name}")
+    monkeypatch.setattr(gui, "_has_screen", lambda: True)
+    TMVA.TMVAGui("back/out.root", "dataset")
+    assert opened == [Path("back/dataset/job.html").absolute().as_uri()]
+
+
+def test_it_explains_and_never_fails(opened, capsys):
+    trained("plain.root", "Silent:!Report").EvaluateAllMethods()
+    Path("damaged.root").write_text("root")
+    for file in "plain.root", "damaged.root", "missing.root", None:
+        assert TMVA.TMVAGui(file) == []
+        assert f"'{file}'" in capsys.readouterr().out

@@ -1,0 +1,93 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import uproot
+
+from pytmva.tmva.config import VariablePlotting, gConfig
+from tests.jobs import events, trained
+
+OPTIONS = "Silent:AnalysisType=Classification:Transformations=I;D;P;G,D;U;N"
+TMVA_JOB = """
+import sys, ROOT
+source, output = ROOT.TFile("in.root"), ROOT.TFile("tmva.root", "RECREATE")
+loader = ROOT.TMVA.DataLoader("dataset")
+for variable in "x", "y", "wide", "noise":
+    loader.AddVariable(variable)
+loader.AddSignalTree(source["S"])
+loader.AddBackgroundTree(source["B"])
+loader.SetWeightExpression("w")
+loader.PrepareTrainingAndTestTree(ROOT.TCut(""), "SplitMode=Block:NormMode=None")
+factory = ROOT.TMVA.Factory("job", output, sys.argv[1])
+factory.BookMethod(loader, "Fisher", "Fisher")
+factory.TrainAllMethods(), factory.TestAllMethods(), factory.EvaluateAllMethods()
+output.Close()
+"""
+MACROS = """
+import ROOT
+ROOT.gROOT.SetBatch(True)
+TMVA = ROOT.TMVA
+TMVA.mvas("dataset", "out.root", TMVA.kMVAType)
+TMVA.mvas("dataset", "out.root", TMVA.kCompareType)
+for kind in 1, 2, 3:
+    TMVA.efficiencies("dataset", "out.root", kind)
+TMVA.variables("dataset", "out.root")
+TMVA.variables("dataset", "out.root", "InputVariables_Gauss_Deco")
+TMVA.correlations("dataset", "out.root")
+TMVA.correlationscatters("dataset", "out.root", "x")
+"""
+
+
+def test_the_histograms_are_those_of_real_tmva(run_root):
+    with uproot.recreate("in.root") as file:
+        file.mktree("S", events(True))
+        file.mktree("B", events(False))
+    trained("out.root", OPTIONS).EvaluateAllMethods()
+    run_root(TMVA_JOB, OPTIONS)
+    with uproot.open("out.root") as our_file, uproot.open("tmva.root") as their_file:
+        ours, theirs = our_file["dataset"], their_file["dataset"]
+        extra = set(ours.keys(cycle=False)) - set(theirs.keys(cycle=False))
+        assert {key for key in extra if not key.startswith("Method_BDT")} == {"ReportFileName"}
+        for name in "CorrelationMatrixS", "CorrelationMatrixB":
+            np.testing.assert_allclose(ours[name].values(), theirs[name].values(), atol=1)
+            assert ours[name].axis().labels() == theirs[name].axis().labels()
+        curves = "effS", "effB", "effBvsS", "rejBvsS", "trainingRejBvsS"
+        for name in "S", "B", "Train_S", "Train_B", *curves:
+            one, other = (f[f"Method_Fisher/Fisher/MVA_Fisher_{name}"] for f in (ours, theirs))
+            np.testing.assert_allclose(one.axis().edges(), other.axis().edges(), atol=1e-4)
+            np.testing.assert_allclose(one.values(), other.values(), atol=0.02, err_msg=name)
+        one, other = (f["InputVariables_Id/y__Signal_Id"] for f in (ours, theirs))
+        assert one.title == other.title
+        assert one.values(flow=True).sum() == pytest.approx(other.values(flow=True).sum())
+        profile = ours["InputVariables_Id/CorrelationPlots/prof_y_vs_x_Background_Id"]
+        middle = slice(14, 22)
+        np.testing.assert_allclose(
+            profile.values()[middle], profile.axis().centers()[middle] / 2, atol=0.2
+        )
+
+
+def test_tmvas_macros_draw_the_file(run_root):
+    trained("out.root", OPTIONS).EvaluateAllMethods()
+    printed = run_root(MACROS)
+    assert "ERROR" not in printed.upper()
+    assert {path.stem for path in Path("dataset/plots").glob("*.png")} >= {
+        *("mva_BDT", "mva_Fisher", "overtrain_BDT", "overtrain_Fisher"),
+        *("effBvsS", "rejBvsS", "invBeffvsSeff", "variables_id_c1", "variables_gauss_deco_c1"),
+        *("CorrelationMatrixS", "CorrelationMatrixB", "correlationscatter_x_Id_c1"),
+    }
+
+
+def test_plot_settings_set_the_bins(monkeypatch):
+    settings = VariablePlotting()
+    settings.fNbins1D, settings.fNbinsMVAoutput, settings.fNbinsXOfROCCurve = 7, 8, 9
+    settings.fMaxNumOfAllowedVariablesForScatterPlots = 3
+    monkeypatch.setattr(gConfig(), "fVariablePlotting", settings)
+    trained("out.root").EvaluateAllMethods()
+    names = (
+        "InputVariables_Id/x__Signal_Id",
+        "Method_BDT/BDT/MVA_BDT_S",
+        "Method_BDT/BDT/MVA_BDT_rejBvsS",
+    )
+    with uproot.open("out.root") as file:
+        assert [len(file["dataset"][name].values()) for name in names] == [7, 8, 9]
+        assert not file.keys(filter_name="*scat_*")
