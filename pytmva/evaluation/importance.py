@@ -18,7 +18,10 @@ def permutation_importance(
     drawn = [_drawn(members, weights, events // 2, random) for members in (is_signal, ~is_signal)]
     rows, shares = map(np.concatenate, zip(*drawn, strict=True))
     values, is_signal = values[rows], is_signal[rows]
-    donors = random.choice(len(rows), len(rows), p=np.abs(shares) / np.abs(shares).sum())
+    # Each class gets an even sweep through both, so that no trace of the class is left by chance.
+    sizes = np.cumsum(np.abs(shares))
+    sweeps = [(random.permutation(len(own)) + 0.5) / len(own) for own, _ in drawn]
+    donors = sizes.searchsorted(sizes[-1] * np.concatenate(sweeps))
 
     def placements(inputs: Float32s) -> Float64s:
         scores = np.nan_to_num(model.predict(inputs))
@@ -30,10 +33,11 @@ def permutation_importance(
     for column in range(values.shape[1]):
         scrambled = values.copy()
         scrambled[:, column] = values[donors, column]
-        # Both areas come from the same events, so the error is that of each event's own loss.
         losses = intact - placements(scrambled)
-        loss = float(np.sum(shares * losses)) / 2
-        results.append(Estimate(loss, math.sqrt(np.square(shares * (losses - loss)).sum())))
+        # Both classes got the same values, so only the spread at a given value is an error.
+        order = np.lexsort((scrambled[:, column], is_signal))
+        variance = np.square(shares[order][1:] * np.diff(losses[order])).sum() / 2
+        results.append(Estimate(float(np.sum(shares * losses)) / 2, math.sqrt(variance)))
     return results
 
 

@@ -128,7 +128,6 @@ assert ROOT.gDirectory.GetPath() == output.GetPath()
 assert output.Get("a/b/TestTree").GetEntries('className == "Signal"') == 100
 curve = output.Get("a/b/Method_Fisher/F/MVA_F_rejBvsS")
 assert abs(curve.Integral("width") - factory.GetROCIntegral(loader, "F")) < 0.01
-output.Write()
 output.Close()
 assert [path.name for path in TMVA.TMVAGui(output)] == ["job.html"]
 for unusable in output, ROOT.TFile("out.root"), ROOT.bind_object(0, "TFile"):

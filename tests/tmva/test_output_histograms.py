@@ -42,7 +42,8 @@ def test_the_histograms_are_those_of_real_tmva(run_root):
     with uproot.recreate("in.root") as file:
         file.mktree("S", events(True))
         file.mktree("B", events(False))
-    trained("out.root", OPTIONS).EvaluateAllMethods()
+    factory = trained("out.root", OPTIONS)
+    factory.EvaluateAllMethods()
     run_root(TMVA_JOB, OPTIONS)
     with uproot.open("out.root") as our_file, uproot.open("tmva.root") as their_file:
         ours, theirs = our_file["dataset"], their_file["dataset"]
@@ -50,12 +51,14 @@ def test_the_histograms_are_those_of_real_tmva(run_root):
         assert {key for key in extra if not key.startswith("Method_BDT")} == {"ReportFileName"}
         for name in "CorrelationMatrixS", "CorrelationMatrixB":
             np.testing.assert_allclose(ours[name].values(), theirs[name].values(), atol=1)
-            assert ours[name].axis().labels() == theirs[name].axis().labels()
-        curves = "effS", "effB", "effBvsS", "rejBvsS", "trainingRejBvsS"
+            assert ours[name].axis(0).labels() == theirs[name].axis(0).labels()
+        curves = "effS", "effB", "effBvsS", "rejBvsS"
         for name in "S", "B", "Train_S", "Train_B", *curves:
             one, other = (f[f"Method_Fisher/Fisher/MVA_Fisher_{name}"] for f in (ours, theirs))
             np.testing.assert_allclose(one.axis().edges(), other.axis().edges(), atol=1e-4)
             np.testing.assert_allclose(one.values(), other.values(), atol=0.02, err_msg=name)
+        area = ours["Method_BDT/BDT/MVA_BDT_trainingRejBvsS"].values().mean()
+        assert area == pytest.approx(factory.results()["BDT"].training.roc_area, abs=0.002)
         one, other = (f["InputVariables_Id/y__Signal_Id"] for f in (ours, theirs))
         assert one.title == other.title
         assert one.values(flow=True).sum() == pytest.approx(other.values(flow=True).sum())
@@ -73,7 +76,7 @@ def test_tmvas_macros_draw_the_file(run_root):
     assert {path.stem for path in Path("dataset/plots").glob("*.png")} >= {
         *("mva_BDT", "mva_Fisher", "overtrain_BDT", "overtrain_Fisher"),
         *("effBvsS", "rejBvsS", "invBeffvsSeff", "variables_id_c1", "variables_gauss_deco_c1"),
-        *("CorrelationMatrixS", "CorrelationMatrixB", "correlationscatter_x_Id_c1"),
+        *("CorrelationMatrixS", "CorrelationMatrixB", "correlationscatter_x__Id_c1"),
     }
 
 
