@@ -1,6 +1,6 @@
 """A classifier's figures of merit on the test and training samples, and how they compare."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from pytmva._arrays import Array, Bools
@@ -17,8 +17,6 @@ class Scored(NamedTuple):
     scores: Array
     is_signal: Bools
     weights: Array
-    working_points: RocCurve | None = None
-    """The curve to report, for a method whose selections are not cuts on its scores."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +39,9 @@ class Performance(Figures):
 
     @classmethod
     def of(cls, sample: Scored) -> "Performance":
-        scores, is_signal, weights, working_points = sample
+        scores, is_signal, weights = sample
         scan = CutScan.of(scores, is_signal, weights)
-        roc = working_points or scan.roc
+        roc = scan.roc
         separation, separation_error = separations_with_errors(scores[:, None], is_signal, weights)
         distance, distance_error = significance(scores, is_signal, weights)
         errors = Figures(
@@ -52,8 +50,15 @@ class Performance(Figures):
             separation_error.item(),
             distance_error,
         )
-        efficiencies = {level: roc.signal_efficiency_at(level) for level in BACKGROUND_EFFICIENCIES}
-        return cls(roc.area(), efficiencies, separation.item(), distance, errors, roc, scan)
+        return cls(roc.area(), _efficiencies(roc), separation.item(), distance, errors, roc, scan)
+
+    def with_curve(self, roc: RocCurve) -> "Performance":
+        """Report another curve, for a method whose selections are not cuts on its scores."""
+        return replace(self, roc_area=roc.area(), efficiencies=_efficiencies(roc), roc=roc)
+
+
+def _efficiencies(roc: RocCurve) -> dict[float, float]:
+    return {level: roc.signal_efficiency_at(level) for level in BACKGROUND_EFFICIENCIES}
 
 
 @dataclass(frozen=True)

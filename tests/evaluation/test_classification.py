@@ -17,7 +17,7 @@ def gaussians(count, seed, shift=1.0):
 
 
 def test_curve_and_area_match_scikit_learn_with_ties_and_weights():
-    scores, is_signal, *_ = gaussians(3000, 1)
+    scores, is_signal, _ = gaussians(3000, 1)
     scores, weights = scores.round(1), np.random.default_rng(2).exponential(size=3000)
     curve = RocCurve.of(scores, is_signal, weights)
     expected = roc_curve(is_signal, scores, sample_weight=weights, drop_intermediate=False)
@@ -62,7 +62,7 @@ def test_a_constant_score_is_exactly_a_coin_toss():
 
 
 def test_perfect_separation_is_exactly_one():
-    scores, is_signal, *_ = gaussians(1000, 5, shift=100)
+    scores, is_signal, _ = gaussians(1000, 5, shift=100)
     performance = Performance.of(Scored(scores, is_signal, np.linspace(0.1, 3, 1000)))
     assert (performance.roc_area, *performance.efficiencies.values()) == (1, 1, 1, 1)
     assert performance.separation == pytest.approx(1)
@@ -85,7 +85,7 @@ def test_events_cancelled_by_negative_weights_leave_no_trace():
 
 def test_an_impossible_background_efficiency_is_refused():
     with pytest.raises(ValueError, match="not from 0 to below 1"):
-        RocCurve.of(*gaussians(10, 0)[:3]).signal_efficiency_at(10)
+        RocCurve.of(*gaussians(10, 0)).signal_efficiency_at(10)
 
 
 def test_overtraining_check_is_close_to_scipys_unbinned_one():
@@ -107,7 +107,7 @@ WEIGHTS = {
 
 
 def weighted(count, rng, weights, decimals):
-    scores, is_signal, *_ = gaussians(count, rng)
+    scores, is_signal, _ = gaussians(count, rng)
     return Scored(scores.round(decimals), is_signal, WEIGHTS[weights](rng, scores))
 
 
@@ -146,12 +146,12 @@ def test_errors_match_the_spread_of_repeated_samples(weights, decimals):
 
 def test_a_methods_own_working_points_replace_the_curve_of_its_scores():
     curve = RocCurve(np.arange(3.0), np.array([0, 0.8, 1]), np.array([0, 0.1, 1]))
-    performance = Performance.of(gaussians(100, 0)._replace(working_points=curve))
+    performance = Performance.of(gaussians(100, 0)).with_curve(curve)
     assert (performance.roc_area, performance.efficiencies[0.1]) == pytest.approx((0.85, 0.8))
 
 
 def test_separation_ignores_outliers_and_units():
-    x, is_signal, weights, _ = gaussians(5000, 11)
+    x, is_signal, weights = gaussians(5000, 11)
     spoilt = np.append(1e6, x[1:])
     found = separations(np.column_stack([x, spoilt, x * 1e-9, np.exp(3 * x)]), is_signal, weights)
     np.testing.assert_allclose(found, found[0], atol=0.002)
