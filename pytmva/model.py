@@ -10,12 +10,15 @@ from pytmva._threads import parallel_map, slices
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError
 from pytmva.packed import PackedModel, restore_targets
+from pytmva.predictors.density_ratio import DensityRatio
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
+from pytmva.predictors.neighbours import Neighbours
 from pytmva.predictors.network import Network
+from pytmva.predictors.range_search import RangeSearch
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = Forest | Linear | Network
+AnyPredictor = DensityRatio | Forest | Linear | Neighbours | RangeSearch | Network
 
 _EVENTS_PER_TASK = 8192
 
