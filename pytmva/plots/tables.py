@@ -91,7 +91,7 @@ def cuts(selections: Selections) -> Table:
     """List the cuts that keep round shares of the signal, and the best for each figure."""
     scan, levels = selections.scan, (0.9, 0.7, 0.5, 0.3, 0.1)
     places = np.maximum.accumulate(scan.signal.share).searchsorted(levels)
-    names = [f"{level:.0%} of the signal" for level in levels]
+    names = [f"Signal efficiency ≥ {level:.0%}" for level in levels]
     rows = [
         *zip(names, selections.beyond(list(map(scan.round_cut, places))), strict=True),
         *((f"Best {figure}", selections.best(figure)) for figure in FIGURES),
