@@ -55,10 +55,16 @@ class Passing(NamedTuple):
     squares: Float64s
     """The sum of the squared weights, in units in which the weights sum to 1."""
 
-    def error(self, at: Array | int | slice = slice(None)) -> Float64s:
-        """Return the standard error of the share; for equal weights it is the binomial one."""
-        share, passed = self.share[at], self.squares[at]
-        return np.sqrt(passed * (1 - share) ** 2 + (self.squares[-1] - passed) * share**2)
+    def error(self, at: Array | int, part: float = 1.0) -> Float64s:
+        """Return the standard error of the share; for equal weights it is the binomial one.
+
+        Of the events that only just pass, `part` is taken.
+        """
+        before = np.maximum(np.asarray(at) % len(self.share) - 1, 0)
+        share = self.share[before] + part * (self.share[at] - self.share[before])
+        above, tied = self.squares[before], self.squares[at] - self.squares[before]
+        below = self.squares[-1] - self.squares[at]
+        return np.sqrt(above * (1 - share) ** 2 + tied * (part - share) ** 2 + below * share**2)
 
 
 class CutScan(NamedTuple):
@@ -115,9 +121,10 @@ class CutScan(NamedTuple):
     def signal_efficiency_error(self, background_efficiency: float) -> float:
         """Count the signal that passes, and also how far the background leaves the cut open."""
         at = int(np.argmax(self.background.share > background_efficiency))
-        reach = background_efficiency + self.background.error(at) * np.array([-1, 1])
+        part = np.interp(background_efficiency, self.background.share[at - 1 : at + 1], (0, 1))
+        reach = background_efficiency + self.background.error(at, part) * np.array([-1, 1])
         low, high = map(self.roc.signal_efficiency_at, reach.clip(0, np.nextafter(1, 0)))
-        return float(np.hypot(self.signal.error(at), (high - low) / 2))
+        return float(np.hypot(self.signal.error(at, part), (high - low) / 2))
 
 
 def _summing(scores: Array) -> tuple[Float64s, Callable[[Array], Float64s]]:
