@@ -18,7 +18,7 @@ from pytmva._jit import inner
 from pytmva.numerics.intrinsics import LANES, _inline, _vector_at, prefetch
 
 HALF = LANES // 2
-"""`gather` needs the length of a table's rows to be a multiple of this."""
+"""`gather` reads and writes as if a table's rows were a multiple of this long."""
 
 _WORD, _INDEX = ir.IntType(32), ir.IntType(64)
 _ROW, _HALF_ROW = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.FloatType(), HALF)
@@ -42,7 +42,10 @@ def stack_array(_: Any, length: Any) -> Any:
         data = cgutils.alloca_once(builder, ir.FloatType(), size=length.literal_value)
         data.align = _CACHE_LINE
         array = context.make_array(kind)(context, builder)
-        context.populate_array(array, data, [_INDEX(length.literal_value)], [_INDEX(4)], 4, None)
+        shape, size = [_INDEX(length.literal_value)], _INDEX(4)
+        context.populate_array(
+            array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None
+        )
         return array._getvalue()
 
     return kind(length), generate

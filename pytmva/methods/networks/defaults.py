@@ -1,0 +1,49 @@
+"""What the size of the sample suggests, for options that are not given."""
+
+import math
+from typing import NamedTuple
+
+REFIT_BELOW = 100_000
+
+_MEDIUM, _LARGE = 50_000, 400_000
+_LEAST_STEPS = 6000
+
+
+class Restraint(NamedTuple):
+    weight_decay: float
+    dropout: float
+
+
+OWN_LAYERS = Restraint(0.01, 0)
+"""For layers that the user chose, which are mostly small enough to need little restraint."""
+
+
+def hidden_layers(events: int) -> tuple[int, ...]:
+    return (128 if events < _LARGE else 256), 32
+
+
+def rate(events: int) -> float:
+    """Return Adam's, at the peak of its cycle."""
+    return 0.01 if events < _LARGE else 0.005
+
+
+def batch_size(events: int) -> int:
+    return 128 if events < _MEDIUM else 256 if events < _LARGE else 512
+
+
+def epochs(events: int) -> int:
+    steps = max(1, events // batch_size(events))
+    return min(max(math.ceil(_LEAST_STEPS / steps), 20 if events < _LARGE else 10), 1000)
+
+
+def hold_out(events: int) -> float:
+    return min(0.2, max(20_000 / events, 0.02))
+
+
+def restraints(events: int) -> list[Restraint]:
+    """Return what is worth trying, the safest first. In a small sample the best varies widely."""
+    if events >= _LARGE:
+        return [Restraint(round(30 / math.sqrt(events), 3), 0)]
+    if events >= _MEDIUM:
+        return [Restraint(0.1, 0), Restraint(0.02, 0)]
+    return [Restraint(0.05, 0.2), Restraint(0.05, 0), Restraint(0.3, 0)]
