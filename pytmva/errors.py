@@ -3,9 +3,12 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _NOT_USERS = {"pytmva", "functools", "contextlib"}
+_noted: ContextVar[list[str]] = ContextVar("noted")
 
 
 class PytmvaError(ValueError):
@@ -36,8 +39,19 @@ class PytmvaWarning(UserWarning):
     """Input that can be used, but probably is not what was meant."""
 
 
+@contextmanager
+def noting_warnings(messages: list[str]) -> Iterator[None]:
+    """Also append our warnings to a list, whether or not the user's filters show them."""
+    token = _noted.set(messages)
+    try:
+        yield
+    finally:
+        _noted.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a `PytmvaWarning` that points at the user's line rather than ours."""
+    _noted.get([]).append(message)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_USERS:
         frame, level = frame.f_back, level + 1

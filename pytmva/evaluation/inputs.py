@@ -91,7 +91,7 @@ class Inputs:
         with serial_blas():
             classes = Classes(*class_moments(self._values, self._is_signal, weights))
         events = min(by_class(effective_count, self._is_signal, weights))
-        found: Array = np.flatnonzero(classes._differ_only_in_width(events))
+        found: Array = np.flatnonzero(classes.differ_only_in_width(events))
         return {self.labels[index]: float(classes.mean[index]) for index in found}
 
     def index(self, label: str) -> int:

@@ -22,7 +22,7 @@ class Classes(NamedTuple):
         is_signal = sample.classes == data.signal_class
         classes = cls(*class_moments(sample.values, is_signal, sample.weights))
         events = min(effective_count(sample.weights[rows]) for rows in (is_signal, ~is_signal))
-        for index in np.flatnonzero(classes._differ_only_in_width(events)):
+        for index in np.flatnonzero(classes.differ_only_in_width(events)):
             label = data.variables[index].label
             log.info(
                 f"The classes differ in the width of {label} but hardly in its mean, so a linear "
@@ -53,7 +53,7 @@ class Classes(NamedTuple):
         """The covariance of the two class means."""
         return self.share_product * np.outer(self.difference, self.difference)
 
-    def _differ_only_in_width(self, events: float) -> Bools:
+    def differ_only_in_width(self, events: float) -> Bools:
         narrow, wide = np.sort(np.abs([self.signal.variance, self.background.variance]), axis=0)
         # The margins in 1 / events keep the fluctuations of a small sample out of both tests.
         same_mean = np.square(self.difference) < (narrow + wide) * (0.005 + 9 / events)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from pytmva import log
-from pytmva.errors import OptionError, PytmvaError, suggest, warn
+from pytmva.errors import OptionError, PytmvaError, noting_warnings, suggest, warn
 from pytmva.evaluation.classification import Evaluation, Performance
 from pytmva.evaluation.distributions import ByClass
 from pytmva.methods.registry import METHODS
@@ -75,7 +75,7 @@ class Factory:
                 study.prepare(self._options.chains())
             for study in self._studies.values():
                 for method in study.untrained:
-                    with failures.kept(method), study.noting_warnings():
+                    with failures.kept(method), noting_warnings(study.warned):
                         self._train(study.trainer, method)
                 self._print_rankings(study)
         failures.raise_any("Training")
@@ -144,7 +144,7 @@ class Factory:
         study = self._study(loader)
         if not study.trained:
             raise PytmvaError(NOTHING_TRAINED)
-        with study.noting_warnings():
+        with noting_warnings(study.warned):
             results = self.results(loader)
         return self._report(study, results)
 

@@ -1,13 +1,12 @@
 """What the Factory keeps for each loader, and the errors that it holds back."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pytmva import log
-from pytmva.errors import PytmvaError, PytmvaWarning
+from pytmva.errors import PytmvaError, noting_warnings
 from pytmva.evaluation.inputs import Inputs
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod
@@ -68,7 +67,7 @@ class Study:
     def prepare(self, chains: Sequence[str]) -> None:
         """Read and check the events. If they have changed, every method must be trained anew."""
         earlier = len(self.warned)
-        with self.noting_warnings():
+        with noting_warnings(self.warned):
             dataset = self.loader.dataset()
             if self._trainer is None or self._trainer.dataset is not dataset:
                 del self.warned[:earlier]
@@ -83,20 +82,6 @@ class Study:
         """Return what `get` gives for each trained method, by title, where it succeeds."""
         results = {}
         for method in self.trained:
-            with failures.kept(method), self.noting_warnings():
+            with failures.kept(method), noting_warnings(self.warned):
                 results[method.title] = get(method)
         return results
-
-    @contextmanager
-    def noting_warnings(self) -> Iterator[None]:
-        """Keep for the report each of our warnings that is shown."""
-        show = warnings.showwarning
-
-        def note(message: Any, category: type[Warning], *where: Any) -> None:
-            if issubclass(category, PytmvaWarning):
-                self.warned.append(str(message))
-            show(message, category, *where)
-
-        with warnings.catch_warnings():
-            warnings.showwarning = note  # type: ignore[assignment]
-            yield
