@@ -1,6 +1,16 @@
 """The methods that XML is read and written for, by `Model.method`."""
 
-from pytmva.tmva.xml import forest, linear, neighbours, network, range_search
+from pytmva.tmva.xml import (
+    cuts,
+    forest,
+    hmatrix,
+    likelihood,
+    linear,
+    neighbours,
+    network,
+    range_search,
+    svm,
+)
 from pytmva.tmva.xml.base import Format
 
 FORMATS = {
@@ -17,4 +27,8 @@ FORMATS = {
     "Perceptron": Format(None, network.write_mlp),
     "DL": Format(network.read_dl, network.write_dl),
     "DNN": Format(None, network.write_dl),
+    "Cuts": Format(cuts.read_cuts, cuts.write_cuts),
+    "HMatrix": Format(hmatrix.read_hmatrix, hmatrix.write_hmatrix),
+    "Likelihood": Format(likelihood.read_likelihood, likelihood.write_likelihood),
+    "SVM": Format(svm.read_svm, svm.write_svm),
 }
