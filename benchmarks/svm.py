@@ -3,6 +3,7 @@
 import time
 import tracemalloc
 from collections.abc import Iterator
+from typing import Any
 
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
@@ -27,8 +28,8 @@ def rows() -> Iterator[Row]:
     yield at_least("SVM with no options on `higgs7`", booked.GetROCIntegral(), "TMVA 0.6650", 0.758)
     yield from against_baselines(["SVM"])
 
-    samples = booked.trained.dataset.data.training, booked.trained.dataset.test
-    higgs = [(booked.model.transforms.apply(s.values), s.classes == 0) for s in samples]
+    higgs, tutorial = _transformed(booked), _transformed(train(setup_loader("tutorial"), "SVM"))
+    yield from _against_libsvm("`tutorial`", *tutorial, cost=1, gamma=0.25)
     yield from _against_libsvm("`higgs7`", *higgs, cost=1, gamma=0.15)
     yield from _against_libsvm("`higgs7`", *higgs, cost=10, gamma=0.15)
     x, y = toy(15_000)
@@ -36,6 +37,12 @@ def rows() -> Iterator[Row]:
     training, test = (x[:10_000], y[:10_000]), (x[10_000:], y[10_000:])
     yield from _against_libsvm("10k x 28 events", training, test, cost=1, gamma=0.03)
     yield from _large()
+
+
+def _transformed(booked: Any) -> list[tuple]:
+    """Return the training and test events as the SVM sees them, without their weights."""
+    samples = booked.trained.dataset.data.training, booked.trained.dataset.test
+    return [(booked.model.transforms.apply(s.values), s.classes == 0) for s in samples]
 
 
 def _against_libsvm(

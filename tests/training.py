@@ -4,11 +4,12 @@ import numpy as np
 from scipy.special import expit
 
 from pytmva import log
-from pytmva.data.sample import Sample, TrainingData
+from pytmva.data.sample import Dataset, Sample, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
 from pytmva.tmva.option_strings import parse_options
+from pytmva.training import Trainer
 
 SHIFT = np.array([1.0, 0.6, 0.3])
 
@@ -33,3 +34,15 @@ def fit(kind, options, x, y, weights=None, validation=None, tmva_defaults=False)
         parsed = parse_options(method.options, options, tmva_defaults=tmva_defaults)
         fitted = method.fit(TrainingData(variables, ("Signal", "Background"), sample, held), parsed)
     return Model(kind, kind, variables, fitted.predictor), fitted
+
+
+def trained(kind, options, x, y, weights=None, test=None):
+    """Go through the Trainer, which applies VarTransform. `test` is (variables, is-signal)."""
+    test_x, test_y = test or gaussians(4000, seed=99)
+    sample, variables = Sample.of(x, ~y, weights), [f"x{j}" for j in range(x.shape[1])]
+    data = TrainingData(
+        tuple(map(Variable.parse, variables)), ("Signal", "Background"), sample, sample[:0]
+    )
+    with log.styled(log.Style(silent=True)):
+        trainer = Trainer(Dataset("", data, Sample.of(test_x, ~test_y)))
+        return trainer.train(kind, kind, parse_options(METHODS[kind].options, options))

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pytmva._arrays import Float64s
 from pytmva.data.sample import TrainingData
-from pytmva.methods.base import Fit, Method, MethodOptions
-from pytmva.methods.shuffling import rank_by_shuffling
-from pytmva.numerics.statistics import class_moments, inverse, moments
+from pytmva.methods.base import Fit, Method, MethodOptions, Ranking
+from pytmva.numerics.statistics import Moments, class_moments, inverse, moments
 from pytmva.options import option
 from pytmva.predictors.chi_squares import ChiSquares
 from pytmva.transforms.chain import Chain
@@ -35,7 +35,15 @@ def fit(data: TrainingData, options: HMatrixOptions) -> Fit:
         np.array([own.mean for own in classes]),
         np.array([inverse(own.covariance + floor, own.mean) for own in classes]),
     )
-    return Fit(predictor, options, rank_by_shuffling(predictor, data))
+    losses = sum(map(_divergence_lost, predictor.means, predictor.inverses, classes[::-1]))
+    return Fit(predictor, options, Ranking("divergence lost without it", np.asarray(losses)))
+
+
+def _divergence_lost(mean: Float64s, inverse: Float64s, other: Moments) -> Float64s:
+    """Return half the excess chi-square that each variable adds for events of the other class."""
+    spread = other.covariance + np.outer(other.mean - mean, other.mean - mean)
+    added, own = (inverse @ spread * inverse).sum(axis=1), inverse.diagonal()
+    return (np.divide(added, own, out=np.ones_like(own), where=own > 0) - 1) / 2
 
 
 HMATRIX = Method(HMatrixOptions, fit)

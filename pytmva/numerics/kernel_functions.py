@@ -52,7 +52,19 @@ def kernel_matrix(function: Kernel, rows: Float32s, columns: Float32s) -> Float3
     blocks = _in_blocks(columns)
     matrix = np.empty((len(rows), len(blocks), _BLOCK), np.float32)
     _fill_matrix(function, blocks, rows, matrix)
-    return np.ascontiguousarray(matrix.reshape(len(rows), -1)[:, : len(columns)])
+    return np.ascontiguousarray(matrix.reshape(len(rows), len(blocks) * _BLOCK)[:, : len(columns)])
+
+
+def slopes(function: Kernel, vectors: Float32s, coefficients: Float64s, at: Float32s) -> Float64s:
+    """Return the gradient of a weighted sum of kernels at some events."""
+    if function.shape == POLYNOMIAL:
+        lower = kernel_matrix(function._replace(order=function.order - 1), at, vectors)
+        return function.order * function.scales * (lower * coefficients @ vectors)
+    matrix = kernel_matrix(function, at, vectors)
+    if function.shape == SIGMOID:
+        return function.scales * ((1 - np.square(matrix)) * coefficients @ vectors)
+    terms = matrix * coefficients
+    return 2 * function.scales * (terms @ vectors - terms.sum(axis=1)[:, None] * at)
 
 
 def _in_blocks(rows: Array) -> Array:
@@ -87,8 +99,8 @@ def _fill_block(function: Kernel, vectors: Float32s, x: Float32s, out: Float32s)
             out[k] = float32(1) - float32(2) / (exp32(float32(2) * sums[k]) + float32(1))
         return
     for k in range(_BLOCK):
-        out[k] = sums[k]
-    for _ in range(function.order - 1):
+        out[k] = 1
+    for _ in range(function.order):
         for k in range(_BLOCK):
             out[k] *= sums[k]
 

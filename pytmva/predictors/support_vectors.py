@@ -41,6 +41,8 @@ class SupportVectors(Predictor, frozen=True, tag="support vectors"):
         require("coefficients", self.coefficients, np.float64, len(self.vectors))
         if shape not in (GAUSSIAN, POLYNOMIAL, SIGMOID) or not 1 <= order <= MAX_ORDER:
             raise ValueError(f"the kernel is unknown, or its order is not from 1 to {MAX_ORDER}")
+        if shape == GAUSSIAN and (scales < 0).any():
+            raise ValueError("a Gaussian kernel's gamma is negative")
         numbers = scales, theta, self.vectors, self.coefficients, self.offset
         if not all(np.isfinite(part).all() for part in numbers):
             raise ValueError("a support vector or a parameter of the kernel is not finite")

@@ -13,7 +13,6 @@ from pytmva.transforms.cumulative import GRID_BINS, Curve, on_grid, straight_lin
 Interpolation = Literal["Spline0", "Spline1", "Spline2", "Spline3", "Spline5", "KDE"]
 Border = Literal["None", "Renorm", "Mirror"]
 
-MAX_BINS = 100_000
 MAX_SMOOTHING = 1000
 
 
@@ -41,7 +40,7 @@ def density(edges: Float64s, counts: Array, recipe: Recipe, as_tmva: bool) -> Fl
     if recipe.interpolation == "Spline0":
         return heights.astype(np.float32)
     if len(heights) < 3:
-        return on_grid(edges, heights, straight_lines if len(heights) == 2 else np.interp)
+        return on_grid(edges, heights, lambda centres, y, x: np.interp(x, centres, y))
     curves: dict[str, Curve] = {
         "Spline1": straight_lines,
         "Spline2": lambda *points: _parabolas(*points, np.float32 if as_tmva else np.float64),
@@ -49,6 +48,15 @@ def density(edges: Float64s, counts: Array, recipe: Recipe, as_tmva: bool) -> Fl
         "Spline5": lambda *points: _spline(*points, degree=5),
     }
     return on_grid(edges, heights, curves[recipe.interpolation])
+
+
+def effort(bins: int, recipe: Recipe) -> int:
+    """Return about how many evaluations of a kernel a density takes as long as."""
+    if recipe.interpolation == "KDE":
+        return bins * (GRID_BINS + bins)
+    varying = recipe.most_smoothing > recipe.least_smoothing
+    passes = MAX_SMOOTHING if varying else max(recipe.least_smoothing, 0)
+    return 20 * (GRID_BINS + passes * (bins + 1000))
 
 
 def _passes(heights: Float64s, least: int, most: int) -> list[int]:

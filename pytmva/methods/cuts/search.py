@@ -18,6 +18,7 @@ from pytmva.methods.cuts.tally import Tally, adopt, move
 from pytmva.numerics.hashing import random_unit
 
 _TRIALS_PER_VARIABLE = 16
+_CHEAP_EVENTS = 2000  # a smaller sample is rougher, and can afford more trials
 _HEAT = 0.15  # the first temperature, in statistical errors of the background
 _IMPOSSIBLE = 2**62
 
@@ -39,7 +40,8 @@ def best_boxes(
     The box is tightened from level to level, and then loosened again, to carry back what it found.
     A target that is out of reach gets the loosest box.
     """
-    n_bins, trials = tally.box[:, 1].copy(), _TRIALS_PER_VARIABLE * len(movable)
+    n_bins, effort = tally.box[:, 1].copy(), min(1 + _CHEAP_EVENTS / len(tally.weights), 8)
+    trials = int(_TRIALS_PER_VARIABLE * effort) * len(movable)
     boxes = np.repeat(tally.box[None], len(targets), axis=0)
     kept = np.repeat(tally.inside[None], len(targets), axis=0)
     background = tally.weights[tally.sides == 1].astype(np.float64)

@@ -1,5 +1,7 @@
 """The projective likelihood, or naive Bayes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pytmva import log
@@ -48,6 +50,9 @@ def fit(data: TrainingData, options: LikelihoodOptions) -> Fit:
             advance(1)
     if idle := [name for name, has_effect in used.items() if not has_effect]:
         warn(f"With the other options of this Likelihood, these have no effect: {', '.join(idle)}.")
+
+    if options.given:
+        options = replace(options, interpolation=options.interpolation or "Spline2")
 
     predictor = Marginals(count, (chains[0], chains[1]), tuple(marginals), options.logit)
     return Fit(predictor, options, rank_by_shuffling(predictor, data))

@@ -15,7 +15,7 @@ from pytmva.transforms.histogram_pdf import density
 
 _QUANTILE_BINS = 400
 _WIDTHS = [math.inf, *np.geomspace(2, 0.02, 12).tolist()]
-_SPIKE_SHARE = 0.02
+_SPIKE_SHARE = 0.01
 _SPIKE_EVENTS = 10
 _FAINTEST = 1e-12  # of the tallest bin; an empty one would overrule every other variable
 

@@ -6,9 +6,11 @@ from typing import Literal
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions
 from pytmva.options import option
-from pytmva.transforms.histogram_pdf import MAX_BINS, MAX_SMOOTHING, Border, Interpolation, Recipe
+from pytmva.transforms.cumulative import GRID_BINS
+from pytmva.transforms.histogram_pdf import MAX_SMOOTHING, Border, Interpolation, Recipe
 
 _KDE_RESOLUTION = 5  # TMVA gives a kernel estimate so many times the bins
+_MOST_BINS, _MOST_KDE_BINS = GRID_BINS, 2000  # more would only cost time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,15 +28,15 @@ class LikelihoodOptions(MethodOptions):
     bins: int | None = option(
         "Nbins",
         None,
-        "The number of bins, or a fifth of it for KDE. 0 leaves it to NAvEvtPerBin.",
+        "The number of bins, or for KDE a fifth of it, up to 400. 0 leaves it to NAvEvtPerBin.",
         at_least=0,
-        at_most=MAX_BINS // _KDE_RESOLUTION,
+        at_most=_MOST_BINS,
         per_class=True,
     )
     events_per_bin: int | None = option(
         "NAvEvtPerBin",
         None,
-        "Events of the smaller class for each bin; 50 if not given.",
+        "Events of the smaller class for each bin. If not given, 50, with at least 8 bins.",
         at_least=1,
         per_class=True,
     )
@@ -102,8 +104,9 @@ class LikelihoodOptions(MethodOptions):
         return least, most
 
     def bins_for(self, events: int) -> int:
-        bins = self.bins or max(1, events // (self.events_per_bin or 50))
-        return min(bins * (_KDE_RESOLUTION if self.interpolation == "KDE" else 1), MAX_BINS)
+        fitting = events // self.events_per_bin if self.events_per_bin else max(events // 50, 8)
+        bins = self.bins or min(max(1, fitting), _MOST_BINS)
+        return min(bins * _KDE_RESOLUTION, _MOST_KDE_BINS) if self.interpolation == "KDE" else bins
 
     @property
     def recipe(self) -> Recipe:

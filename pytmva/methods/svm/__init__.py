@@ -5,14 +5,17 @@ import numpy as np
 from pytmva import log
 from pytmva.data.sample import TrainingData
 from pytmva.errors import warn
-from pytmva.methods.base import Fit, Method
-from pytmva.methods.shuffling import rank_by_shuffling
+from pytmva.methods.base import Fit, Method, Ranking
 from pytmva.methods.svm.dual import solve_dual
 from pytmva.methods.svm.landmarks import solve_on_landmarks
 from pytmva.methods.svm.options import SVMOptions
 from pytmva.methods.svm.problem import Events
 from pytmva.methods.svm.tuning import kernel_of, tuned
+from pytmva.numerics.kernel_functions import slopes
+from pytmva.numerics.statistics import moments
 from pytmva.predictors.support_vectors import SupportVectors
+
+_RANKING_EVENTS = 250  # or up to twice as many
 
 
 def fit(data: TrainingData, options: SVMOptions) -> Fit:
@@ -42,7 +45,16 @@ def fit(data: TrainingData, options: SVMOptions) -> Fit:
     if options.kernel == "Linear":  # the sum of the support vectors does the work of them all
         vectors, coefficients = (coefficients @ vectors)[None].astype(np.float32), np.ones(1)
     predictor = SupportVectors(len(data.variables), function, vectors, coefficients, offset)
-    return Fit(predictor, options, rank_by_shuffling(predictor, data), history)
+    return Fit(predictor, options, _ranking(predictor, events), history)
+
+
+def _ranking(machine: SupportVectors, events: Events) -> Ranking:
+    """How far the output typically moves when a variable does so by its standard deviation."""
+    rows = slice(None, None, max(1, len(events.labels) // _RANKING_EVENTS))
+    values, weights = events.values[rows], events.weights[rows]
+    gradients = slopes(machine.kernel, machine.vectors, machine.coefficients, values)
+    squares = np.average(np.square(gradients), axis=0, weights=weights)
+    return Ranking("slope times width", np.sqrt(squares * moments(values, weights).variance))
 
 
 SVM = Method(SVMOptions, fit)

@@ -6,85 +6,114 @@ matrix is that of those few. The unknowns are alpha times the label.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pytmva import log
-from pytmva._arrays import Bools, Float32s, Float64s, Integers
+from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
 from pytmva.errors import DataError
 from pytmva.methods.svm.problem import Events, Solution
 from pytmva.numerics.kernel_functions import Expansion, Kernel, kernel_matrix
 
-_WORKING_SET = 512
-_STEPS_PER_ROUND = 10 * _WORKING_SET
+_FRESH, _RETAINED = 512, 384  # events in a round
+_LEAST_ROUNDS = 10  # in a pass
+_STEPS_PER_ROUND = 10_000
 _FLAT = 1e-12  # the least curvature, for equal events and kernels that are not positive definite
 _INDEX_BITS, _MAGNITUDE_BITS, _NO_KEY = 2**12 - 1, 2**63 - 1, -(2**63)
 _GAP_LEFT = 0.1  # of a round's first gap; more precision would be undone by the next round
+
+
+class _State(NamedTuple):
+    values: Float32s
+    coefficients: Float64s
+    residuals: Float64s
+    """Label minus output, without the offset."""
+    lower: Float64s
+    upper: Float64s
+
+    def part(self, rows: Array) -> "_State":
+        return _State(*(array[rows] for array in self))
+
+    @property
+    def free(self) -> Bools:
+        return (self.lower < self.coefficients) & (self.coefficients < self.upper)
+
+    def pressures(self) -> tuple[Float64s, Float64s]:
+        """Return the residuals of those that can rise, and fall. They part at the optimum."""
+        return (
+            np.where(self.coefficients < self.upper, self.residuals, -np.inf),
+            np.where(self.coefficients > self.lower, self.residuals, np.inf),
+        )
+
+    def take_up(self, rows: Array, part: "_State", function: Kernel) -> Expansion:
+        """Copy a part's coefficients, and return the change in the output."""
+        changes = part.coefficients - self.coefficients[rows]
+        self.coefficients[rows] = part.coefficients
+        return Expansion.of(function, part.values[changes != 0], changes[changes != 0])
 
 
 def solve_dual(
     events: Events, function: Kernel, cost: float, tolerance: float, passes: int
 ) -> Solution:
     bounds = events.labels * events.weights * cost
-    lower, upper = np.minimum(bounds, 0), np.maximum(bounds, 0)
-    coefficients = np.zeros(len(bounds))
-    residuals = events.labels.copy()  # label minus output, without the offset
-    recent: Integers = np.empty(0, np.intp)
-    rounds = passes * math.ceil(2 * len(bounds) / _WORKING_SET)
+    state = _State(
+        events.values, 0 * bounds, events.labels.copy(), bounds.clip(max=0), bounds.clip(min=0)
+    )
+    rounds = max(_LEAST_ROUNDS, math.ceil(len(bounds) / _FRESH))
     with log.progress("Solving the dual", 100) as advance:
         shown = 0
-        for _ in range(rounds):
-            rising = np.where(coefficients < upper, residuals, -np.inf)
-            falling = np.where(coefficients > lower, residuals, np.inf)
-            top, bottom = rising.max(), falling.min()
-            if not top - bottom > 2 * tolerance:
+        for remaining in range(passes, -1, -1):
+            rising, falling = state.pressures()
+            top, bottom = float(rising.max()), float(falling.min())
+            converged = top - bottom <= 2 * tolerance
+            if converged or not remaining:
                 break
-            done = int(100 * math.log(max(2 / (top - bottom), 1)) / -math.log(tolerance))
-            advance(max(done - shown, 0))
-            shown = max(done, shown)
+            done = max(shown, int(100 * math.log((top - bottom) / 2) / math.log(tolerance)))
+            advance(done - shown)
+            shown = done
 
-            fresh = np.union1d(_largest(rising), _largest(-falling))
-            chosen = np.union1d(fresh, recent)
-            values, updated = events.values[chosen], coefficients[chosen]
-            matrix = kernel_matrix(function, values, values)
-            if not np.isfinite(matrix).all():
-                raise DataError(
-                    "The SVM's kernel overflows. Scale the variables, as VarTransform=G does."
-                )
-            gap = max(tolerance, _GAP_LEFT * (top - bottom))
-            _optimise(
-                matrix,
-                matrix.diagonal().astype(np.float64),
-                updated,
-                residuals[chosen],
-                lower[chosen],
-                upper[chosen],
-                gap,
-            )
-            changes = updated - coefficients[chosen]
-            coefficients[chosen], moved = updated, changes != 0
-            residuals -= Expansion.of(function, values[moved], changes[moved]).at(events.values)
-            recent = _still_free(
-                chosen, fresh, (lower[chosen] < updated) & (updated < upper[chosen])
-            )
+            active = (rising >= bottom) | (falling <= top)  # the others have no reason to move
+            part = state.part(active)
+            _take_rounds(part, function, tolerance, rounds)
+            change = state.take_up(active, part, function)
+            state.residuals[active] = part.residuals
+            state.residuals[~active] -= change.at(state.values[~active])
 
-    free, support = (lower < coefficients) & (coefficients < upper), coefficients != 0
-    offset = residuals[free].mean() if free.any() else (top + bottom) / 2
-    return Solution(
-        events.values[support], coefficients[support], float(offset), top - bottom <= 2 * tolerance
+    offset = state.residuals[state.free].mean() if state.free.any() else (top + bottom) / 2
+    support = state.part(state.coefficients != 0)
+    return Solution(support.values, support.coefficients, float(offset), converged)
+
+
+def _take_rounds(state: _State, function: Kernel, tolerance: float, rounds: int) -> None:
+    """Take the worst events each time, with the latest that are off their bounds, or it zigzags."""
+    last_chosen = np.zeros(len(state.values))
+    for number in range(1, rounds + 1):
+        rising, falling = state.pressures()
+        gap = rising.max() - falling.min()
+        if gap <= 2 * tolerance:
+            return
+        recent = np.flatnonzero(state.free)
+        recent = recent[_largest(last_chosen[recent], _RETAINED)]
+        for pressure in rising, -falling:
+            last_chosen[_largest(pressure, _FRESH // 2)] = number
+        chosen = last_chosen == number
+        chosen[recent] = True
+
+        part = state.part(np.flatnonzero(chosen))
+        matrix = kernel_matrix(function, part.values, part.values)
+        diagonal = matrix.diagonal().astype(np.float64)
+        if not np.isfinite(diagonal).all():
+            raise DataError("The SVM's kernel overflows. Scale the variables with a VarTransform.")
+        _optimise(matrix, diagonal, *part[1:], max(tolerance, _GAP_LEFT * gap))
+        state.residuals[:] -= state.take_up(chosen, part, function).at(state.values)
+
+
+def _largest(values: Float64s, count: int) -> Integers:
+    return (
+        np.argpartition(values, -count)[-count:] if len(values) > count else np.arange(len(values))
     )
-
-
-def _largest(values: Float64s) -> Integers:
-    count = min(_WORKING_SET // 4, len(values))
-    return np.argpartition(-values, count - 1)[:count]
-
-
-def _still_free(chosen: Integers, fresh: Integers, free: Bools) -> Integers:
-    """Keep events off their bounds for the next round, newest first, or it would zigzag."""
-    candidates = chosen[free]
-    return candidates[np.argsort(~np.isin(candidates, fresh), kind="stable")][:_WORKING_SET]
 
 
 @kernel

@@ -53,6 +53,7 @@ class SVMOptions(MethodOptions):
         0.01,
         "How far an event may be on the wrong side of its margin at the end.",
         at_least=1e-6,
+        below=1,
     )
     most_passes: int = option(
         "MaxIter", 1000, "The most passes over the events, after which it warns.", at_least=1

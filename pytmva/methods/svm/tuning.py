@@ -18,6 +18,7 @@ from pytmva.numerics.statistics import moments
 from pytmva.transforms.requests import parse_chain
 
 _EVENTS_PER_CLASS = 4000
+_MOST_SPLITS = 8
 _COST_STEP, _WIDTH_STEP = 3.0, 2.0
 _MOST_STEPS = 4  # either way from the start
 _LEAST_GAIN = 2e-4  # in ROC area
@@ -53,22 +54,12 @@ def tuned(data: TrainingData, options: SVMOptions) -> tuple[SVMOptions, dict[str
         for c, w in moves
         if (not c or at((c, 0)) != at(here)) and (not w or at((0, w)) != at(here))
     ]
-    samples = _samples(data, options) if moves else None
-    if samples is None:
+    splits = _splits(data, options) if moves else []
+    if not splits:
         return at(here), {}
-    events, validation = Events.of(samples[0], data.signal_class), samples[1]
-    is_signal = validation.classes == data.signal_class
 
     def area(place: _Place) -> float:
-        trial = at(place)
-        assert trial.cost is not None
-        function = kernel_of(trial, len(mean))
-        with log.styled(log.Style(silent=True)):
-            vectors, coefficients, *_ = solve_dual(
-                events, function, trial.cost, _TOLERANCE, _PASSES
-            )
-        outputs = Expansion.of(function, vectors, coefficients).at(validation.values)
-        return RocCurve.of(outputs, is_signal, validation.weights).area()
+        return float(np.mean([_area(at(place), *split, data.signal_class) for split in splits]))
 
     areas: dict[_Place, float] = {}
     while True:
@@ -88,6 +79,15 @@ def tuned(data: TrainingData, options: SVMOptions) -> tuple[SVMOptions, dict[str
         "validation ROC area": np.array(list(areas.values())),
     }
     return at(here), history
+
+
+def _area(options: SVMOptions, events: Events, judged: Sample, signal_class: int) -> float:
+    assert options.cost is not None
+    function = kernel_of(options, events.values.shape[1])
+    with log.styled(log.Style(silent=True)):
+        vectors, coefficients, *_ = solve_dual(events, function, options.cost, _TOLERANCE, _PASSES)
+    outputs = Expansion.of(function, vectors, coefficients).at(judged.values)
+    return RocCurve.of(outputs, judged.classes == signal_class, judged.weights).area()
 
 
 def _completed(
@@ -124,23 +124,26 @@ def _short(number: float) -> float:
     return float(f"{number:.3g}")
 
 
-def _samples(data: TrainingData, options: SVMOptions) -> tuple[Sample, Sample] | None:
-    """Return a limited number of events to fit and to judge on; None if a class has too few."""
-    samples = data.training, data.validation
-    if not len(data.validation):
-        held = held_out(data.training, options.validation_fraction, options.seed)
-        samples = data.training[~held], data.training[held]
-    random = np.random.default_rng(options.seed)
+def _splits(data: TrainingData, options: SVMOptions) -> list[tuple[Events, Sample]]:
+    """Return events to fit and to judge on. A small sample is split several times, against luck."""
+    training, random = (
+        data.training[data.training.weights != 0],
+        np.random.default_rng(options.seed),
+    )
 
     def limited(sample: Sample) -> Sample:
         members = (np.flatnonzero(sample.classes == number) for number in (0, 1))
-        return sample[
-            np.sort(
-                np.concatenate([random.permutation(rows)[:_EVENTS_PER_CLASS] for rows in members])
-            )
-        ]
+        drawn = [random.permutation(rows)[:_EVENTS_PER_CLASS] for rows in members]
+        return sample[np.sort(np.concatenate(drawn))]
 
-    fitted, judged = map(limited, samples)
-    if all((np.bincount(s.classes, s.weights, 2) > 0).all() for s in (fitted, judged)):
-        return fitted, judged
-    return None
+    pairs = [(limited(training), limited(data.validation))]
+    if not len(data.validation):
+        repeats = min(1 + _EVENTS_PER_CLASS // len(training), _MOST_SPLITS)
+        fraction = options.validation_fraction
+        masks = (held_out(training, fraction, options.seed + i) for i in range(repeats))
+        pairs = [(limited(training[~held]), limited(training[held])) for held in masks]
+    return [
+        (Events.of(fitted, data.signal_class), judged)
+        for fitted, judged in pairs
+        if all((np.bincount(s.classes, s.weights, 2) > 0).all() for s in (fitted, judged))
+    ]

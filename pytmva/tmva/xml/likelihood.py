@@ -13,15 +13,16 @@ from pytmva.tmva.xml.markup import Lines, element, joined
 from pytmva.tmva.xml.read_transforms import read_class_chains
 from pytmva.transforms.cumulative import GRID_BINS
 from pytmva.transforms.histogram_pdf import (
-    MAX_BINS,
     MAX_SMOOTHING,
     Border,
     Interpolation,
     Recipe,
     density,
+    effort,
 )
 
 _MAX_VARIABLES = 2500  # each takes 160 kB, however short its text in a file
+_MAX_EFFORT = 10**10
 _TALLEST = 1e25  # lifts the faintest bin above TMVA's floor of 1e-12
 _LARGEST_LOGARITHM = 500  # of a typical event's density; a float64 ends near 700
 
@@ -33,6 +34,9 @@ def read_likelihood(setup: Setup) -> Marginals:
     pdfs = setup.root.all("Weights/PDFDescriptor/PDF")
     if len(pdfs) != 2 * setup.n_inputs:
         raise ValueError(f"it has {len(pdfs)} densities for {setup.n_inputs} variables")
+    sizes = (abs(pdf.one("Histogram").integer("NBins")) for pdf in pdfs)
+    if sum(map(effort, sizes, map(_recipe, pdfs))) > _MAX_EFFORT:
+        raise ValueError("its densities would take minutes to rebuild")
     marginals = tuple(map(_read_pair, pdfs[::2], pdfs[1::2]))
     logit = setup.flag("TransformOutput", False)
     return Marginals(setup.n_inputs, read_class_chains(setup), marginals, logit)
@@ -43,8 +47,8 @@ def _read_pair(signal: Element, background: Element) -> tuple[Marginal, Marginal
 
     def read(pdf: Element) -> Marginal:
         edges, counts = read_histogram(pdf)
-        if not (1 <= len(counts) <= MAX_BINS and edges[0] < edges[-1]):
-            raise ValueError(f"a histogram has no range, or not from 1 to {MAX_BINS} bins")
+        if not edges[0] < edges[-1]:
+            raise ValueError("a histogram has no range")
         heights = density(edges, counts, _recipe(pdf), as_tmva=True)
         if len(heights) != len(counts):
             edges = np.linspace(edges[0], edges[-1], len(heights) + 1)
@@ -63,6 +67,8 @@ def _recipe(pdf: Element) -> Recipe:
     if max(least, most) > MAX_SMOOTHING:
         raise ValueError(f"a density is smoothed over {MAX_SMOOTHING} times")
     adaptive, factor = pdf.integer("KDE_iter") == 2, pdf.number("KDE_finefactor")
+    if adaptive and interpolations[interpolation] == "KDE" and factor <= 0:
+        raise ValueError("a density's KDE_finefactor is not positive")
     return Recipe(interpolations[interpolation], least, most, adaptive, borders[border], factor)
 
 

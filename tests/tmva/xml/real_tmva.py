@@ -21,16 +21,16 @@ for path in sys.argv[1:]:
     for row in np.load(path + ".inputs.npy"):
         buffer[: len(row)] = row
         if analysis == "Classification":
-            scores.append([reader.EvaluateMVA("model")])
+            scores.append([reader.EvaluateMVA("model", SIGNAL_EFFICIENCY)])
         else:
             scores.append(list(getattr(reader, "Evaluate" + analysis)("model")))
     np.save(path + ".scores.npy", np.squeeze(scores))
 """
 
 
-def real_scores(run_root, paths, inputs):
+def real_scores(run_root, paths, inputs, signal_efficiency=0.0):
     """Score each file on its own inputs, all in one process, as ROOT is slow to start."""
     for path, values in zip(paths, inputs, strict=True):
         np.save(f"{path}.inputs.npy", values)
-    run_root(_SCRIPT, *paths)
+    run_root(f"SIGNAL_EFFICIENCY = {signal_efficiency}{_SCRIPT}", *paths)
     return [np.load(f"{path}.scores.npy") for path in paths]
