@@ -109,7 +109,8 @@ def _linear_terms(terms: list[str], steps: Sequence[AnyStep]) -> list[str]:
             low, high = step.low.astype(np.float64), step.high.astype(np.float64)
             centre, matrix = (low + high) / 2, np.diag(2 / (high - low))
         elif isinstance(step, Normalize):
-            centre, matrix = 0 * step.low, np.diag(1 / np.maximum(abs(step.low), abs(step.high)))
+            sizes = np.abs([step.low, step.high]).max(axis=0)
+            centre, matrix = np.zeros(len(columns)), np.diag(1 / sizes)
         table[-1, columns] -= centre
         table[:, columns] = table[:, columns] @ matrix
 

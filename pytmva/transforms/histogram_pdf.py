@@ -1,7 +1,8 @@
 """TMVA's ways from a histogram to a density: smoothing, splines and kernel estimates."""
 
 import math
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -43,9 +44,9 @@ def density(edges: Float64s, counts: Array, recipe: Recipe, as_tmva: bool) -> Fl
         return on_grid(edges, heights, lambda centres, y, x: np.interp(x, centres, y))
     curves: dict[str, Curve] = {
         "Spline1": straight_lines,
-        "Spline2": lambda *points: _parabolas(*points, np.float32 if as_tmva else np.float64),
-        "Spline3": lambda *points: _spline(*points, degree=3),
-        "Spline5": lambda *points: _spline(*points, degree=5),
+        "Spline2": partial(_parabolas, precision=np.float32 if as_tmva else np.float64),
+        "Spline3": partial(_spline, degree=3),
+        "Spline5": partial(_spline, degree=5),
     }
     return on_grid(edges, heights, curves[recipe.interpolation])
 
@@ -112,7 +113,9 @@ def _running_median(y: Float64s, width: int) -> Float64s:
     return result
 
 
-def _parabolas(centres: Float64s, heights: Float64s, x: Float64s, precision: type) -> Float64s:
+def _parabolas(
+    centres: Float64s, heights: Float64s, x: Float64s, precision: type[np.floating[Any]]
+) -> Float64s:
     """Average the parabolas through the three bins on the left and on the right."""
     below = np.searchsorted(centres, x, "right") - 1
     at, places, sizes = (array.astype(precision) for array in (x, centres, heights))

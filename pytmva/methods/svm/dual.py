@@ -34,7 +34,7 @@ class _State(NamedTuple):
     upper: Float64s
 
     def part(self, rows: Array) -> "_State":
-        return _State(*(array[rows] for array in self))
+        return self._make(array[rows] for array in self)
 
     @property
     def free(self) -> Bools:
@@ -153,5 +153,5 @@ def _optimise(
 @inner
 def _key(value: float, index: int) -> int:
     """Return an integer that sorts like `value` and ends in `index`. Maxima of these vectorise."""
-    bits = np.float64(value).view(np.int64)
+    bits = int(np.float64(value).view(np.int64))
     return (bits ^ ((bits >> 63) & _MAGNITUDE_BITS)) & ~_INDEX_BITS | index
