@@ -46,6 +46,8 @@ def best_working_point(model: Model, signal: float, background: float) -> Workin
         )
     boxes = model.boxes
     s, b = (boxes.efficiencies.clip(min=0) * [signal, background]).T
+    if b.any():  # a box without training background has had luck, which large yields would magnify
+        b = b.clip(min=b[b > 0].min())
     found = (boxes.lower < boxes.upper).all(axis=1)  # TMVA leaves some of its boxes empty
     index = int(np.argmax(found * s / np.sqrt(np.where(s > 0, s + b, 1))))
     return _point(msgspec.structs.replace(model, predictor=boxes.only(index)))

@@ -68,6 +68,11 @@ def test_the_stated_efficiencies_are_those_of_the_cuts_under_signed_weights(seed
     assert point.signal_efficiency >= level - 0.0011
 
 
+def test_a_box_that_no_training_background_reached_is_not_taken_to_have_none(model):
+    assert pytmva.working_point(model, 0.01).background_efficiency == 0
+    assert pytmva.best_working_point(model, 100, 1e6).signal_efficiency > 0.06
+
+
 def test_sides_and_ranges_limit_the_cuts():
     x, y = gaussians(2000)
     x[:, 2] *= -1

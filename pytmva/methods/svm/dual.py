@@ -34,7 +34,8 @@ class _State(NamedTuple):
     upper: Float64s
 
     def part(self, rows: Array) -> "_State":
-        return self._make(array[rows] for array in self)
+        arrays: list[Array] = [array[rows] for array in self]
+        return _State(*arrays)
 
     @property
     def free(self) -> Bools:
