@@ -20,6 +20,7 @@ from pytmva.evaluation.working_points import working_point_curve
 from pytmva.methods.base import Fit, MethodOptions, Ranking
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
+from pytmva.predictors.boxes import Boxes
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain, parse_chain
 
@@ -53,13 +54,21 @@ class Trained:
         data, scores, title = self.dataset.data, self.scores, self.model.title
 
         def scored(output: Float64s, sample: Sample) -> Scored:
-            is_signal = sample.classes == data.signal_class
-            curve = working_point_curve(self.model, sample.values, is_signal, sample.weights)
-            return Scored(output, is_signal, sample.weights, curve)
+            return Scored(output, sample.classes == data.signal_class, sample.weights)
 
         result = evaluate(
             scored(scores.test, self.dataset.test), scored(scores.training, data.training)
         )
+        if isinstance(self.model.predictor, Boxes):
+            test, training = (
+                working_point_curve(self.model, sample, data.signal_class)
+                for sample in (self.dataset.test, data.training)
+            )
+            result = replace(
+                result,
+                test=result.test.with_curve(test),
+                training=result.training.with_curve(training),
+            )
         if scores.test.min() == scores.test.max():
             warn(f"{title} gives every test event the score {scores.test[0]:g}.")
         elif result.test.roc_area == 1:

@@ -1,6 +1,6 @@
 """A classifier's figures of merit on the test and training samples, and how they compare."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +20,6 @@ class Scored(NamedTuple):
     scores: Array
     is_signal: Bools
     weights: Array
-    working_points: RocCurve | None = None
-    """The curve to report, for a method whose selections are not cuts on its scores."""
 
 
 @dataclass(frozen=True)
@@ -37,15 +35,22 @@ class Performance:
 
     @classmethod
     def of(cls, sample: Scored) -> "Performance":
-        scores, is_signal, weights, working_points = sample
-        roc = working_points or RocCurve.of(scores, is_signal, weights)
+        roc = RocCurve.of(*sample)
         return cls(
             roc.area(),
-            {level: roc.signal_efficiency_at(level) for level in BACKGROUND_EFFICIENCIES},
-            separations(scores[:, None], is_signal, weights).item(),
-            significance(scores, is_signal, weights),
+            _efficiencies(roc),
+            separations(sample.scores[:, None], sample.is_signal, sample.weights).item(),
+            significance(*sample),
             roc,
         )
+
+    def with_curve(self, roc: RocCurve) -> "Performance":
+        """Report another curve, for a method whose selections are not cuts on its scores."""
+        return replace(self, roc_area=roc.area(), efficiencies=_efficiencies(roc), roc=roc)
+
+
+def _efficiencies(roc: RocCurve) -> dict[float, float]:
+    return {level: roc.signal_efficiency_at(level) for level in BACKGROUND_EFFICIENCIES}
 
 
 class Agreement(NamedTuple):
@@ -71,11 +76,7 @@ class Evaluation:
 
 def evaluate(test: Scored, training: Scored) -> Evaluation:
     on_test, on_training = Performance.of(test), Performance.of(training)
-    of_scores = (
-        RocCurve.of(*sample[:3]) if sample.working_points else performance.roc
-        for sample, performance in [(test, on_test), (training, on_training)]
-    )
-    signal, background = largest_differences(*of_scores)
+    signal, background = largest_differences(on_test.roc, on_training.roc)
     return Evaluation(
         on_test,
         on_training,

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from pytmva._arrays import Array, Bools, Float32s, Float64s
+from pytmva._arrays import Array, Float32s, Float64s
+from pytmva.data.sample import Sample
 from pytmva.errors import OptionError
 from pytmva.model import Model
 from pytmva.numerics.roc import RocCurve
-from pytmva.predictors.boxes import Boxes
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.steps import AnyStep, Flatten, Mix, Normalize
 
@@ -53,18 +53,15 @@ def best_working_point(model: Model, signal: float, background: float) -> Workin
     return _point(msgspec.structs.replace(model, predictor=boxes.only(index)))
 
 
-def working_point_curve(
-    model: Model, values: Float32s, is_signal: Bools, weights: Array
-) -> RocCurve | None:
-    """Join the efficiencies of each box in a sample; None for a model without boxes.
+def working_point_curve(model: Model, sample: Sample, signal_class: int) -> RocCurve:
+    """Join the efficiencies of each box in a sample.
 
     The boxes need not nest, so no score could give this curve. Its thresholds are the boxes' signal
     efficiencies in training.
     """
-    if not isinstance(boxes := model.predictor, Boxes):
-        return None
-    values = model.transforms.apply(values) if model.transforms else values
-    shares = np.array([weights * is_signal, weights * ~is_signal], np.float64)
+    boxes, is_signal = model.boxes, sample.classes == signal_class
+    values = model.transforms.apply(sample.values) if model.transforms else sample.values
+    shares = np.array([is_signal, ~is_signal], np.float64) * sample.weights
     passed, points = np.empty((len(values), 1)), []
     for index in range(len(boxes.lower)):
         boxes.only(index).score(values, passed)
