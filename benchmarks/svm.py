@@ -56,7 +56,7 @@ def _against_libsvm(
         lambda: train(loader, "SVM", options), lambda: peer.fit(*training)
     )
     yield speedup(f"Train on {name}", ours, "libsvm", theirs, 2)
-    x, y = (part[:: len(part) // 2500] for part in test)
+    x, y = (part[:2500] for part in test)
     ours, theirs = median_seconds(lambda: model.predict(x), lambda: peer.decision_function(x))
     yield speedup(f"Score {name}", ours / len(x) * 1e6, "libsvm", theirs / len(x) * 1e6, 10, "µs")
     ours, theirs = (roc_auc_score(y, s) for s in (model.predict(x), peer.decision_function(x)))
