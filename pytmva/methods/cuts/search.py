@@ -17,8 +17,6 @@ from pytmva._jit import inner, kernel
 from pytmva.methods.cuts.tally import Tally, adopt, move
 from pytmva.numerics.hashing import random_unit
 
-_TRIALS_PER_VARIABLE = 16
-_CHEAP_EVENTS = 2000  # a smaller sample is rougher, and can afford more trials
 _HEAT = 0.15  # the first temperature, in statistical errors of the background
 _IMPOSSIBLE = 2**62
 
@@ -40,8 +38,7 @@ def best_boxes(
     The box is tightened from level to level, and then loosened again, to carry back what it found.
     A target that is out of reach gets the loosest box.
     """
-    n_bins, effort = tally.box[:, 1].copy(), min(1 + _CHEAP_EVENTS / len(tally.weights), 8)
-    trials = int(_TRIALS_PER_VARIABLE * effort) * len(movable)
+    n_bins, trials = tally.box[:, 1].copy(), _trials_per_variable(len(tally.weights)) * len(movable)
     boxes = np.repeat(tally.box[None], len(targets), axis=0)
     kept = np.repeat(tally.inside[None], len(targets), axis=0)
     background = tally.weights[tally.sides == 1].astype(np.float64)
@@ -64,6 +61,13 @@ def best_boxes(
         if kept[level + 1, 1] <= kept[level, 1]:
             boxes[level], kept[level] = boxes[level + 1], kept[level + 1]
     return boxes, kept
+
+
+def _trials_per_variable(events: int) -> int:
+    """A small sample is rough and cheap to search. A large one is smooth and costly."""
+    if events > 50_000:
+        return max(4, 800_000 // events)
+    return int(16 * min(1 + 2000 / events, 8))
 
 
 @kernel
