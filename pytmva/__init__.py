@@ -21,6 +21,7 @@ _HOMES = {
     "TMVA": "pytmva.tmva.namespace",
     "TMVAGui": "pytmva.tmva.gui",
     "Types": "pytmva.tmva.types",
+    "best_working_point": "pytmva.evaluation.working_points",
     "cut_table": "pytmva.plots.tables",
     "draw_correlations": "pytmva.plots.drawing",
     "draw_efficiencies": "pytmva.plots.drawing",
@@ -39,6 +40,7 @@ _HOMES = {
     "load": "pytmva.tmva.weight_files",
     "register_function": "pytmva.data.formula",
     "set_threads": "pytmva._threads",
+    "working_point": "pytmva.evaluation.working_points",
 }
 __all__ = list(_HOMES)
 
