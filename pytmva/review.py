@@ -22,11 +22,11 @@ from pytmva.evaluation.distributions import (
     overlaps,
 )
 from pytmva.evaluation.estimate import Estimate
-from pytmva.evaluation.importance import permutation_importance
 from pytmva.evaluation.inputs import Inputs, axis_title, best_first
 from pytmva.evaluation.sculpting import Sculpting, sculpting
 from pytmva.evaluation.selections import Selections
 from pytmva.evaluation.separation import some_rows
+from pytmva.numerics.importance import permutation_importance
 from pytmva.numerics.roc import CutScan
 from pytmva.training import Trained
 
@@ -106,9 +106,10 @@ class Review:
             raise OptionError(f"The importance needs at least 2 events, not {events}.")
         if (title, events) not in self._importances:
             losses = permutation_importance(
-                model, test.values, self._is_signal(test), test.weights, events
+                model.predict, test.values, self._is_signal(test), test.weights, events
             )
-            self._importances[title, events] = best_first(self.inputs.labels, losses)
+            estimates = [Estimate(*row) for row in losses.tolist()]
+            self._importances[title, events] = best_first(self.inputs.labels, estimates)
         return self._importances[title, events]
 
     def sculpting(self, title: str, cut: float | None = None) -> dict[str, Sculpting]:

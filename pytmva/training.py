@@ -71,7 +71,12 @@ class Trained:
             )
         if scores.test.min() == scores.test.max():
             warn(f"{title} gives every test event the score {scores.test[0]:g}.")
-        elif result.test.roc_area == 1:
+        elif not -1e-9 < result.test.roc_area < 1 + 1e-9:
+            warn(
+                f"{title} has a ROC area of {result.test.roc_area:.3f}, which no real classes can "
+                "give: negative weights outweigh the positive ones at some scores."
+            )
+        elif result.test.roc_area > 1 - 1e-9:
             warn(
                 f"{title} separates the test classes perfectly. "
                 "Check that the class has not leaked into the variables."

@@ -5,9 +5,9 @@ from scipy import stats
 from pytmva import Factory, Formula
 from pytmva.data.variables import Variable
 from pytmva.errors import OptionError, PytmvaError
-from pytmva.evaluation.importance import permutation_importance
 from pytmva.evaluation.sculpting import sculpting
 from pytmva.model import Model
+from pytmva.numerics.importance import permutation_importance
 from pytmva.predictors.linear import Linear
 from tests.jobs import events, loader_of, trained
 
@@ -27,7 +27,7 @@ def test_importance_matches_the_closed_form_and_its_error_the_spread():
         rng = np.random.default_rng(seed)
         values = rng.normal(is_signal[:, None] * [1, 0.3, 1]).astype(np.float32)
         weights = rng.normal(1, 0.8, 10_000)
-        found.append(permutation_importance(model, values, is_signal, weights, 2000))
+        found.append(permutation_importance(model.predict, values, is_signal, weights, 2000))
     losses, errors = np.transpose(found)
     # A scrambled variable adds no distance, but keeps its variance over both classes.
     intact = stats.norm.cdf(1.09 / np.sqrt(2 * 1.09))

@@ -1,37 +1,34 @@
 """A ranking for any predictor: how much it suffers when one variable is shuffled among events."""
 
+from functools import partial
+
 import numpy as np
 
-from pytmva._arrays import Float32s
+from pytmva._arrays import Float32s, Float64s
+from pytmva._threads import parallel_map, slices
 from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Ranking
-from pytmva.numerics.roc import RocCurve
+from pytmva.numerics.importance import permutation_importance
 from pytmva.predictors.base import Predictor
 
-_EVENTS_PER_CLASS = 500
+SHUFFLING = "ROC area lost by shuffling"
+
+_EVENTS = 1000
+_EVENTS_PER_TASK = 256
 
 
 def rank_by_shuffling(predictor: Predictor, data: TrainingData) -> Ranking:
-    """Draw events in proportion to their weights, so that few of them are enough."""
-    sample, random = data.training, np.random.default_rng(0)
-    drawn = []
-    for members in sample.classes == data.signal_class, sample.classes != data.signal_class:
-        sizes = np.cumsum(abs(sample.weights) * members, dtype=np.float64)
-        steps = (np.arange(_EVENTS_PER_CLASS) + 0.5) / _EVENTS_PER_CLASS
-        drawn.append(sizes.searchsorted(steps * sizes[-1]))
-    events = sample[np.concatenate(drawn)]
-    is_signal, signs = events.classes == data.signal_class, np.sign(events.weights)
-    if min(signs[is_signal].sum(), signs[~is_signal].sum()) <= 0:  # they all but cancel
-        signs = abs(signs)
+    sample, predict = data.training, partial(scores, predictor)
+    is_signal = sample.classes == data.signal_class
+    losses = permutation_importance(predict, sample.values, is_signal, sample.weights, _EVENTS)
+    return Ranking(SHUFFLING, losses[:, 0])
 
-    def area(values: Float32s) -> float:
-        scores = np.empty((len(values), 1))
-        predictor.score(values, scores)
-        return RocCurve.of(scores[:, 0], is_signal, signs).area()
 
-    order, areas = random.permutation(len(events)), []
-    for j in range(predictor.n_inputs):
-        shuffled = events.values.copy()
-        shuffled[:, j] = shuffled[order, j]
-        areas.append(area(shuffled))
-    return Ranking("ROC area lost by shuffling", area(events.values) - np.array(areas))
+def scores(predictor: Predictor, values: Float32s) -> Float64s:
+    """Return a predictor's one output, using every thread."""
+    out = np.empty((len(values), 1))
+    predictor.packed  # noqa: B018  (built once, before the threads need it)
+    parallel_map(
+        lambda rows: predictor.score(values[rows], out[rows]), slices(len(values), _EVENTS_PER_TASK)
+    )
+    return out[:, 0]

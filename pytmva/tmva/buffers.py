@@ -2,12 +2,13 @@
 
 import numbers
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pytmva._arrays import Array, Float32s
-from pytmva._jit import allocating_kernel, compiled_for
+from pytmva._jit import allocating_kernel, compiled_for, kernel
 from pytmva.errors import DataError, PytmvaError
 from pytmva.numerics.intrinsics import pointer_to
 from pytmva.packed import PackedModel, evaluate
@@ -52,7 +53,7 @@ class Buffers:
             self._refresh()
             return score(model, places)
 
-        return refresh_and_score if self._copied else lambda: score(model, places)
+        return refresh_and_score if self._copied else partial(score, model, places)
 
     def _refresh(self) -> None:
         for cell, items, index in self._copied:
@@ -93,6 +94,12 @@ def _gather(places: Array) -> Float32s:
     return x
 
 
-@allocating_kernel
+@kernel
 def _score(model: PackedModel, places: Array) -> float:
+    """Only passes the call on: a kernel that counts no references takes its arrays faster."""
+    return _gather_and_evaluate(model, places)
+
+
+@allocating_kernel
+def _gather_and_evaluate(model: PackedModel, places: Array) -> float:
     return evaluate(model, _gather(places))

@@ -50,6 +50,7 @@ class Reader:
         self._expressions = [Variable.parse(str(name)).expression for name in variables]
         self._buffers = Buffers()
         self._booked: dict[str, _Booked] = {}
+        self._direct: dict[str, Callable[[], float]] = {}
         self._uncertain: tuple[Model, Float32s] | None = None
 
     def AddVariable(self, expression: str, buffer: Any) -> None:
@@ -94,10 +95,17 @@ class Reader:
         An event with a NaN variable gets -999. `aux` is the signal efficiency for the method Cuts,
         and can follow the tag in both forms. As in TMVA, other methods ignore it.
         """
+        # An event loop's usual call. For a small model, anything more would outweigh the scoring.
+        if second is None and not aux and type(first) is str and first in self._direct:
+            self._uncertain, score = None, self._direct[first]()
+            if score == score:
+                return score
         if second is None or isinstance(second, _NUMBERS):
             booked, values = self._find(first), None
             if second or aux:
                 booked = booked.at_efficiency(second or aux)
+            elif not booked.has_members:
+                self._direct[str(first)] = booked.score_buffers
             score = booked.score_buffers()
         else:
             booked = self._find(second).at_efficiency(aux) if aux else self._find(second)
@@ -144,6 +152,9 @@ class _Booked:
         self._shape = (len(model.variables),)
         self._reported: set[str] = set()
         self._working_points: dict[int, _Booked] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[Model, Buffers]]:
+        return _Booked, (self.model, self._buffers)  # entry points belong to one process
 
     def at_efficiency(self, signal_efficiency: Any) -> "_Booked":
         if not isinstance(boxes := self.model.predictor, Boxes):

@@ -120,6 +120,12 @@ def test_booking_twice_or_declaring_late_is_refused():
         reader.AddVariable("d", [0.0])
 
 
+def test_a_reader_without_buffers_can_be_sent_to_another_process():
+    reader = booked([])
+    score = reader.EvaluateMVA(EVENTS[0], "BDT")
+    assert pickle.loads(pickle.dumps(reader)).EvaluateMVA(EVENTS[0], "BDT") == score  # noqa: S301
+
+
 def test_verbose_prints_the_model(capsys):
     weights.save(MODEL, "model.npz")
     Reader(DEFINITIONS, "V").BookMVA("BDT", "model.npz")

@@ -13,7 +13,7 @@ from pytmva.errors import DataError, OptionError
 from pytmva.methods.densities.estimator import DensityEstimator, held_out_likelihood
 from pytmva.methods.densities.kernels import Domain, adapted, fixed_density, part_of, plug_in_factor
 from pytmva.methods.densities.search import best_factors
-from pytmva.methods.densities.trials import scores
+from pytmva.methods.shuffling import scores
 from pytmva.predictors.kernel_density import LEAST_TOLERANCE, KernelDensity, widest_kernels
 
 Ranges = Mapping[int, tuple[float | None, float | None]]

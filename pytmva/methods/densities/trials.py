@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
-from pytmva._threads import parallel_map, slices
+from pytmva._arrays import Array, Bools, Float32s
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.errors import DataError
 from pytmva.methods.base import MethodOptions, Ranking
+from pytmva.methods.shuffling import SHUFFLING, scores
+from pytmva.numerics.importance import permutation_importance
 from pytmva.numerics.roc import RocCurve
 from pytmva.numerics.search_tree import MAX_VARIABLES
 from pytmva.options import option
@@ -23,7 +24,6 @@ _HELD_SHARE = 0.25
 _CHECKED = 5000  # events, over all folds
 _MOST_FOLDS = 4
 _RANKED = 2000
-_EVENTS_PER_TASK = 512
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,33 +119,13 @@ class Trials:
 
     def ranking(self, build: Builder) -> Ranking:
         """Shuffle each variable in turn among the checked events."""
-        losses, random = np.zeros(len(self._data.variables)), np.random.default_rng(self._seed)
+        losses = np.zeros(len(self._data.variables))
         for fitted, checked in self.folds:
-            few = checked.thinned(_RANKED // len(self.folds), random, True)
-            few = few if few.usable else checked
-            predictor, order = build(fitted), random.permutation(len(few.values))
-            whole = _area(predictor, few)
-            losses += [
-                whole - _area(predictor, _shuffled(few, j, order)) for j in range(len(losses))
-            ]
-        return Ranking("ROC area lost by shuffling", losses / max(len(self.folds), 1))
-
-
-def scores(predictor: Predictor, values: Float32s) -> Float64s:
-    """Return a predictor's one output, using every thread."""
-    out = np.empty((len(values), 1))
-    predictor.packed  # noqa: B018  (built once, before the threads need it)
-    parallel_map(
-        lambda rows: predictor.score(values[rows], out[rows]), slices(len(values), _EVENTS_PER_TASK)
-    )
-    return out[:, 0]
+            predict, events = partial(scores, build(fitted)), _RANKED // len(self.folds)
+            values, weights, is_signal = checked
+            losses += permutation_importance(predict, values, is_signal, weights, events)[:, 0]
+        return Ranking(SHUFFLING, losses / max(len(self.folds), 1))
 
 
 def _area(predictor: Predictor, events: Events) -> float:
     return RocCurve.of(scores(predictor, events.values), events.is_signal, events.weights).area()
-
-
-def _shuffled(events: Events, column: int, order: Integers) -> Events:
-    values = events.values.copy()
-    values[:, column] = values[order, column]
-    return events._replace(values=values)

@@ -1,19 +1,25 @@
 """Permutation importance: the ROC area that a model loses when a variable is scrambled."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from pytmva._arrays import Array, Bools, Float32s, Float64s
-from pytmva.evaluation.estimate import Estimate
-from pytmva.model import Model
 from pytmva.numerics.roc import CutScan
 
 
 def permutation_importance(
-    model: Model, values: Float32s, is_signal: Bools, weights: Array, events: int
-) -> list[Estimate]:
-    """Score at most `events` of the events once as they are, and once for each variable."""
+    predict: Callable[[Float32s], Float64s],
+    values: Float32s,
+    is_signal: Bools,
+    weights: Array,
+    events: int,
+) -> Float64s:
+    """Score at most `events` of the events once as they are, and once for each variable.
+
+    Return a row for each variable: the loss, and its error.
+    """
     random = np.random.default_rng(0)
     drawn = [_drawn(members, weights, events // 2, random) for members in (is_signal, ~is_signal)]
     rows, shares = map(np.concatenate, zip(*drawn, strict=True))
@@ -24,7 +30,7 @@ def permutation_importance(
     donors = sizes.searchsorted(sizes[-1] * np.concatenate(sweeps))
 
     def placements(inputs: Float32s) -> Float64s:
-        scores = np.nan_to_num(model.predict(inputs))
+        scores = np.nan_to_num(predict(inputs))
         scan = CutScan.of(scores, is_signal, shares)
         at = scan.places(scores) - 1
         return np.where(is_signal, *(each[at] for each in scan.placements()))
@@ -37,8 +43,8 @@ def permutation_importance(
         # Both classes got the same values, so only the spread at a given value is an error.
         order = np.lexsort((scrambled[:, column], is_signal))
         variance = np.square(shares[order][1:] * np.diff(losses[order])).sum() / 2
-        results.append(Estimate(float(np.sum(shares * losses)) / 2, math.sqrt(variance)))
-    return results
+        results.append((np.sum(shares * losses) / 2, math.sqrt(variance)))
+    return np.array(results)
 
 
 def _drawn(
