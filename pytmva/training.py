@@ -16,11 +16,13 @@ from pytmva.errors import DataError, warn
 from pytmva.evaluation.classification import Evaluation, Scored, evaluate
 from pytmva.evaluation.input_checks import survey
 from pytmva.evaluation.separation import separations
+from pytmva.evaluation.working_points import working_point_curve
 from pytmva.methods.base import Fit, MethodOptions, Ranking
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
+from pytmva.predictors.boxes import Boxes
 from pytmva.transforms.chain import Chain
-from pytmva.transforms.fitting import fit_chain
+from pytmva.transforms.fitting import fit_chain, parse_chain
 
 
 class Scores(NamedTuple):
@@ -57,9 +59,24 @@ class Trained:
         result = evaluate(
             scored(scores.test, self.dataset.test), scored(scores.training, data.training)
         )
+        if isinstance(self.model.predictor, Boxes):
+            test, training = (
+                working_point_curve(self.model, sample, data.signal_class)
+                for sample in (self.dataset.test, data.training)
+            )
+            result = replace(
+                result,
+                test=result.test.with_curve(test),
+                training=result.training.with_curve(training),
+            )
         if scores.test.min() == scores.test.max():
             warn(f"{title} gives every test event the score {scores.test[0]:g}.")
-        elif result.test.roc_area == 1:
+        elif not -1e-9 < result.test.roc_area < 1 + 1e-9:
+            warn(
+                f"{title} has a ROC area of {result.test.roc_area:.3f}, which no real classes can "
+                "give: negative weights outweigh the positive ones at some scores."
+            )
+        elif result.test.roc_area > 1 - 1e-9:
             warn(
                 f"{title} separates the test classes perfectly. "
                 "Check that the class has not leaked into the variables."
@@ -104,9 +121,15 @@ class Trainer:
 
     def _train(self, kind: str, title: str, options: MethodOptions) -> Trained:
         began, method = time.perf_counter(), METHODS[kind]
+        options.check_scopes(len(self.dataset.data.variables))
         data = _reweighted(self.dataset.data, options.ignore_negative_weights)
-        chain = fit_chain(options.transformations, data)
-        if chain or not method.robust:
+        chain = None
+        if method.mixes_within != "each":
+            within = (
+                data.class_names[data.signal_class] if method.mixes_within == "signal" else None
+            )
+            chain = fit_chain(options.transformations, data, within)
+        if parse_chain(options.transformations) or not method.robust:
             for label, marker in self._survey.markers.items():
                 warn(
                     f"Many events have the value {marker:g} in {label!r}, far from the rest, which "

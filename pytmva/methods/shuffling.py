@@ -1,0 +1,34 @@
+"""A ranking for any predictor: how much it suffers when one variable is shuffled among events."""
+
+from functools import partial
+
+import numpy as np
+
+from pytmva._arrays import Float32s, Float64s
+from pytmva._threads import parallel_map, slices
+from pytmva.data.sample import TrainingData
+from pytmva.methods.base import Ranking
+from pytmva.numerics.importance import permutation_importance
+from pytmva.predictors.base import Predictor
+
+SHUFFLING = "ROC area lost by shuffling"
+
+_EVENTS = 1000
+_EVENTS_PER_TASK = 256
+
+
+def rank_by_shuffling(predictor: Predictor, data: TrainingData) -> Ranking:
+    sample, predict = data.training, partial(scores, predictor)
+    is_signal = sample.classes == data.signal_class
+    losses = permutation_importance(predict, sample.values, is_signal, sample.weights, _EVENTS)
+    return Ranking(SHUFFLING, losses[:, 0])
+
+
+def scores(predictor: Predictor, values: Float32s) -> Float64s:
+    """Return a predictor's one output, using every thread."""
+    out = np.empty((len(values), 1))
+    predictor.packed  # noqa: B018  (built once, before the threads need it)
+    parallel_map(
+        lambda rows: predictor.score(values[rows], out[rows]), slices(len(values), _EVENTS_PER_TASK)
+    )
+    return out[:, 0]
