@@ -1,4 +1,4 @@
-"""Array types for annotations, the one check of an array's type and shape, and aligned room."""
+"""Array types for annotations, the checks of an array from a file, and aligned room."""
 
 import math
 from typing import Any, TypeAlias
@@ -34,3 +34,9 @@ def require(name: str, array: Array, dtype: DTypeLike, *shape: int | None) -> No
             f"'{name}' is {array.dtype} of shape {array.shape}, "
             f"not {np.dtype(dtype)} of shape {shape}"
         )
+
+
+def require_finite(name: str, array: Array, dtype: DTypeLike, *shape: int | None) -> None:
+    require(name, array, dtype, *shape)
+    if not np.isfinite(array).all():
+        raise ValueError(f"'{name}' is not finite")

@@ -1,9 +1,10 @@
 """What a method is: its options, and a function that fits a predictor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from pytmva import log
 from pytmva._arrays import Float64s
 from pytmva.data.sample import TrainingData
 from pytmva.data.variables import Variable
@@ -84,3 +85,8 @@ class Method(NamedTuple):
     """It uses only the order of each variable's values, so a marker such as -999 does no harm."""
     mixes_within: Literal["all", "signal", "each"] = "all"
     """The events that D and P are fitted to. With "each", `fit` applies `VarTransform` itself."""
+
+
+def report_idle(names: Iterable[str]) -> None:
+    if listed := ", ".join(names):
+        log.info(f"With the other options as they are, these have no effect: {listed}.")

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from pytmva.errors import OptionError
+from pytmva.methods.base import report_idle
 from pytmva.methods.networks import defaults
 from pytmva.methods.networks.layouts import hidden_widths
-from pytmva.methods.networks.options import SeededOptions, report_idle
+from pytmva.methods.networks.options import SeededOptions
 from pytmva.numerics.convergence import LEAST_DRAWS
 from pytmva.options import option
 

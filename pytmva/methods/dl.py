@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Literal, Self
 
 from pytmva.data.sample import TrainingData
 from pytmva.errors import OptionError, warn
-from pytmva.methods.base import Fit, Method
+from pytmva.methods.base import Fit, Method, report_idle
 from pytmva.methods.networks import defaults
 from pytmva.methods.networks.architecture import Layer
 from pytmva.methods.networks.fitting import fit_network
 from pytmva.methods.networks.layouts import check_layout, layout_layers
-from pytmva.methods.networks.options import NetworkOptions, report_idle
+from pytmva.methods.networks.options import NetworkOptions
 from pytmva.methods.networks.plan import Phase, Plan
 from pytmva.methods.networks.starts import Start
 from pytmva.methods.networks.strategy import Settings, parse_strategy

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, cast
 
 from pytmva.errors import OptionError
+from pytmva.methods.base import report_idle
 from pytmva.methods.networks import defaults
 from pytmva.methods.networks.architecture import Layer
 from pytmva.methods.networks.layouts import hidden_widths
-from pytmva.methods.networks.options import MAX_EPOCHS, NetworkOptions, report_idle
+from pytmva.methods.networks.options import MAX_EPOCHS, NetworkOptions
 from pytmva.methods.networks.plan import Phase, Plan
 from pytmva.numerics.activations import Activation
 from pytmva.options import declarations, option

@@ -107,7 +107,7 @@ def _fill_block(function: Kernel, vectors: Float32s, x: Float32s, out: Float32s)
 
 @inner
 def sum_at(expansion: Expansion, x: Float32s) -> float:
-    block = stack_array(_BLOCK, _BLOCK)
+    block = stack_array(_BLOCK, _BLOCK, np.float32)
     totals = stack_space(_BLOCK, np.float64)
     for k in range(_BLOCK):
         totals[k] = 0

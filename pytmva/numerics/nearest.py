@@ -95,7 +95,7 @@ def _sweep(
                 group ^= _ONE << q
         if node >= len(tree.blocks):
             while group:
-                member = np.int64(trailing_zeros(group))
+                member = _lowest(group)
                 _visit(tree, node - len(tree.blocks), queries, member, count, keys, state)
                 group &= group - _ONE
         elif group:
@@ -116,7 +116,7 @@ def _visit(
         return
     own, size = keys[q], found[q]
     while near:
-        i = np.int64(trailing_zeros(near))
+        i = _lowest(near)
         near &= near - _ONE
         own[size] = key_of(distances[i], leaf * LEAF + i)
         size += leaf * LEAF + i < tree.size
@@ -125,6 +125,12 @@ def _visit(
         select(own, size, count)
         limits[q], size = distance_of(own[count - 1]), count
     found[q] = size
+
+
+@inner
+def _lowest(bits: Any) -> Any:
+    """Return the number of the lowest set bit, signed, as it is added to signed numbers."""
+    return np.int64(trailing_zeros(bits))
 
 
 @inner

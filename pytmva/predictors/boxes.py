@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba.extending import register_jitable
 
-from pytmva._arrays import Float32s, Float64s, Integers, require
+from pytmva._arrays import Float32s, Float64s, Integers, require, require_finite
 from pytmva._jit import inner, kernel
 from pytmva.errors import OptionError
 from pytmva.predictors.base import Predictor, scores_events
@@ -31,10 +31,10 @@ class Boxes(Predictor, frozen=True, tag="boxes"):
     def __post_init__(self) -> None:
         require("lower", self.lower, np.float64, None, self.n_inputs)
         require("upper", self.upper, np.float64, *self.lower.shape)
-        require("efficiencies", self.efficiencies, np.float64, len(self.lower), 2)
+        require_finite("efficiencies", self.efficiencies, np.float64, len(self.lower), 2)
         require("rows", self.rows, np.int64, None)
-        if np.isnan([self.lower, self.upper]).any() or not np.isfinite(self.efficiencies).all():
-            raise ValueError("a cut or its efficiency is not a number")
+        if np.isnan([self.lower, self.upper]).any():
+            raise ValueError("a cut is not a number")
         if not (len(self.rows) and 0 <= self.rows.min() <= self.rows.max() < len(self.lower)):
             raise ValueError("a working point has no box")
 

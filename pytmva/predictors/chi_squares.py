@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, require
+from pytmva._arrays import Float32s, Float64s, require_finite
 from pytmva._jit import inner, kernel
 from pytmva.numerics.stack import stack_array
 from pytmva.predictors.base import scores_events
@@ -27,10 +27,8 @@ class ChiSquares(ByClass, frozen=True, tag="chi squares"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require("means", self.means, np.float64, 2, self.n_inputs)
-        require("inverses", self.inverses, np.float64, 2, self.n_inputs, self.n_inputs)
-        if not (np.isfinite(self.means).all() and np.isfinite(self.inverses).all()):
-            raise ValueError("a mean or an inverse covariance is not finite")
+        require_finite("means", self.means, np.float64, 2, self.n_inputs)
+        require_finite("inverses", self.inverses, np.float64, 2, self.n_inputs, self.n_inputs)
 
     @cached_property
     def packed(self) -> PackedChiSquares:
@@ -42,7 +40,7 @@ class ChiSquares(ByClass, frozen=True, tag="chi squares"):
 
 @inner
 def _chi_square(classes: PackedChiSquares, side: int, event: Float32s) -> float:
-    x = stack_array(MAX_INPUTS, len(event))
+    x = stack_array(MAX_INPUTS, len(event), np.float32)
     view_event(classes.chains[side], event, x)
     mean, inverse, total = classes.means[side], classes.inverses[side], 0.0
     for i in range(len(x)):

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s
+from pytmva._arrays import Float32s, Float64s, require_finite
 from pytmva._jit import inner, kernel
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.search_tree import MAX_VARIABLES
 from pytmva.predictors.base import Predictor, score_event, scores_events
 from pytmva.predictors.kernel_density import KernelDensity
 from pytmva.predictors.mixture_density import MixtureDensity
-from pytmva.predictors.stored_events import require_finite
 
 LogDensity = KernelDensity | MixtureDensity
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32
 
-from pytmva._arrays import Bools, Float32s, Float64s, Integers, require
+from pytmva._arrays import Bools, Float32s, Float64s, Integers, require, require_finite
 from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.leaves import (
@@ -32,7 +32,7 @@ from pytmva.numerics.search_tree import (
 )
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import scores_events
-from pytmva.predictors.stored_events import StoredEvents, require_finite, slot_weights
+from pytmva.predictors.stored_events import StoredEvents, slot_weights
 
 LEAST_TOLERANCE = 1e-5
 MAX_FACTOR = 100.0

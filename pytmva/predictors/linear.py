@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, require
+from pytmva._arrays import Float32s, Float64s, require_finite
 from pytmva._jit import inner, kernel
 from pytmva.predictors.base import Predictor, scores_events
 
@@ -22,10 +22,8 @@ class Linear(Predictor, frozen=True, tag="linear"):
     offsets: Float64s
 
     def __post_init__(self) -> None:
-        require("coefficients", self.coefficients, np.float64, None, self.n_inputs)
-        require("offsets", self.offsets, np.float64, len(self.coefficients))
-        if not (np.isfinite(self.coefficients).all() and np.isfinite(self.offsets).all()):
-            raise ValueError("a coefficient is not finite")
+        require_finite("coefficients", self.coefficients, np.float64, None, self.n_inputs)
+        require_finite("offsets", self.offsets, np.float64, len(self.coefficients))
 
     @property
     def n_outputs(self) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 
-from pytmva._arrays import Array, Float32s, Float64s, Integers, require
+from pytmva._arrays import Array, Float32s, Float64s, Integers, require_finite
 from pytmva._jit import inner, kernel
 from pytmva.numerics.stack import stack_array
 from pytmva.predictors.base import scores_events
@@ -29,12 +29,12 @@ class Marginal(msgspec.Struct, frozen=True, eq=False):
     interpolated: bool
 
     def __post_init__(self) -> None:
-        require("heights", self.heights, np.float64, None)
-        require("edges", self.edges, np.float64, 2 if self.interpolated else len(self.heights) + 1)
+        require_finite("heights", self.heights, np.float64, None)
+        require_finite(
+            "edges", self.edges, np.float64, 2 if self.interpolated else len(self.heights) + 1
+        )
         if len(self.heights) < 1 + self.interpolated:
             raise ValueError("a density has too few bins")
-        if not (np.isfinite(self.edges).all() and np.isfinite(self.heights).all()):
-            raise ValueError("a density is not finite")
         if (self.edges[1:] < self.edges[:-1]).any() or self.edges[0] == self.edges[-1]:
             raise ValueError("the bin edges of a density are out of order")
 
@@ -91,7 +91,7 @@ def _density(tables: Float64s, place: Integers, x: float) -> float:
 
 @inner
 def _score_event(model: PackedMarginals, x: Float32s, out: Float64s) -> None:
-    views = stack_array(MAX_INPUTS, len(x)), stack_array(MAX_INPUTS, len(x))
+    views = stack_array(MAX_INPUTS, len(x), np.float32), stack_array(MAX_INPUTS, len(x), np.float32)
     for side in range(2):
         view_event(model.chains[side], x, views[side])
     signal, background, filled = 1.0, 1.0, True

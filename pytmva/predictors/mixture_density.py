@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s
+from pytmva._arrays import Float32s, Float64s, require_finite
 from pytmva._jit import inner, kernel
 from pytmva.predictors.base import Predictor, scores_events
-from pytmva.predictors.stored_events import require_finite
 
 
 class PackedMixture(NamedTuple):

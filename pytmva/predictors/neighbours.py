@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
-from numba import carray
 
-from pytmva._arrays import Bools, Float32s, Float64s, Integers
+from pytmva._arrays import Bools, Float32s, Float64s, Integers, require_finite
 from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.leaves import LEAF, leaf_space
@@ -30,8 +29,9 @@ from pytmva.numerics.search_tree import (
     leaf_distances,
     next_leaf_in_box,
 )
+from pytmva.numerics.stack import stack_array
 from pytmva.predictors.base import scores_events
-from pytmva.predictors.stored_events import StoredEvents, require_finite
+from pytmva.predictors.stored_events import StoredEvents
 
 Weighting = Literal["Count", "Weight", "Poln", "Gaus", "UnscaledGaus"]
 """A neighbour counts as 1, as its weight, or as its weight times a kernel. TMVA's Gaussian kernel
@@ -128,9 +128,9 @@ def central_widths(points: Float32s, fraction: float) -> Float64s:
 
 @inner
 def _score_event(knn: PackedNeighbours, event: Float32s, out: Float64s) -> None:
-    query = carray(stack_space(MAX_VARIABLES, np.float32), (1, len(event)))
-    keys = carray(stack_space(KEYS, np.int64), (1, KEYS))
-    _score_group(knn, event.reshape(1, -1), query, keys, out.reshape(1, -1))
+    query = stack_array(MAX_VARIABLES, len(event), np.float32)
+    keys = stack_array(KEYS, KEYS, np.int64)
+    _score_group(knn, event[None], query[None], keys[None], out[None])
 
 
 @inner

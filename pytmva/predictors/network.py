@@ -7,14 +7,21 @@ from typing import Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
-from numba import carray
 
-from pytmva._arrays import Array, Float32s, Float64s, Integers, aligned_zeros, require
+from pytmva._arrays import (
+    Array,
+    Float32s,
+    Float64s,
+    Integers,
+    aligned_zeros,
+    require_finite,
+)
 from pytmva._jit import inner, kernel
 from pytmva.numerics.activations import ACTIVATIONS, Activation, activate
 from pytmva.numerics.dense import BLOCK, block_sums, event_sums, fill_block
-from pytmva.numerics.intrinsics import LANES, stack_space
+from pytmva.numerics.intrinsics import LANES
 from pytmva.numerics.panels import HALF
+from pytmva.numerics.stack import stack_array
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import Predictor, scores_events
 
@@ -32,11 +39,9 @@ class Dense(msgspec.Struct, frozen=True, eq=False):
     activation: Activation
 
     def __post_init__(self) -> None:
-        require("weights", self.weights, np.float32, None, None)
+        require_finite("weights", self.weights, np.float32, None, None)
         if not (1 <= self.n_inputs <= MAX_WIDTH and 1 <= self.n_nodes <= MAX_WIDTH):
             raise ValueError(f"a layer's inputs and nodes must each number from 1 to {MAX_WIDTH}")
-        if not np.isfinite(self.weights).all():
-            raise ValueError("a weight of the network is not finite")
 
     @property
     def n_inputs(self) -> int:
@@ -128,8 +133,8 @@ class Network(Predictor, frozen=True, tag="network"):
 
 @inner
 def _score_event(network: PackedNetwork, x: Float32s, out: Float64s) -> None:
-    source = carray(stack_space(MAX_WIDTH, np.float32), MAX_WIDTH)
-    target = carray(stack_space(MAX_WIDTH, np.float32), MAX_WIDTH)
+    source = stack_array(MAX_WIDTH, MAX_WIDTH, np.float32)
+    target = stack_array(MAX_WIDTH, MAX_WIDTH, np.float32)
     for j in range(len(x)):
         source[j] = x[j]
     for index in range(len(network.layers)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pytmva._arrays import Array, Float32s, Integers, require
+from pytmva._arrays import Float32s, Integers, require_finite
 from pytmva.numerics.search_tree import MAX_VARIABLES
 from pytmva.predictors.base import Predictor
 
@@ -27,9 +27,3 @@ class StoredEvents(Predictor, frozen=True):
 def slot_weights(weights: Float32s, order: Integers) -> Float32s:
     """Return the weight in each slot of a search tree, with 0 where the last leaf is padded."""
     return weights[order] * (np.arange(len(order)) < len(weights))
-
-
-def require_finite(name: str, array: Array, dtype: type, *shape: int | None) -> None:
-    require(name, array, dtype, *shape)
-    if not np.isfinite(array).all():
-        raise ValueError(f"'{name}' is not finite")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, require
+from pytmva._arrays import Float32s, Float64s, require_finite
 from pytmva._jit import inner, kernel
 from pytmva.numerics.kernel_functions import (
     GAUSSIAN,
@@ -36,16 +36,15 @@ class SupportVectors(Predictor, frozen=True, tag="support vectors"):
 
     def __post_init__(self) -> None:
         shape, scales, theta, order = self.kernel
-        require("scales", scales, np.float32, self.n_inputs)
-        require("vectors", self.vectors, np.float32, None, self.n_inputs)
-        require("coefficients", self.coefficients, np.float64, len(self.vectors))
+        require_finite("scales", scales, np.float32, self.n_inputs)
+        require_finite("vectors", self.vectors, np.float32, None, self.n_inputs)
+        require_finite("coefficients", self.coefficients, np.float64, len(self.vectors))
         if shape not in (GAUSSIAN, POLYNOMIAL, SIGMOID) or not 1 <= order <= MAX_ORDER:
             raise ValueError(f"the kernel is unknown, or its order is not from 1 to {MAX_ORDER}")
         if shape == GAUSSIAN and (scales < 0).any():
             raise ValueError("a Gaussian kernel's gamma is negative")
-        numbers = scales, theta, self.vectors, self.coefficients, self.offset
-        if not all(np.isfinite(part).all() for part in numbers):
-            raise ValueError("a support vector or a parameter of the kernel is not finite")
+        if not np.isfinite([theta, self.offset]).all():
+            raise ValueError("the offset or a parameter of the kernel is not finite")
 
     @property
     def n_outputs(self) -> int:

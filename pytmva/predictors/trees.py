@@ -5,7 +5,7 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, Integers, require
+from pytmva._arrays import Float32s, Float64s, Integers, require, require_finite
 
 LEAF = -1
 MAX_DEPTH = 1000
@@ -42,12 +42,10 @@ class Trees(msgspec.Struct, frozen=True, eq=False, dict=True):
         require("cut", self.cut, np.float32, count)
         require("left", self.left, np.int32, count)
         require("value", self.value, np.float32, count)
-        require("planes", self.planes, np.float64, None, n_inputs + 1)
+        require_finite("planes", self.planes, np.float64, None, n_inputs + 1)
         if self.variable.min() < LEAF or self.variable.max() >= n_inputs + len(self.planes):
             raise ValueError("a node cuts on a variable that does not exist")
-        if np.isnan(self.cut).any() or not all(
-            np.isfinite(numbers).all() for numbers in (self.value, self.planes)
-        ):
+        if np.isnan(self.cut).any() or not np.isfinite(self.value).all():
             raise ValueError("a node's cut or response is not a number")
         forks = np.flatnonzero(self.variable != LEAF)
         left = self.left[forks] + self.starts[self.owner[forks]].astype(np.int64)

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from pytmva._arrays import Array, Float32s, Float64s, require
+from pytmva._arrays import Float32s, Float64s, require_finite
 
 MAX_STEPS = 100
 MAX_MIXED = 1000
@@ -30,8 +30,8 @@ class Normalize(Step, frozen=True, tag="normalize"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require_finite("low", self.low, np.float32, len(self.columns))
-        _require_finite("high", self.high, np.float32, len(self.columns))
+        require_finite("low", self.low, np.float32, len(self.columns))
+        require_finite("high", self.high, np.float32, len(self.columns))
 
 
 class Mix(Step, frozen=True, tag="mix"):
@@ -45,8 +45,8 @@ class Mix(Step, frozen=True, tag="mix"):
         count = len(self.columns)
         if count > MAX_MIXED:
             raise ValueError(f"a transformation mixes {count} variables; the limit is {MAX_MIXED}")
-        _require_finite("centre", self.centre, np.float64, count)
-        _require_finite("matrix", self.matrix, np.float64, count, count)
+        require_finite("centre", self.centre, np.float64, count)
+        require_finite("matrix", self.matrix, np.float64, count, count)
 
 
 class Cumulative(msgspec.Struct, frozen=True, eq=False):
@@ -59,8 +59,8 @@ class Cumulative(msgspec.Struct, frozen=True, eq=False):
     distributions that we fit have fine bins instead, and are read as a staircase."""
 
     def __post_init__(self) -> None:
-        _require_finite("heights", self.heights, np.float32, None)
-        _require_finite("edges", self.edges, np.float64, len(self.heights) + 1)
+        require_finite("heights", self.heights, np.float32, None)
+        require_finite("edges", self.edges, np.float64, len(self.heights) + 1)
         if len(self.heights) < 1 + self.interpolated:
             raise ValueError("a cumulative distribution has too few bins")
         if (self.edges[1:] < self.edges[:-1]).any():
@@ -80,9 +80,3 @@ class Flatten(Step, frozen=True, tag="flatten"):
 
 
 AnyStep = Normalize | Mix | Flatten
-
-
-def _require_finite(name: str, array: Array, dtype: type, *shape: int | None) -> None:
-    require(name, array, dtype, *shape)
-    if not np.isfinite(array).all():
-        raise ValueError(f"a transformation's '{name}' is not finite")

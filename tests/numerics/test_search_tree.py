@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from pytmva.numerics import leaves
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.leaves import LEAF
-from pytmva.numerics.search_tree import KEYS, build_tree, nearest, next_leaf_in_box
+from pytmva.numerics.nearest import GROUP, nearest, room_for_keys
+from pytmva.numerics.search_tree import build_tree, next_leaf_in_box
 
 
 @numba.njit
@@ -16,19 +17,17 @@ def leaf_operations(block, x):
     point, values = stack_space(3, np.float32), leaves.leaf_space()
     for j in range(3):
         point[j] = x[j]
-    leaves.plain_distances(block, point, values)
+    leaves.plain_distances(block, 3, point, values)
     leaves.leaf_multiply(values, block[0])
     leaves.leaf_add(values, block[1])
-    return leaves.leaf_sum(values), leaves.leaf_minimum(values)
+    return leaves.leaf_sum(values), leaves.leaf_minimum(values), leaves.leaf_below(values, 1)
 
 
 @numba.njit
-def nearest_slots(tree, x, count):
-    point, keys = stack_space(8, np.float32), stack_space(KEYS, np.int64)
-    for j in range(len(x)):
-        point[j] = x[j]
-    nearest(tree, point, count, keys)
-    return [keys[n] & 0xFFFFFFFF for n in range(count)]
+def nearest_slots(tree, queries, count, room):
+    keys = np.empty((len(queries), room), np.int64)
+    nearest(tree, queries, count, keys)
+    return keys[:, :count] & 0xFFFFFFFF
 
 
 @numba.njit
@@ -51,7 +50,7 @@ def decayed(exponents, least):
 @st.composite
 def clouds(draw):
     rng = np.random.default_rng(draw(st.integers(0, 999)))
-    points = rng.normal(size=(draw(st.integers(1, 900)), draw(st.integers(1, 8))))
+    points = rng.normal(size=(draw(st.integers(1, 5000)), draw(st.integers(1, 16))))
     return np.float32(points.round() if draw(st.booleans()) else points), rng
 
 
@@ -59,7 +58,9 @@ def test_leaf_operations_match_numpy():
     rng = np.random.default_rng(0)
     for block, x in zip(rng.random((200, 3, LEAF), "f"), rng.random((200, 3), "f"), strict=True):
         values = np.square(block.T - x).sum(axis=1) * block[0] + block[1]
-        np.testing.assert_allclose(leaf_operations(block, x), [values.sum(), values.min()], 1e-5)
+        *folds, bits = leaf_operations(block, x)
+        np.testing.assert_allclose(folds, [values.sum(), values.min()], 1e-5)
+        assert [bits >> i & 1 for i in range(LEAF)] == (values < 1).tolist()
 
 
 def test_the_decay_is_an_exponential_with_a_floor():
@@ -72,16 +73,17 @@ def test_the_decay_is_an_exponential_with_a_floor():
 def test_the_nearest_points_are_found(cloud, periodic):
     points, rng = cloud
     period = 3 if periodic else np.inf
-    x = np.float32(rng.normal(size=points.shape[1]))
-    points, x = (points % 3, x % 3) if periodic else (points, x)
-    tree, order = build_tree(points, np.full(len(x), period))
+    queries = np.float32(rng.normal(size=(rng.choice([1, 5, GROUP]), points.shape[1])))
+    points, queries = (points % 3, queries % 3) if periodic else (points, queries)
+    tree, order = build_tree(points, np.full(points.shape[1], period))
     assert sorted(order[: len(points)]) == list(range(len(points)))
-    count = rng.integers(1, len(points) + 1)
-    rows = order[nearest_slots(tree, x, count)]
-    distances = np.square(np.minimum(abs(points - x), period - abs(points - x))).sum(axis=1)
-    assert len(set(rows)) == count
-    np.testing.assert_allclose(np.sort(distances[rows]), np.sort(distances)[:count], 1e-5)
-    np.testing.assert_allclose(distances[rows[-1]], distances[rows].max(), 1e-5)
+    count = int(len(points) ** rng.random() + 0.5)
+    slots = nearest_slots(tree, queries, count, room_for_keys(count))
+    for x, rows in zip(queries, order[slots], strict=True):
+        distances = np.square(np.minimum(abs(points - x), period - abs(points - x))).sum(axis=1)
+        assert len(set(rows)) == count
+        np.testing.assert_allclose(np.sort(distances[rows]), np.sort(distances)[:count], 1e-5)
+        np.testing.assert_allclose(distances[rows[-1]], distances[rows].max(), 1e-5)
 
 
 @given(clouds())

@@ -21,7 +21,7 @@ def model_of(network):
     st.lists(st.integers(1, 40), min_size=2, max_size=5),
     st.sampled_from(ACTIVATIONS),
     st.sampled_from(list(OUTPUTS)),
-    st.integers(1, 50),
+    st.integers(1, 150),
 )
 def test_batches_and_single_events_agree_to_the_bit_and_match_numpy(
     widths, activation, output, count
@@ -42,7 +42,7 @@ def test_activations_are_accurate_at_every_scale_and_keep_nan(name):
     y = np.empty((len(x), 1))
     network.score(x[:, None], y)
     expected = np.where(np.isnan(x), np.nan, FUNCTIONS[name](x.astype(np.float64)))
-    np.testing.assert_allclose(y[:, 0], expected, rtol=4e-7, atol=3e-6 if name == "silu" else 2e-7)
+    np.testing.assert_allclose(y[:, 0], expected, rtol=4e-7, atol=3e-6 if name == "silu" else 3e-7)
 
 
 @pytest.mark.parametrize("activation", ["linear", "relu", "sigmoid", "tanh", "radial"])

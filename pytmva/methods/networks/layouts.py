@@ -7,8 +7,8 @@ import numpy as np
 
 from pytmva.data.formula import Formula
 from pytmva.errors import FormulaError, OptionError, suggest
+from pytmva.methods.base import report_idle
 from pytmva.methods.networks.architecture import Layer
-from pytmva.methods.networks.options import report_idle
 from pytmva.numerics.activations import Activation
 from pytmva.predictors.network import MAX_WIDTH
 

@@ -1,11 +1,10 @@
 """The options that all networks share."""
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from pytmva import log
 from pytmva.methods.base import MethodOptions
 from pytmva.options import option
 
@@ -56,8 +55,3 @@ class NetworkOptions(SeededOptions):
     def resolved(self, given: Mapping[str, Any], tmva_defaults: bool) -> Self:
         """Check the options together, and settle what follows from them alone."""
         raise NotImplementedError
-
-
-def report_idle(names: Iterable[str]) -> None:
-    if listed := ", ".join(names):
-        log.info(f"With the other options as they are, these have no effect: {listed}.")

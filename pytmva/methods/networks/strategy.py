@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from pytmva.errors import OptionError, suggest
-from pytmva.methods.networks.options import MAX_EPOCHS, report_idle
+from pytmva.methods.base import report_idle
+from pytmva.methods.networks.options import MAX_EPOCHS
 from pytmva.methods.networks.plan import Phase
 from pytmva.methods.networks.updates import Optimiser
 from pytmva.options import Options, declarations, option

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from pytmva import log
-from pytmva.methods.base import MethodOptions
+from pytmva.methods.base import MethodOptions, report_idle
 from pytmva.options import declarations, option
 
 Separation = Literal[
@@ -125,16 +124,12 @@ class TreeOptions(MethodOptions):
     @classmethod
     def from_given(cls, given: Mapping[str, Any], tmva_defaults: bool = False) -> Self:
         options = super().from_given(given, tmva_defaults).resolved(given, tmva_defaults)
-        idle = [
+        report_idle(
             declared.name
             for declared in declarations(cls)
             if declared.attribute in options.unused() and given.get(declared.attribute)
             if given[declared.attribute] != declared.default
-        ]
-        if idle:
-            log.info(
-                f"With the other options as they are, these have no effect: {', '.join(idle)}."
-            )
+        )
         return options
 
     def resolved(self, given: Mapping[str, Any], tmva_defaults: bool) -> Self:
