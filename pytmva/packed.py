@@ -46,15 +46,22 @@ def evaluate_all(model: PackedModel, x: Any) -> Float64s:
     if len(x) != model.n_inputs:
         raise ValueError("The number of values is not the model's number of variables.")
     event, out = np.empty(len(x), np.float32), np.empty(model.n_outputs)
-    missing = False
     for j in range(len(x)):
         event[j] = x[j]
+    evaluate_into(model, event, out)
+    return out
+
+
+@inner
+def evaluate_into(model: PackedModel, event: Float32s, out: Float64s) -> None:
+    """Fill `out` for an event of the right length, which is transformed in place."""
+    missing = False
+    for j in range(len(event)):
         missing |= math.isnan(event[j])
     if missing:
         out[:] = math.nan
     else:
         _score(model.transforms, model.predictor, model.target_transforms, event, out)
-    return out
 
 
 @allocating_kernel

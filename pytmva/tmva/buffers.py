@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from pytmva._arrays import Array, Float32s
-from pytmva._jit import allocating_kernel, compiled_for, kernel
+from pytmva._arrays import Array, Float32s, Float64s
+from pytmva._jit import compiled_for, kernel
 from pytmva.errors import DataError, PytmvaError
 from pytmva.numerics.intrinsics import pointer_to
-from pytmva.packed import PackedModel, evaluate
+from pytmva.packed import PackedModel, evaluate_into
 
 
 class Buffers:
@@ -42,18 +42,23 @@ class Buffers:
 
     def values(self) -> Float32s:
         self._refresh()
-        return _gather(self._places())
+        x = np.empty(len(self), np.float32)
+        _gather(self._places(), x)
+        return x
 
     def scorer(self, model: PackedModel) -> Callable[[], float]:
-        """Return a function that scores the buffers' values at the time of each call."""
-        places = self._places()
-        score = compiled_for(_score, model, places)
+        """Return a function that scores the buffers' values at the time of each call.
+
+        Like the buffers themselves, it serves one thread at a time.
+        """
+        arguments = model, self._places(), np.empty(len(self), np.float32), np.empty(1)
+        score = partial(compiled_for(_score, *arguments), *arguments)
 
         def refresh_and_score() -> float:
             self._refresh()
-            return score(model, places)
+            return score()
 
-        return refresh_and_score if self._copied else partial(score, model, places)
+        return refresh_and_score if self._copied else score
 
     def _refresh(self) -> None:
         for cell, items, index in self._copied:
@@ -83,23 +88,17 @@ def as_items(expression: str, buffer: Any) -> Any:
     return items.reshape(-1)
 
 
-@allocating_kernel
-def _gather(places: Array) -> Float32s:
-    x = np.empty(len(places), np.float32)
+@kernel
+def _gather(places: Array, x: Float32s) -> None:
     for j in range(len(x)):
         if places[j, 1] == 4:
             x[j] = pointer_to(places[j, 0], np.float32)[0]
         else:
             x[j] = pointer_to(places[j, 0], np.float64)[0]
-    return x
 
 
 @kernel
-def _score(model: PackedModel, places: Array) -> float:
-    """Only passes the call on: a kernel that counts no references takes its arrays faster."""
-    return _gather_and_evaluate(model, places)
-
-
-@allocating_kernel
-def _gather_and_evaluate(model: PackedModel, places: Array) -> float:
-    return evaluate(model, _gather(places))
+def _score(model: PackedModel, places: Array, x: Float32s, out: Float64s) -> float:
+    _gather(places, x)
+    evaluate_into(model, x, out)
+    return out[0]
