@@ -1,0 +1,88 @@
+"""What a score means: the probability of signal, and how much of each class lies below it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pytmva._arrays import Float64s, require
+from pytmva.errors import OptionError
+
+
+class Calibration(msgspec.Struct, frozen=True, eq=False):
+    """Values at some scores, joined by straight lines, and level beyond the ends.
+
+    A fitted probability never falls as the score rises. One from TMVA's densities can.
+    """
+
+    scores: Float64s
+    probabilities: Float64s
+    """For equal priors."""
+    signal_below: Float64s
+    background_below: Float64s
+    events: float | None = None
+    """How many unweighted events, half of them signal, it is worth; if that is known."""
+
+    def __post_init__(self) -> None:
+        require("scores", self.scores, np.float64, None)
+        if not (len(self.scores) and np.isfinite(self.scores).all()):
+            raise ValueError("a calibration has no scores, or one that is not finite")
+        if (self.scores[1:] <= self.scores[:-1]).any():
+            raise ValueError("the scores of a calibration are out of order")
+        for name in "probabilities", "signal_below", "background_below":
+            shares = getattr(self, name)
+            require(name, shares, np.float64, len(self.scores))
+            if not ((shares >= 0) & (shares <= 1)).all():
+                raise ValueError(f"'{name}' of a calibration is not from 0 to 1")
+
+    def __repr__(self) -> str:
+        return f"<Calibration of scores from {self.scores[0]:.4g} to {self.scores[-1]:.4g}>"
+
+    def probability(self, scores: ArrayLike, signal_fraction: float = 0.5) -> Any:
+        """Return the chance of being signal, in a sample with this share of it."""
+        if not 0 < signal_fraction < 1:
+            raise OptionError(f"A signal fraction lies between 0 and 1, unlike {signal_fraction}.")
+        d = self._at(scores, self.probabilities)
+        return with_prior(d, signal_fraction / (1 - signal_fraction))
+
+    def rarity(self, scores: ArrayLike) -> Any:
+        """Return the share of background with no higher score, which for background is uniform."""
+        return self._at(scores, self.background_below)
+
+    def _at(self, scores: Any, values: Float64s) -> Any:
+        found = np.interp(scores, self.scores, values)
+        # With one point, numpy gives its value even for NaN.
+        return found if len(values) > 1 else np.where(np.isnan(scores), np.nan, found)[()]
+
+
+def with_prior(d: Any, k: float) -> Any:
+    """Turn the probability for equal priors into that for `k` signal events to one of background."""
+    return k * d / (k * d + (1 - d))
+
+
+class Pending:
+    """A calibration that is worked out on first use, since that can take another training."""
+
+    def __init__(self, make: Callable[[], Calibration | None]) -> None:
+        self._make = make
+
+    def result(self) -> Calibration | None:
+        result = self._make()
+        self._make = lambda: result  # which also lets go of the training events
+        return result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy of a model, such as one sent to a worker, holds the result and not the events."""
+        return _itself, (self.result(),)
+
+
+def _itself(calibration: Calibration | None) -> Calibration | None:
+    return calibration
+
+
+if TYPE_CHECKING:
+    AnyCalibration: TypeAlias = Calibration | Pending
+else:  # msgspec reads this to decode a file, which never holds a pending one
+    AnyCalibration = Calibration
