@@ -18,12 +18,14 @@ _HOMES = {
     "TCut": "pytmva.tmva.tcut",
     "TMVA": "pytmva.tmva.namespace",
     "Types": "pytmva.tmva.types",
+    "best_working_point": "pytmva.evaluation.working_points",
     "draw_tree": "pytmva.plots.tree_drawing",
     "format_tree": "pytmva.plots.tree_text",
     "gConfig": "pytmva.tmva.namespace",
     "load": "pytmva.tmva.weight_files",
     "register_function": "pytmva.data.formula",
     "set_threads": "pytmva._threads",
+    "working_point": "pytmva.evaluation.working_points",
 }
 __all__ = list(_HOMES)
 

@@ -8,13 +8,17 @@ import numpy as np
 from pytmva._arrays import Array, Float32s, Float64s
 from pytmva._threads import parallel_map, slices
 from pytmva.data.variables import Variable
-from pytmva.errors import DataError
+from pytmva.errors import DataError, OptionError
 from pytmva.packed import PackedModel, restore_targets
+from pytmva.predictors.boxes import Boxes
+from pytmva.predictors.chi_squares import ChiSquares
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
+from pytmva.predictors.marginals import Marginals
+from pytmva.predictors.support_vectors import SupportVectors
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = Forest | Linear
+AnyPredictor = Boxes | ChiSquares | Forest | Linear | Marginals | SupportVectors
 
 _EVENTS_PER_TASK = 8192
 
@@ -47,13 +51,17 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     def __repr__(self) -> str:
         return f"<Model {self.title!r}: {self.method} of {self._labels}>"
 
-    def predict(self, events: Any) -> Float64s:
+    def predict(self, events: Any, *, signal_efficiency: float | None = None) -> Float64s:
         """Return one score for each event, or one row of them if the model has several outputs.
 
         `events` is either an array of shape (events, variables) that holds the variables' values,
         or anything that a DataLoader takes as a tree, on which the model evaluates its own
         formulas. An event with a NaN or missing input gets NaN.
+
+        With `signal_efficiency`, cuts give 1 for an event that passes at that working point, or 0.
         """
+        if signal_efficiency is not None:
+            return self.at_efficiency(signal_efficiency).predict(events)
         if _is_matrix(events):
             scores = self._score(self._checked(events))
         else:
@@ -63,6 +71,18 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             none = np.empty((0, self.predictor.n_outputs))
             scores = np.concatenate([none, *map(self._score, blocks)])
         return scores[:, 0] if self.predictor.n_outputs == 1 else scores
+
+    @property
+    def boxes(self) -> Boxes:
+        """The working points of the method Cuts."""
+        if not isinstance(self.predictor, Boxes):
+            raise OptionError(f"Only Cuts has working points, and {self.title} is {self.method}.")
+        return self.predictor
+
+    def at_efficiency(self, signal_efficiency: float) -> "Model":
+        """Return the model of one working point."""
+        box = self.boxes.only(self.boxes.index_at(signal_efficiency))
+        return msgspec.structs.replace(self, predictor=box)
 
     def for_numba(self) -> PackedModel:
         """Return the model in a form that your own `@njit` function can take as an argument."""

@@ -5,10 +5,20 @@ import math
 import operator
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from decimal import Decimal
 from types import NoneType
-from typing import Any, ClassVar, Literal, NoReturn, Self, get_args, get_origin, get_type_hints
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    NoReturn,
+    Self,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from pytmva.errors import OptionError, suggest, warn
 
@@ -61,6 +71,10 @@ class Declaration:
     """The value is checked, and then reported as having no effect."""
     printing_only: bool = False
     """It changes what is printed and nothing else, so it is not saved with a model."""
+    per_variable: bool = False
+    """`Name[1]` sets it for the second variable only."""
+    per_class: bool = False
+    """`NameSig[1]` and `NameBkg[1]` set it for one class of that variable; `NameSig` for all."""
 
     @property
     def takes(self) -> str:
@@ -126,12 +140,26 @@ class Declaration:
         )
 
 
+class Scope(NamedTuple):
+    """What a value of an option is limited to."""
+
+    variable: int | None = None
+    side: str = ""
+    """Sig, Bkg, or nothing for both classes."""
+
+    def __str__(self) -> str:
+        return self.side + ("" if self.variable is None else f"[{self.variable}]")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The base of every set of options."""
 
     without_effect: ClassVar[tuple[str, ...]] = ()
     """Names that only tuned TMVA's internals: accepted, and reported as having no effect."""
+
+    scoped: Mapping[Scope, Mapping[str, Any]] = field(default_factory=dict)
+    """Values for one variable or class, by field name. `within` applies them."""
 
     @classmethod
     def from_given(cls, given: Mapping[str, Any], tmva_defaults: bool = False) -> Self:
@@ -143,13 +171,30 @@ class Options:
         }
         return cls(**{**defaults, **given})
 
+    def within(self, variable: int, side: str = "") -> Self:
+        """Return the options as they hold for one variable and class. The narrowest scope wins."""
+        values: dict[str, Any] = {}
+        for scope in Scope(None, side), Scope(variable), Scope(variable, side):
+            values |= self.scoped.get(scope, {})
+        return replace(self, scoped={}, **values)
+
+    def check_scopes(self, n_variables: int) -> None:
+        for scope, values in self.scoped.items():
+            if scope.variable is not None and scope.variable >= n_variables:
+                name = next(d.name for d in declarations(type(self)) if d.attribute in values)
+                raise OptionError(
+                    f"The option {name}{scope} is for a variable that does not exist: "
+                    f"they are numbered from 0 to {n_variables - 1}."
+                )
+
     def effective(self) -> dict[str, Any]:
         """Return the options that shape the result, by the names that users type."""
         return {
-            declared.name: value
+            f"{declared.name}{scope}": value
             for declared in declarations(type(self))
             if not (declared.retired or declared.inactive or declared.printing_only)
-            and (value := getattr(self, declared.attribute)) is not None
+            for scope, values in {Scope(): vars(self), **self.scoped}.items()
+            if (value := values.get(declared.attribute)) is not None
         }
 
 
@@ -158,7 +203,7 @@ def declarations(cls: type[Options]) -> tuple[Declaration, ...]:
     """Return the options of a class in the order of their declaration, inherited ones first."""
     annotations = get_type_hints(cls)
     found = []
-    for declared in fields(cls):
+    for declared in (declared for declared in fields(cls) if declared.metadata):
         kind = annotations[declared.name]
         if NoneType in get_args(kind):
             (kind,) = set(get_args(kind)) - {NoneType}

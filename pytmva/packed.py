@@ -10,7 +10,9 @@ from numba.extending import overload_method
 
 from pytmva._arrays import Float32s, Float64s
 from pytmva._jit import allocating_kernel, inner, kernel
+from pytmva.errors import OptionError
 from pytmva.predictors.base import score_event
+from pytmva.predictors.boxes import PackedBoxes, box_index
 from pytmva.transforms.chain import restore_event, transform_event
 
 
@@ -26,9 +28,13 @@ class PackedModel(NamedTuple):
     predictor: Any
     target_transforms: Any
 
-    def evaluate(self, x: Any) -> float:
-        """Return the score of one event, or NaN if a variable is NaN."""
-        return evaluate(self, np.ascontiguousarray(x, np.float32))
+    def evaluate(self, x: Any, signal_efficiency: float | None = None) -> float:
+        """Return the score of one event, or NaN if a variable is NaN. Cuts take an efficiency."""
+        event = np.ascontiguousarray(x, np.float32)
+        if signal_efficiency is None:
+            return evaluate(self, event)
+        _require_cuts(type(self.predictor))
+        return evaluate_at(self, event, signal_efficiency)
 
     def evaluate_all(self, x: Any) -> Float64s:
         """Return all outputs for one event, for a model that has several."""
@@ -58,6 +64,21 @@ def evaluate(model: PackedModel, x: Any) -> float:
     return evaluate_all(model, x)[0]
 
 
+@allocating_kernel
+def evaluate_at(model: PackedModel, x: Any, signal_efficiency: float) -> float:
+    if not 0 < signal_efficiency <= 1:
+        raise ValueError("The signal efficiency must be above 0 and at most 1.")
+    lower, upper, rows = model.predictor
+    i = box_index(rows, signal_efficiency)
+    box = PackedBoxes(lower[i : i + 1], upper[i : i + 1], rows)
+    return evaluate(PackedModel(model.n_inputs, 1, model.transforms, box, None), x)
+
+
+def _require_cuts(packed_class: type) -> None:
+    if packed_class is not PackedBoxes:
+        raise OptionError("Only Cuts has working points, so this model takes no signal efficiency.")
+
+
 @inner
 def _score(transforms: Any, predictor: Any, targets: Any, x: Float32s, out: Float64s) -> None:
     """The parts are separate arguments so that numba compiles nothing for one that is None."""
@@ -75,8 +96,13 @@ def restore_targets(targets: Any, out: Float64s) -> None:
 
 
 @overload_method(types.BaseNamedTuple, "evaluate", strict=False)
-def _evaluate_method(model: Any, x: Any) -> Any:
-    return (lambda model, x: evaluate(model, x)) if model.instance_class is PackedModel else None
+def _evaluate_method(model: Any, x: Any, signal_efficiency: Any = None) -> Any:
+    if model.instance_class is not PackedModel:
+        return None
+    if signal_efficiency is None or isinstance(signal_efficiency, types.NoneType | types.Omitted):
+        return lambda model, x, signal_efficiency=None: evaluate(model, x)
+    _require_cuts(model[model.fields.index("predictor")].instance_class)
+    return lambda model, x, signal_efficiency=None: evaluate_at(model, x, signal_efficiency)
 
 
 @overload_method(types.BaseNamedTuple, "evaluate_all", strict=False)

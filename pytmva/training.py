@@ -16,11 +16,12 @@ from pytmva.errors import DataError, warn
 from pytmva.evaluation.classification import Evaluation, Scored, evaluate
 from pytmva.evaluation.input_checks import survey
 from pytmva.evaluation.separation import separations
+from pytmva.evaluation.working_points import working_point_curve
 from pytmva.methods.base import Fit, MethodOptions, Ranking
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
 from pytmva.transforms.chain import Chain
-from pytmva.transforms.fitting import fit_chain
+from pytmva.transforms.fitting import fit_chain, parse_chain
 
 
 class Scores(NamedTuple):
@@ -52,7 +53,9 @@ class Trained:
         data, scores, title = self.dataset.data, self.scores, self.model.title
 
         def scored(output: Float64s, sample: Sample) -> Scored:
-            return Scored(output, sample.classes == data.signal_class, sample.weights)
+            is_signal = sample.classes == data.signal_class
+            curve = working_point_curve(self.model, sample.values, is_signal, sample.weights)
+            return Scored(output, is_signal, sample.weights, curve)
 
         result = evaluate(
             scored(scores.test, self.dataset.test), scored(scores.training, data.training)
@@ -104,9 +107,15 @@ class Trainer:
 
     def _train(self, kind: str, title: str, options: MethodOptions) -> Trained:
         began, method = time.perf_counter(), METHODS[kind]
+        options.check_scopes(len(self.dataset.data.variables))
         data = _reweighted(self.dataset.data, options.ignore_negative_weights)
-        chain = fit_chain(options.transformations, data)
-        if chain or not method.robust:
+        chain = None
+        if method.mixes_within != "each":
+            within = (
+                data.class_names[data.signal_class] if method.mixes_within == "signal" else None
+            )
+            chain = fit_chain(options.transformations, data, within)
+        if parse_chain(options.transformations) or not method.robust:
             for label, marker in self._survey.markers.items():
                 warn(
                     f"Many events have the value {marker:g} in {label!r}, far from the rest, which "

@@ -20,6 +20,8 @@ class Scored(NamedTuple):
     scores: Array
     is_signal: Bools
     weights: Array
+    working_points: RocCurve | None = None
+    """The curve to report, for a method whose selections are not cuts on its scores."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,13 @@ class Performance:
 
     @classmethod
     def of(cls, sample: Scored) -> "Performance":
-        roc = RocCurve.of(*sample)
+        scores, is_signal, weights, working_points = sample
+        roc = working_points or RocCurve.of(scores, is_signal, weights)
         return cls(
             roc.area(),
             {level: roc.signal_efficiency_at(level) for level in BACKGROUND_EFFICIENCIES},
-            separations(sample.scores[:, None], sample.is_signal, sample.weights).item(),
-            significance(*sample),
+            separations(scores[:, None], is_signal, weights).item(),
+            significance(scores, is_signal, weights),
             roc,
         )
 
@@ -68,7 +71,11 @@ class Evaluation:
 
 def evaluate(test: Scored, training: Scored) -> Evaluation:
     on_test, on_training = Performance.of(test), Performance.of(training)
-    signal, background = largest_differences(on_test.roc, on_training.roc)
+    of_scores = (
+        RocCurve.of(*sample[:3]) if sample.working_points else performance.roc
+        for sample, performance in [(test, on_test), (training, on_training)]
+    )
+    signal, background = largest_differences(*of_scores)
     return Evaluation(
         on_test,
         on_training,

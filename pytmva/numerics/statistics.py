@@ -65,6 +65,13 @@ def solve(covariance: Float64s, mean: Float64s, vector: Float64s) -> Float64s:
     return axes.scale * (kept @ (kept.T @ (axes.scale * vector) / axes.variances[axes.varies]))
 
 
+def inverse(covariance: Float64s, mean: Float64s) -> Float64s:
+    """Return the matrix that `solve` applies."""
+    axes = _principal_axes(covariance, mean)
+    kept = axes.scale[:, None] * axes.directions[:, axes.varies]
+    return kept / axes.variances[axes.varies] @ kept.T
+
+
 def linearly_dependent(covariance: Float64s, mean: Float64s) -> Bools:
     """Flag the variables that are linear combinations of others, constants aside."""
     axes = _principal_axes(covariance, mean)

@@ -174,6 +174,7 @@ class Factory:
             log.info(f"\nTraining {method.title}{kind}")
             method.result = trainer.train(method.kind, method.title, options)
             summaries.effective_options(method.result)
+            summaries.working_points(method.model)
             if self._options.save_models:
                 method.save()
             if any(

@@ -78,6 +78,8 @@ def _default(declared: Declaration) -> str:
 
 def _meaning(declared: Declaration) -> str:
     notes = [f"Retired. {declared.retired}"] if declared.retired else []
+    if declared.per_variable or declared.per_class:
+        notes += [f"Also as {declared.name}{'Sig[i] and Bkg[i]' if declared.per_class else '[i]'}."]
     notes += [f"{old} is an old name for {new}." for old, new in declared.aliases.items()]
     return " ".join([declared.help, *notes]).strip()
 

@@ -1,13 +1,17 @@
 """TMVA's option strings, such as `!H:NTrees=850:MinNodeSize=2.5%`, and their keyword form."""
 
+import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, TypeVar
 
 from pytmva.errors import OptionError, suggest, warn
-from pytmva.options import Declaration, Options, declarations
+from pytmva.options import Declaration, Options, Scope, declarations
 
 OptionsT = TypeVar("OptionsT", bound=Options)
+
+_SCOPED = re.compile(r"(\w+?)(Sig|Bkg)?(?:\[(\d{1,9})\])?", re.ASCII | re.IGNORECASE)
 
 
 def parse_options(
@@ -37,32 +41,40 @@ def parse_items(
 ) -> OptionsT:
     """Check names and values against the declarations of `cls`, and complete them."""
     ignored = {name.casefold(): name for name in cls.without_effect}
-    given: dict[str, Any] = {}
+    by_scope: dict[Scope, dict[str, Any]] = {}
     idle: dict[str, None] = {}  # an ordered set
     for name, raw in items:
         if name.casefold() in ignored:
             if raw is not False:  # to switch off what does nothing is no surprise
                 idle[ignored[name.casefold()]] = None
             continue
-        declared, value = _read_item(cls, name, raw)
+        declared, scope, value = _read_item(cls, name, raw)
         if value is None:
             continue
+        given = by_scope.setdefault(scope, {})
         if declared.attribute in given:
-            warn(f"The option {declared.name} is given more than once; the last, {value}, is used.")
+            warn(
+                f"The option {declared.name}{scope} is given more than once; "
+                f"the last, {value}, is used."
+            )
         if declared.retired:
             warn(f"The option {declared.name} is retired. {declared.retired}")
         if declared.inactive and value is not False:
             idle[declared.name] = None
         given[declared.attribute] = value
-    options = cls.from_given(given, tmva_defaults)
+    options = cls.from_given(by_scope.pop(Scope(), {}), tmva_defaults)
     if idle:
         warn(f"Accepted, but with no effect in pytmva: {', '.join(idle)}.")
-    return options
+    return replace(options, scoped=by_scope) if by_scope else options
 
 
 def format_options(options: Options) -> str:
     """Return the effective options as a string that `parse_options` reads back."""
-    declared = {declared.name: declared for declared in declarations(type(options))}
+    declared = {
+        f"{declared.name}{scope}": declared
+        for declared in declarations(type(options))
+        for scope in (Scope(), *options.scoped)
+    }
     return ":".join(
         f"{'' if value else '!'}{name}"
         if isinstance(value, bool)
@@ -71,15 +83,22 @@ def format_options(options: Options) -> str:
     )
 
 
-def _read_item(cls: type[Options], name: str, raw: Any) -> tuple[Declaration, Any]:
+def _read_item(cls: type[Options], name: str, raw: Any) -> tuple[Declaration, Scope, Any]:
     known = declarations(cls)
     for declared in known:
         if declared.name.casefold() == name.casefold():
-            return declared, declared.read(raw)
+            return declared, Scope(), declared.read(raw)
+    if match := _SCOPED.fullmatch(name):
+        stem, side, index = match.groups("")
+        for declared in known:
+            allowed = declared.per_class or (declared.per_variable and not side)
+            if allowed and declared.name.casefold() == stem.casefold():
+                scope = Scope(int(index) if index else None, side.capitalize())
+                return declared, scope, declared.read(raw)
     if raw is True:  # a bare value sets the first option that lists it
         for declared in known:
             if not declared.inactive and declared.spelling(name):
-                return declared, declared.read(name)
+                return declared, Scope(), declared.read(name)
     current = [declared.name for declared in known if not (declared.retired or declared.inactive)]
     hint = suggest(name, [*(declared.name for declared in known), *cls.without_effect])
     hint = hint or f" The options are {', '.join(current)}."

@@ -16,12 +16,15 @@ from pytmva.errors import DataError, PytmvaError, suggest, warn
 from pytmva.model import Model
 from pytmva.options import Options, option
 from pytmva.packed import evaluate
+from pytmva.predictors.boxes import Boxes
 from pytmva.tmva.buffers import Buffers, as_items
 from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.weight_files import load
 
 NAN_SCORE = -999.0
 """What TMVA gives for a NaN input. Ported scripts test for it."""
+
+_NUMBERS = (float, int, np.number)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,13 +88,16 @@ class Reader:
     def EvaluateMVA(self, first: Any, second: Any = None, aux: float = 0.0) -> float:
         """Score the buffers' present values, `(tag)`, or the given ones, `(values, tag)`.
 
-        An event with a NaN variable gets -999. `aux` is TMVA's argument for the method Cuts.
+        An event with a NaN variable gets -999. `aux` is the signal efficiency for the method Cuts,
+        and can follow the tag in both forms. As in TMVA, other methods ignore it.
         """
-        if second is None or isinstance(second, int | float):
+        if second is None or isinstance(second, _NUMBERS):
             booked, values = self._find(first), None
+            if second or aux:
+                booked = booked.at_efficiency(second or aux)
             score = booked.score_buffers()
         else:
-            booked = self._find(second)
+            booked = self._find(second).at_efficiency(aux) if aux else self._find(second)
             values = booked.checked(first)
             score = booked.score_values(values)
         if score == score:
@@ -123,6 +129,17 @@ class _Booked:
         self._buffers = buffers
         self._shape = (len(model.variables),)
         self._reported: set[str] = set()
+        self._working_points: dict[int, _Booked] = {}
+
+    def at_efficiency(self, signal_efficiency: Any) -> "_Booked":
+        if not isinstance(boxes := self.model.predictor, Boxes):
+            return self
+        index = boxes.index_at(signal_efficiency)
+        if index not in self._working_points:
+            point = _Booked(self.model.at_efficiency(signal_efficiency), self._buffers)
+            point._reported = self._reported
+            self._working_points[index] = point
+        return self._working_points[index]
 
     @cached_property
     def score_buffers(self) -> Callable[[], float]:

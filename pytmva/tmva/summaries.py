@@ -9,7 +9,10 @@ from pytmva import log
 from pytmva._threads import slices
 from pytmva.data.sample import Dataset
 from pytmva.evaluation.classification import BACKGROUND_EFFICIENCIES, Evaluation, Performance
+from pytmva.evaluation.working_points import working_point
 from pytmva.methods.base import Ranking
+from pytmva.model import Model
+from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.linear import Linear
 from pytmva.tmva.option_strings import format_options
 from pytmva.training import Trained
@@ -34,6 +37,16 @@ def effective_options(trained: Trained) -> None:
     text = format_options(trained.fit.options).replace(":", ": ")  # which still parses
     log.info(fill(text, 100, break_on_hyphens=False))
     log.info(f"Trained in {trained.seconds:.3f} s")
+
+
+def working_points(model: Model) -> None:
+    """Print some of the boxes of the method Cuts, each on one line so that it can be pasted."""
+    if isinstance(model.predictor, Boxes):
+        log.info("Signal and background kept in training, and the cuts:")
+        for tenth in range(1, 10):
+            point = working_point(model, tenth / 10)
+            kept = f"{point.signal_efficiency:7.1%} {point.background_efficiency:7.2%}"
+            log.info(f"{kept}  {point.formula or '(no formula after this VarTransform)'}")
 
 
 def details(trained: Trained) -> None:

@@ -1,14 +1,18 @@
 """Reading a cumulative distribution forwards and backwards, to the last bit as TMVA does."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from pytmva._arrays import Float64s
+from pytmva._arrays import Float32s, Float64s
 from pytmva._jit import inner, kernel
 from pytmva.transforms.steps import Cumulative
 
-_GRID_BINS = 10_000
+Curve = Callable[[Float64s, Float64s, Float64s], Float64s]
+"""Takes the centres and heights of bins, and the places at which to interpolate them."""
+
+GRID_BINS = 10_000
 _LEAST_HEIGHT = 1e-12
 _LEAST_SHARE = 1e-9
 _ROOT_2 = 1.414213562  # to the digits that TMVA has
@@ -17,20 +21,28 @@ _ROOT_2 = 1.414213562  # to the digits that TMVA has
 def grid_table(distribution: Cumulative) -> Float64s:
     """Return the lowest and highest edge, then the heights on an even grid between them."""
     edges, heights = distribution.edges, distribution.heights.astype(np.float64)
+    return np.concatenate([edges[[0, -1]], on_grid(edges, heights, straight_lines)])
+
+
+def on_grid(edges: Float64s, heights: Float64s, curve: Curve) -> Float32s:
+    """Draw a curve through a histogram's bins. Where it is not positive, take the bin itself."""
     with np.errstate(all="ignore"):  # edges can repeat
-        centres = edges[:-1] + 0.5 * np.diff(edges)
-        width = (edges[-1] - edges[0]) / _GRID_BINS
-        x = edges[0] + np.arange(_GRID_BINS) * width + 0.5 * width
-        near = np.searchsorted(centres, x)
-        near -= centres[np.minimum(near, len(centres) - 1)] != x
-        near = near.clip(0, len(centres) - 1)
-        forwards = (x > centres[near]) & (near < len(centres) - 1) | (near == 0)
-        far = np.where(forwards, near + 1, near - 1)
-        rise, run = heights[near] - heights[far], centres[near] - centres[far]
-        y = heights[near] + (x - centres[near]) * rise / run
+        width = (edges[-1] - edges[0]) / GRID_BINS
+        x = edges[0] + np.arange(GRID_BINS) * width + 0.5 * width
+        y = curve(edges[:-1] + 0.5 * np.diff(edges), heights, x)
         own_bin = (np.searchsorted(edges, x, "right") - 1).clip(0, len(heights) - 1)
         y = np.fmax(np.where(y <= _LEAST_HEIGHT, heights[own_bin], y), _LEAST_HEIGHT)
-        return np.concatenate([edges[[0, -1]], y.astype(np.float32)])
+        return y.astype(np.float32)
+
+
+def straight_lines(centres: Float64s, heights: Float64s, x: Float64s) -> Float64s:
+    near = np.searchsorted(centres, x)
+    near -= centres[np.minimum(near, len(centres) - 1)] != x
+    near = near.clip(0, len(centres) - 1)
+    forwards = (x > centres[near]) & (near < len(centres) - 1) | (near == 0)
+    far = np.where(forwards, near + 1, near - 1)
+    rise, run = heights[near] - heights[far], centres[near] - centres[far]
+    return heights[near] + (x - centres[near]) * rise / run
 
 
 def staircase_table(distribution: Cumulative, gaussian: bool) -> Float64s:
@@ -42,19 +54,24 @@ def staircase_table(distribution: Cumulative, gaussian: bool) -> Float64s:
 
 @inner
 def read_grid(table: Float64s, x: float, gaussian: bool) -> float:
+    return _finish(grid_height(table, x), gaussian)
+
+
+@inner
+def grid_height(table: Float64s, x: float) -> float:
     low, high, heights = table[0], table[1], table[2:]
-    place = _GRID_BINS * (x - low) / (high - low)
-    near = int(min(place, _GRID_BINS - 1)) if place > 0 else 0
+    place = len(heights) * (x - low) / (high - low)
+    near = int(min(place, len(heights) - 1)) if place > 0 else 0
     centre = _grid_centre(table, near)
-    far = near + 1 if (x > centre and near < _GRID_BINS - 1) or near == 0 else near - 1
+    far = near + 1 if (x > centre and near < len(heights) - 1) or near == 0 else near - 1
     rise, run = heights[near] - heights[far], centre - _grid_centre(table, far)
-    return _finish(heights[near] + (x - centre) * rise / run, gaussian)
+    return heights[near] + (x - centre) * rise / run
 
 
 @inner
 def read_staircase(table: Float64s, x: float) -> float:
     bins = len(table) // 3
-    return table[2 * bins + 1 + _last_at_or_below(table[:bins], x)]
+    return table[2 * bins + 1 + last_at_or_below(table[:bins], x)]
 
 
 @inner
@@ -77,12 +94,12 @@ def invert_staircase(table: Float64s, y: float, gaussian: bool) -> float:
 
 @inner
 def _grid_centre(table: Float64s, index: int) -> float:
-    width = (table[1] - table[0]) / _GRID_BINS
+    width = (table[1] - table[0]) / (len(table) - 2)
     return table[0] + index * width + 0.5 * width
 
 
 @inner
-def _last_at_or_below(ascending: Float64s, x: float) -> int:
+def last_at_or_below(ascending: Float64s, x: float) -> int:
     """Search by quarters: LLVM would turn the choice between halves into a mispredicted branch."""
     first, count = 0, len(ascending)
     while count >= 4:

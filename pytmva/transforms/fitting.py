@@ -29,12 +29,17 @@ class _Events(NamedTuple):
     """The events that the step is fitted to."""
 
 
-def fit_chain(text: str, data: TrainingData) -> Chain | None:
-    """Fit each step to the training sample as the earlier steps leave it."""
+def fit_chain(text: str, data: TrainingData, mix_within: str | None = None) -> Chain | None:
+    """Fit each step to the training sample as the earlier steps leave it.
+
+    `mix_within` is the class that D and P are fitted to, unless they name one.
+    """
     labels = [variable.label for variable in data.variables]
     values, weights = data.training.values, data.training.weights.astype(np.float64)
     steps: list[AnyStep] = []
     for request in parse_chain(text):
+        if request.kind in "DP":
+            request = request._replace(class_name=request.class_name or mix_within)
         columns = request.columns(labels)
         values = Chain(len(labels), (steps[-1],)).apply(values) if steps else values
         selected = values if len(columns) == len(labels) else values[:, columns]

@@ -1,9 +1,9 @@
 """What the reader and writer of one method are given, and give back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from pytmva.errors import PytmvaError
+from pytmva.errors import PytmvaError, WeightFileError
 from pytmva.model import AnyPredictor, Model
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import Lines
@@ -27,6 +27,11 @@ class Setup(NamedTuple):
     n_inputs: int
     n_outputs: int
     options: Mapping[str, str]
+    classes: tuple[str, ...]
+
+    def require_classification(self) -> None:
+        if self.analysis != "Classification":
+            raise WeightFileError(f"pytmva reads its method for two classes, not {self.analysis}")
 
     def option(self, name: str, default: str) -> str:
         """Return an option's value in lower case. Neither names nor values heed case in TMVA."""
@@ -38,6 +43,15 @@ class Setup(NamedTuple):
         if value not in _BOOLEANS:
             raise ValueError(f"the option {name} is '{value}', not True or False")
         return _BOOLEANS[value]
+
+
+def class_numbers(names: Sequence[str]) -> tuple[int, int]:
+    """Return the numbers of the classes that TMVA takes for signal and for background."""
+    signal, background = (
+        names.index(name) if name in names else default
+        for default, name in enumerate(("Signal", "Background"))
+    )
+    return signal, background
 
 
 class Written(NamedTuple):

@@ -57,11 +57,12 @@ class Element:
             raise ValueError(f"<{self.tag}> holds {len(found)} <{path}>, not one")
         return found[0]
 
-    def last(self, path: str) -> "Element":
+    def last(self, path: str, at_most: int | None = None) -> "Element":
+        """Return the last descendant at a path, or the one of this index if there are more."""
         found = self.all(path)
         if not found:
             raise ValueError(f"<{self.tag}> holds no <{path}>")
-        return found[-1]
+        return found[-1 if at_most is None else min(at_most, len(found) - 1)]
 
     def indexed(self, path: str, index: str, count: int | None = None) -> list["Element"]:
         """Return descendants in the order of an attribute, which must count them from 0."""

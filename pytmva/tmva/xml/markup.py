@@ -33,6 +33,12 @@ def digits(numbers: Array) -> str:
     return " ".join(map(repr, numbers.ravel().tolist()))
 
 
+def matrix(tag: str, numbers: Array) -> Iterator[str]:
+    """Yield a matrix, or a vector as its one row."""
+    rows = 1 if numbers.ndim == 1 else len(numbers)
+    return element(tag, digits(numbers), Rows=rows, Columns=numbers.shape[-1])
+
+
 def _escaped(value: object) -> str:
     if isinstance(value, float):  # numpy's print options could drop digits from a float64
         return repr(float(value))

@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pytmva.tmva.xml.base import Setup, class_numbers
 from pytmva.tmva.xml.elements import Element
+from pytmva.tmva.xml.histograms import read_histogram
 from pytmva.tmva.xml.numbers import float32s
 from pytmva.tmva.xml.variables import Role, declarations
 from pytmva.transforms.chain import Chain
@@ -21,9 +23,20 @@ from pytmva.transforms.steps import (
 
 _Selection = list[tuple[str, int]]
 """The role and the index of each input of a transformation."""
+_Owner = int | None
+"""The number of the class whose parameters are wanted; None for all classes together."""
 
 
-def read_chain(root: Element, role: Role) -> Chain | None:
+def read_class_chains(setup: Setup) -> tuple[Chain, Chain]:
+    """Return the chains of signal and of background, for methods that use each class's own."""
+    signal, background = (
+        read_chain(setup.root, "Variable", number) or Chain(setup.n_inputs)
+        for number in class_numbers(setup.classes)
+    )
+    return signal, background
+
+
+def read_chain(root: Element, role: Role, owner: _Owner = None) -> Chain | None:
     """Return what the transformations do to the variables, or to the targets."""
     steps: list[AnyStep] = []
     transforms = root.all("Transformations/Transform")
@@ -41,7 +54,7 @@ def read_chain(root: Element, role: Role) -> Chain | None:
         if not places:
             continue
         columns = tuple(inputs[place][1] for place in places)
-        steps.append(_READERS[transform["Name"]](transform, inputs, places, columns))
+        steps.append(_READERS[transform["Name"]](transform, inputs, places, columns, owner))
         results = [outputs[place][1] for place in places]
         if list(columns) != results:  # the keyword _REARRANGE_
             if len(columns) > MAX_MIXED:
@@ -84,9 +97,13 @@ def _selection(root: Element, transform: Element, side: str) -> _Selection:
 
 
 def _normalize(
-    transform: Element, inputs: _Selection, places: list[int], columns: tuple[int, ...]
+    transform: Element,
+    inputs: _Selection,
+    places: list[int],
+    columns: tuple[int, ...],
+    owner: _Owner,
 ) -> Normalize:
-    parameters = transform.last("Class")
+    parameters = transform.last("Class", owner)
     if transform.all("Selection"):
         ranges = parameters.indexed("Ranges/Range", "Index", len(inputs))
     else:
@@ -98,41 +115,46 @@ def _normalize(
 
 
 def _mix(
-    transform: Element, inputs: _Selection, places: list[int], columns: tuple[int, ...]
+    transform: Element,
+    inputs: _Selection,
+    places: list[int],
+    columns: tuple[int, ...],
+    owner: _Owner,
 ) -> Mix:
     if any(role != "Variable" for role, _ in inputs):
         raise ValueError(f"its {transform['Name']} takes a target or spectator, not only variables")
     count = len(columns)
     if transform["Name"] == "PCA":
-        matrix = transform.last("Eigenvectors").numbers(count**2).reshape(count, count)
-        return Mix(columns, transform.last("Statistics").numbers(count), matrix)
-    matrix = transform.last("Matrix").numbers(count**2).reshape(count, count)
+        matrix = transform.last("Eigenvectors", owner).numbers(count**2).reshape(count, count)
+        return Mix(columns, transform.last("Statistics", owner).numbers(count), matrix)
+    matrix = transform.last("Matrix", owner).numbers(count**2).reshape(count, count)
     return Mix(columns, np.zeros(count), matrix.T.copy())
 
 
 def _flatten(
-    transform: Element, inputs: _Selection, places: list[int], columns: tuple[int, ...]
+    transform: Element,
+    inputs: _Selection,
+    places: list[int],
+    columns: tuple[int, ...],
+    owner: _Owner,
 ) -> Flatten:
     variables = transform.indexed("Variable", "VarIndex", len(inputs))
-    distributions = tuple(_cumulative(variables[place]) for place in places)
+    distributions = tuple(_cumulative(variables[place], owner) for place in places)
     return Flatten(columns, distributions, gaussian=transform["FlatOrGauss"] != "Flat")
 
 
-def _cumulative(variable: Element) -> Cumulative:
-    pdf = variable.one(f"CumulativePDF_cls{max(len(variable.children) - 1, 0)}/PDF")
+def _cumulative(variable: Element, owner: _Owner) -> Cumulative:
+    last = max(len(variable.children) - 1, 0)
+    pdf = variable.one(f"CumulativePDF_cls{last if owner is None else min(owner, last)}/PDF")
     interpolation = pdf.integer("InterpolMethod")
     if interpolation not in (0, 1) or pdf.integer("MaxNSmooth") > 0:
         raise ValueError("a cumulative distribution is smoothed or splined, as TMVA's never are")
-    histogram = pdf.one("Histogram")
-    heights = histogram.numbers(histogram.integer("NBins")).astype(np.float32)
-    if histogram.integer("HasEquidistantBins"):
-        edges = np.linspace(histogram.number("XMin"), histogram.number("XMax"), len(heights) + 1)
-    else:
-        edges = pdf.one("HistogramBinning").numbers(len(heights) + 1)
-    return Cumulative(edges, heights, interpolated=interpolation == 1)
+    return Cumulative(*read_histogram(pdf), interpolated=interpolation == 1)
 
 
-_READERS: dict[str, Callable[[Element, _Selection, list[int], tuple[int, ...]], AnyStep]] = {
+_READERS: dict[
+    str, Callable[[Element, _Selection, list[int], tuple[int, ...], _Owner], AnyStep]
+] = {
     "Normalize": _normalize,
     "Decorrelation": _mix,
     "PCA": _mix,

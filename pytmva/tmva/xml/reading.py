@@ -11,6 +11,7 @@ import numpy as np
 from pytmva.data.variables import Variable
 from pytmva.errors import MissingFileError, WeightFileError, warn
 from pytmva.model import Model
+from pytmva.predictors.by_class import ByClass
 from pytmva.tmva.xml.base import Analysis, Setup
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.parsing import parse
@@ -60,15 +61,16 @@ def _read_model(root: Element) -> Model:
         raise ValueError("it is multiclass, but has fewer than two classes")
     n_outputs = len(classes) if analysis == "Multiclass" else len(targets) or 1
     options = {option["name"]: option.text for option in root.all("Options/Option")}
+    predictor = readers[method](Setup(root, analysis, len(variables), n_outputs, options, classes))
     return Model(
         method=method,
         title=title or method,
         variables=variables,
-        predictor=readers[method](Setup(root, analysis, len(variables), n_outputs, options)),
+        predictor=predictor,
         spectators=read_variables(root, "Spectator"),
         targets=targets,
         classes=classes or (("Regression",) if targets else ("Signal", "Background")),
-        transforms=read_chain(root, "Variable"),
+        transforms=None if isinstance(predictor, ByClass) else read_chain(root, "Variable"),
         target_transforms=read_chain(root, "Target") if targets else None,
         options=dict(options),
     )

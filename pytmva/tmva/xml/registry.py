@@ -1,6 +1,6 @@
 """The methods that XML is read and written for, by `Model.method`."""
 
-from pytmva.tmva.xml import forest, linear
+from pytmva.tmva.xml import cuts, forest, hmatrix, likelihood, linear, svm
 from pytmva.tmva.xml.base import Format
 
 FORMATS = {
@@ -9,4 +9,8 @@ FORMATS = {
     "RandomForest": Format(None, forest.write_forest),
     "Fisher": Format(linear.read_fisher, linear.write_fisher),
     "LD": Format(linear.read_ld, linear.write_ld),
+    "Cuts": Format(cuts.read_cuts, cuts.write_cuts),
+    "HMatrix": Format(hmatrix.read_hmatrix, hmatrix.write_hmatrix),
+    "Likelihood": Format(likelihood.read_likelihood, likelihood.write_likelihood),
+    "SVM": Format(svm.read_svm, svm.write_svm),
 }

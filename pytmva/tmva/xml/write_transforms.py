@@ -1,42 +1,57 @@
-"""Writing <Transformations>, with one set of parameters, which TMVA then uses for every class."""
+"""Writing <Transformations>, where a single set of parameters serves every class."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
+from typing import Any
 
 from pytmva.data.variables import Variable
 from pytmva.model import Model
-from pytmva.tmva.xml.base import NotExactError
+from pytmva.predictors.by_class import ByClass
+from pytmva.tmva.xml.base import NotExactError, class_numbers
+from pytmva.tmva.xml.histograms import pdf_lines
 from pytmva.tmva.xml.markup import Lines, digits, element, joined
 from pytmva.tmva.xml.variables import Role
-from pytmva.transforms.steps import AnyStep, Cumulative, Flatten, Mix, Normalize
+from pytmva.transforms.steps import AnyStep, Flatten, Mix, Normalize
 
 
 def transformation_lines(model: Model) -> Lines:
     transforms = []
     if model.transforms:
-        transforms += [_transform(s, model.variables, "Variable") for s in model.transforms.steps]
+        transforms += [_transform([s], model.variables, "Variable") for s in model.transforms.steps]
+    if isinstance(model.predictor, ByClass) and model.predictor.chains[0].steps:
+        numbers = class_numbers(model.classes)
+        if sorted(numbers) != [0, 1]:
+            raise NotExactError(
+                "TMVA finds each class's transformation by the names Signal and Background"
+            )
+        by_class = zip(*(model.predictor.chains[side].steps for side in numbers), strict=True)
+        transforms += [_transform(steps, model.variables, "Variable") for steps in by_class]
     if model.target_transforms:
         if len(model.target_transforms.steps) > 1:
             raise NotExactError("TMVA undoes only the first of several transformations of targets")
         transforms += [
-            _transform(s, model.targets, "Target") for s in model.target_transforms.steps
+            _transform([s], model.targets, "Target") for s in model.target_transforms.steps
         ]
     return element("Transformations", joined(transforms), NTransformations=len(transforms))
 
 
-def _transform(step: AnyStep, variables: Sequence[Variable], role: Role) -> Lines:
+def _transform(steps: Sequence[Any], variables: Sequence[Variable], role: Role) -> Lines:
+    """Write one step, given its parameters for each class in turn or once for all."""
+    step = steps[0]
     selection = _selection(step, variables, role)
     if isinstance(step, Normalize):
         use = "UseOffset" if step.shifts else "NoOffset"
-        content = joined([selection, _ranges(step)])
+        content = joined([selection, *starmap(_ranges, enumerate(steps))])
         return element("Transform", content, Name="Normalize", UseOffsetOrNot=use)
     if isinstance(step, Flatten):
         shape = "Gauss" if step.gaussian else "Flat"
-        content = joined([selection, *map(_cumulative, step.distributions, range(len(variables)))])
+        content = joined([selection, *(_cumulatives(steps, i) for i in range(len(step.columns)))])
         return element("Transform", content, Name="Gauss", FlatOrGauss=shape)
     if role == "Target":
         raise NotExactError("TMVA cannot undo a decorrelation of targets")
     # Decorrelation has no centre, and without one an offset would swamp the float32 results.
-    return element("Transform", joined([selection, _components(step)]), Name="PCA")
+    content = joined([selection, *starmap(_components, enumerate(steps))])
+    return element("Transform", content, Name="PCA")
 
 
 def _selection(step: AnyStep, variables: Sequence[Variable], role: Role) -> Lines:
@@ -59,42 +74,25 @@ def _selection(step: AnyStep, variables: Sequence[Variable], role: Role) -> Line
     return element("Selection", joined([side("Input"), side("Output")]))
 
 
-def _ranges(step: Normalize) -> Lines:
+def _ranges(owner: int, step: Normalize) -> Lines:
     ranges = (
         element("Range", Index=i, Min=low, Max=high)
         for i, (low, high) in enumerate(zip(step.low.tolist(), step.high.tolist(), strict=True))
     )
-    return element("Class", element("Ranges", joined(ranges)), ClassIndex=0)
+    return element("Class", element("Ranges", joined(ranges)), ClassIndex=owner)
 
 
-def _components(step: Mix) -> Iterator[str]:
+def _components(owner: int, step: Mix) -> Iterator[str]:
     count = len(step.columns)
-    shared = {"Class": "Combined", "ClassIndex": 0, "NRows": count}
+    shared = {"Class": "Combined", "ClassIndex": owner, "NRows": count}
     yield from element("Statistics", digits(step.centre), **shared)
     yield from element("Eigenvectors", digits(step.matrix), **shared, NCols=count)
 
 
-def _cumulative(distribution: Cumulative, index: int) -> Lines:
-    name, edges, bins = f"Cumulative_Var{index}", distribution.edges, len(distribution.heights)
-    histogram = element(
-        "Histogram",
-        digits(distribution.heights),
-        Name=f"{name}_original",
-        NBins=bins,
-        XMin=edges[0],
-        XMax=edges[-1],
-        HasEquidistantBins=0,
-    )
-    pdf = element(
-        "PDF",
-        joined([histogram, element("HistogramBinning", digits(edges), NBins=bins)]),
-        Name=name,
-        MinNSmooth=0,
-        MaxNSmooth=0,
-        InterpolMethod=int(distribution.interpolated),
-        KDE_type=0,
-        KDE_iter=1,
-        KDE_border=1,
-        KDE_finefactor=0,
-    )
-    return element("Variable", element("CumulativePDF_cls0", pdf), VarIndex=index)
+def _cumulatives(steps: Sequence[Flatten], index: int) -> Lines:
+    def one(owner: int, step: Flatten) -> Lines:
+        d = step.distributions[index]
+        pdf = pdf_lines(f"Cumulative_Var{index}_{owner}", d.edges, d.heights, d.interpolated)
+        return element(f"CumulativePDF_cls{owner}", pdf)
+
+    return element("Variable", joined(starmap(one, enumerate(steps))), VarIndex=index)

@@ -1,0 +1,41 @@
+"""The H-matrix: which class's Gaussian an event lies closer to, in chi-square."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytmva.data.sample import TrainingData
+from pytmva.methods.base import Fit, Method, MethodOptions
+from pytmva.methods.shuffling import rank_by_shuffling
+from pytmva.numerics.statistics import class_moments, inverse, moments
+from pytmva.options import option
+from pytmva.predictors.chi_squares import ChiSquares
+from pytmva.transforms.chain import Chain
+
+_LEAST_VARIANCE = 1e-8  # of that of all events, for a direction in which one class is constant
+
+
+@dataclass(frozen=True, kw_only=True)
+class HMatrixOptions(MethodOptions):
+    transformations: str = option(
+        "VarTransform",
+        "G",
+        "Transform the variables first. G makes each one Gaussian.",
+        tmva="None",
+    )
+
+
+def fit(data: TrainingData, options: HMatrixOptions) -> Fit:
+    sample, count = data.training, len(data.variables)
+    classes = class_moments(sample.values, sample.classes == data.signal_class, sample.weights)
+    floor = _LEAST_VARIANCE * moments(sample.values, abs(sample.weights)).covariance
+    predictor = ChiSquares(
+        count,
+        (Chain(count), Chain(count)),
+        np.array([own.mean for own in classes]),
+        np.array([inverse(own.covariance + floor, own.mean) for own in classes]),
+    )
+    return Fit(predictor, options, rank_by_shuffling(predictor, data))
+
+
+HMATRIX = Method(HMatrixOptions, fit)

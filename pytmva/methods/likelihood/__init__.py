@@ -1,0 +1,56 @@
+"""The projective likelihood, or naive Bayes."""
+
+import numpy as np
+
+from pytmva import log
+from pytmva.data.sample import TrainingData
+from pytmva.errors import warn
+from pytmva.methods.base import Fit, Method
+from pytmva.methods.likelihood.estimates import Column, even_histograms, smoothed_quantiles
+from pytmva.methods.likelihood.options import LikelihoodOptions
+from pytmva.methods.shuffling import rank_by_shuffling
+from pytmva.predictors.marginals import Marginals
+from pytmva.transforms.chain import Chain
+from pytmva.transforms.fitting import fit_chain
+
+
+def fit(data: TrainingData, options: LikelihoodOptions) -> Fit:
+    count, sample = len(data.variables), data.training
+    chains, views = [], []
+    for number in data.signal_class, 1 - data.signal_class:
+        chain = fit_chain(options.transformations, data, data.class_names[number]) or Chain(count)
+        own = sample[(sample.classes == number) & (sample.weights != 0)]
+        chains.append(chain)
+        views.append([Column(values, own.weights) for values in chain.apply(own.values).T])
+
+    marginals, used = [], dict[str, bool]()
+    with log.progress("Estimating densities", count) as advance:
+        for j, columns in enumerate(zip(views[0], views[1], strict=True)):
+            variable, asked = (
+                data.variables[j],
+                (options.within(j, "Sig"), options.within(j, "Bkg")),
+            )
+            given = [item for own in asked for item in own.given.items()]
+            for name, has_effect in given:
+                used[name] = used.get(name, False) or has_effect
+            spikes = np.union1d(*(column.spikes() for column in columns))
+            discrete = len(spikes) > 0 or (variable.is_integer and not chains[0].steps)
+            if given and discrete:
+                log.info(
+                    f"Many events share a value of {variable.label}, which even bins would blur, "
+                    "so it gets quantile bins whatever PDFInterpol says."
+                )
+            marginals.append(
+                even_histograms(columns, asked)
+                if given and not discrete
+                else smoothed_quantiles(columns, spikes)
+            )
+            advance(1)
+    if idle := [name for name, has_effect in used.items() if not has_effect]:
+        warn(f"With the other options of this Likelihood, these have no effect: {', '.join(idle)}.")
+
+    predictor = Marginals(count, (chains[0], chains[1]), tuple(marginals), options.logit)
+    return Fit(predictor, options, rank_by_shuffling(predictor, data))
+
+
+LIKELIHOOD = Method(LikelihoodOptions, fit, robust=True, mixes_within="each")
