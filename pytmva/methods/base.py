@@ -83,4 +83,4 @@ class Method(NamedTuple):
     robust: bool = False
     """It uses only the order of each variable's values, so a marker such as -999 does no harm."""
     mixes_within: Literal["all", "signal", "each"] = "all"
-    """The events that D and P are fitted to. For each class, `fit` applies `VarTransform` itself."""
+    """The events that D and P are fitted to. With "each", `fit` applies `VarTransform` itself."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pytmva import log
-from pytmva._arrays import Bools, Float32s, Float64s
+from pytmva._arrays import Bools, Float64s
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.errors import DataError, OptionError, warn
 from pytmva.methods.base import Fit, Method
@@ -43,9 +43,10 @@ def fit(data: TrainingData, options: CutsOptions) -> Fit:
         warn(f"CutRangeMin and CutRangeMax limit the signal efficiency to {reach:.1%}.")
 
     values, is_signal = sample.values[allowed], is_signal[allowed]
+    quantiles = quantile_edges(values, is_signal.view(np.uint8), _PLACES)
     edges = [
         places[(places >= low) & (places <= high)]
-        for places, (low, high) in zip(_edges(values, is_signal), ranges, strict=True)
+        for places, (low, high) in zip(quantiles, ranges, strict=True)
     ]
     binned = digitise(values, [np.nextafter(column, np.inf) for column in edges])
     targets = totals[0] * np.arange(1, _LEVELS + 1) // _LEVELS
@@ -81,19 +82,6 @@ def _constraints(sample: Sample, is_signal: Bools, options: CutsOptions) -> tupl
         movable.append((sides != "FMin", sides != "FMax"))
         ranges.append((-np.inf, np.inf) if low == high else (low, high))
     return np.array(movable), np.array(ranges)
-
-
-def _edges(values: Float32s, is_signal: Bools) -> list[Float32s]:
-    """Return the places to cut at: quantiles, and the gaps just outside all of the signal."""
-    edges = quantile_edges(values, is_signal.view(np.uint8), _PLACES)
-    for j, column in enumerate(values.T):
-        low, high = column[is_signal].min(), column[is_signal].max()
-        for end, outside in (low, column[column < low]), (high, column[column > high]):
-            if len(outside):
-                edges[j] = np.union1d(
-                    edges[j], end / 2 + outside[abs(outside / 2 - end / 2).argmin()] / 2
-                )
-    return edges
 
 
 CUTS = Method(CutsOptions, fit, robust=True, mixes_within="signal")

@@ -1,8 +1,8 @@
 """The search for the cheapest box among those that keep enough signal.
 
-A box costs its background, and a price for each cut. A trial moves one cut at random, and then gives
-another variable its best interval. So the box slides along the boundary of what is allowed, and
-annealing lets it leave a local minimum.
+A box costs its background, and a price for each cut. A trial moves one cut at random, and then
+gives another variable its best interval. So the box slides along the boundary of what is allowed,
+and annealing lets it leave a local minimum.
 """
 
 import math

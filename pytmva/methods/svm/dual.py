@@ -11,13 +11,15 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Bools, Float32s, Float64s, Integers
-from pytmva._jit import kernel
+from pytmva._jit import inner, kernel
 from pytmva.errors import DataError
 from pytmva.methods.svm.problem import Events, Solution
 from pytmva.numerics.kernel_functions import Expansion, Kernel, kernel_matrix
 
-_WORKING_SET = 256
+_WORKING_SET = 512
 _STEPS_PER_ROUND = 10 * _WORKING_SET
+_FLAT = 1e-12  # the least curvature, for equal events and kernels that are not positive definite
+_INDEX_BITS, _MAGNITUDE_BITS, _NO_KEY = 2**12 - 1, 2**63 - 1, -(2**63)
 _GAP_LEFT = 0.1  # of a round's first gap; more precision would be undone by the next round
 
 
@@ -96,22 +98,20 @@ def _optimise(
     gap: float,
 ) -> None:
     for _ in range(_STEPS_PER_ROUND):
-        i, top = 0, -np.inf
+        highest = lowest = best = _NO_KEY
         for k in range(len(residuals)):
-            rising = residuals[k] if coefficients[k] < upper[k] else -np.inf
-            if rising > top:
-                i, top = k, rising
-        row = matrix[i]
-        j, best_gain, widest = 0, 0.0, 0.0
+            residual = residuals[k]
+            highest = max(highest, _key(residual if coefficients[k] < upper[k] else -np.inf, k))
+            lowest = max(lowest, _key(-residual if coefficients[k] > lower[k] else -np.inf, k))
+        i = highest & _INDEX_BITS
+        top, own, row = residuals[i], diagonal[i], matrix[i]
+        if top - residuals[lowest & _INDEX_BITS] <= gap:
+            return
         for k in range(len(residuals)):
             slope = max(top - residuals[k], 0.0) * (coefficients[k] > lower[k])
-            gain = slope * slope / max(diagonal[i] + diagonal[k] - 2 * row[k], 1e-12)
-            widest = max(widest, slope)
-            if gain > best_gain:
-                j, best_gain = k, gain
-        if widest <= gap:
-            return
-        step = (top - residuals[j]) / max(diagonal[i] + diagonal[j] - 2 * row[j], 1e-12)
+            best = max(best, _key(slope * slope / max(own + diagonal[k] - 2 * row[k], _FLAT), k))
+        j = best & _INDEX_BITS
+        step = (top - residuals[j]) / max(own + diagonal[j] - 2 * row[j], _FLAT)
         room_up, room_down = upper[i] - coefficients[i], coefficients[j] - lower[j]
         step = min(step, room_up, room_down)
         coefficients[i] = upper[i] if step == room_up else coefficients[i] + step
@@ -119,3 +119,10 @@ def _optimise(
         other = matrix[j]
         for k in range(len(residuals)):
             residuals[k] -= step * (np.float64(row[k]) - other[k])
+
+
+@inner
+def _key(value: float, index: int) -> int:
+    """Return an integer that sorts like `value` and ends in `index`. Maxima of these vectorise."""
+    bits = np.float64(value).view(np.int64)
+    return (bits ^ ((bits >> 63) & _MAGNITUDE_BITS)) & ~_INDEX_BITS | index
