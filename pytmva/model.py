@@ -15,10 +15,11 @@ from pytmva.predictors.chi_squares import ChiSquares
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
 from pytmva.predictors.marginals import Marginals
+from pytmva.predictors.network import Network
 from pytmva.predictors.support_vectors import SupportVectors
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = Boxes | ChiSquares | Forest | Linear | Marginals | SupportVectors
+AnyPredictor = Boxes | ChiSquares | Forest | Linear | Marginals | Network | SupportVectors
 
 _EVENTS_PER_TASK = 8192
 

@@ -1,6 +1,6 @@
 """The methods that XML is read and written for, by `Model.method`."""
 
-from pytmva.tmva.xml import cuts, forest, hmatrix, likelihood, linear, svm
+from pytmva.tmva.xml import cuts, forest, hmatrix, likelihood, linear, network, svm
 from pytmva.tmva.xml.base import Format
 
 FORMATS = {
@@ -13,4 +13,10 @@ FORMATS = {
     "HMatrix": Format(hmatrix.read_hmatrix, hmatrix.write_hmatrix),
     "Likelihood": Format(likelihood.read_likelihood, likelihood.write_likelihood),
     "SVM": Format(svm.read_svm, svm.write_svm),
+    "MLP": Format(network.read_mlp, network.write_mlp),
+    "TMlpANN": Format(None, network.write_mlp),
+    "CFMlpANN": Format(None, network.write_mlp),
+    "Perceptron": Format(None, network.write_mlp),
+    "DL": Format(network.read_dl, network.write_dl),
+    "DNN": Format(None, network.write_dl),
 }
