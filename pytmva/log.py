@@ -18,6 +18,10 @@ class Style(NamedTuple):
 _style = ContextVar("style", default=Style())  # noqa: B039  (a named tuple is immutable)
 
 
+def style() -> Style:
+    return _style.get()
+
+
 @contextmanager
 def styled(style: Style) -> Iterator[None]:
     token = _style.set(style)

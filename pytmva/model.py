@@ -8,9 +8,10 @@ import numpy as np
 from pytmva._arrays import Array, Float32s, Float64s
 from pytmva._threads import parallel_map, slices
 from pytmva.data.variables import Variable
-from pytmva.errors import DataError, OptionError
+from pytmva.errors import DataError, OptionError, PytmvaError
 from pytmva.packed import PackedModel, restore_targets
 from pytmva.predictors.boxes import Boxes
+from pytmva.predictors.calibration import AnyCalibration, Calibration, settled
 from pytmva.predictors.chi_squares import ChiSquares
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
@@ -37,6 +38,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     transforms: Chain | None = None
     target_transforms: Chain | None = None
     options: dict[str, bool | int | float | str | None] = {}
+    calibration: AnyCalibration | None = None
 
     def __post_init__(self) -> None:
         if not self.variables:
@@ -73,6 +75,27 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             scores = np.concatenate([none, *map(self._score, blocks)])
         return scores[:, 0] if self.predictor.n_outputs == 1 else scores
 
+    def probability(self, events: Any, *, signal_fraction: float = 0.5) -> Float64s:
+        """Return the calibrated chance that each event is signal, by default for equal priors."""
+        calibration = self.require_calibration()
+        return calibration.probability(self.predict(events), signal_fraction)
+
+    def rarity(self, events: Any) -> Float64s:
+        """Return the share of background that scores no higher than each event."""
+        return self.require_calibration().rarity(self.predict(events))
+
+    def require_calibration(self) -> Calibration:
+        """Return the map from scores to probabilities. If there is none, say how to get one."""
+        if calibration := settled(self.calibration):
+            return calibration
+        if self.targets or self.predictor.n_outputs != 1:
+            raise PytmvaError(f"{self.title} does not classify events as signal or background.")
+        raise PytmvaError(
+            f"{self.title} has no calibration, so it gives no probability or rarity. An XML file "
+            "has one only if it was trained with CreateMVAPdfs. Load the .weights.npz beside it, "
+            "train again with that option, or fit one to labelled events with pytmva.calibrate."
+        )
+
     @property
     def boxes(self) -> Boxes:
         """The working points of the method Cuts."""
@@ -83,7 +106,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     def at_efficiency(self, signal_efficiency: float) -> "Model":
         """Return the model of one working point."""
         box = self.boxes.only(self.boxes.index_at(signal_efficiency))
-        return msgspec.structs.replace(self, predictor=box)
+        return msgspec.structs.replace(self, predictor=box, calibration=None)
 
     def for_numba(self) -> PackedModel:
         """Return the model in a form that your own `@njit` function can take as an argument."""

@@ -1,25 +1,29 @@
 """Training, testing and evaluating methods on one dataset."""
 
 import time
+import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from pytmva import log
 from pytmva._arrays import Array, Float64s
 from pytmva._threads import serial_blas
 from pytmva.data.sample import Dataset, Sample, TrainingData
 from pytmva.data.variables import Variable
-from pytmva.errors import DataError, warn
+from pytmva.errors import DataError, PytmvaWarning, warn
 from pytmva.evaluation.classification import Evaluation, Scored, evaluate
+from pytmva.evaluation.cross_fitting import UnseenScores
 from pytmva.evaluation.input_checks import survey
 from pytmva.evaluation.separation import separations
 from pytmva.evaluation.working_points import working_point_curve
 from pytmva.methods.base import Fit, MethodOptions, Ranking
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
+from pytmva.predictors.calibration import Calibration, Pending
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain, parse_chain
 
@@ -69,6 +73,10 @@ class Trained:
             )
         return result
 
+    def retrain(self, data: TrainingData) -> Model:
+        """Train the method quietly on other events, with the options that were in effect."""
+        return _retrained(self.model.method, self.model.title, self.fit.options, data)
+
     def _score(self, sample: Sample) -> Float64s:
         scores = self.model.predict(sample.values)
         if count := np.count_nonzero(~np.isfinite(scores)):
@@ -102,38 +110,60 @@ class Trainer:
 
     def train(self, kind: str, title: str, options: MethodOptions) -> Trained:
         """Train the method that `METHODS` lists under `kind`."""
-        with serial_blas():
-            return self._train(kind, title, options)
-
-    def _train(self, kind: str, title: str, options: MethodOptions) -> Trained:
-        began, method = time.perf_counter(), METHODS[kind]
-        options.check_scopes(len(self.dataset.data.variables))
-        data = _reweighted(self.dataset.data, options.ignore_negative_weights)
-        chain = None
-        if method.mixes_within != "each":
-            within = (
-                data.class_names[data.signal_class] if method.mixes_within == "signal" else None
-            )
-            chain = fit_chain(options.transformations, data, within)
-        if parse_chain(options.transformations) or not method.robust:
+        began, data = time.perf_counter(), self.dataset.data
+        options.check_scopes(len(data.variables))
+        if parse_chain(options.transformations) or not METHODS[kind].robust:
             for label, marker in self._survey.markers.items():
                 warn(
                     f"Many events have the value {marker:g} in {label!r}, far from the rest, which "
                     f"can harm {title}. Move it closer, or use trees without a VarTransform."
                 )
-        fit = method.fit(_transformed(data, chain) if chain else data, options)
+        bare, fit = _fitted(kind, title, options, data)
+        retrain = partial(_retrained, kind, title, fit.options)
+        unseen = UnseenScores(bare, data, fit.held_out, METHODS[kind].linear, retrain)
         ranges = np.column_stack([self._survey.minima, self._survey.maxima])
-        model = Model(
-            kind,
-            title,
-            tuple(map(_with_range, data.variables, ranges)),
-            fit.predictor,
+        model = msgspec.structs.replace(
+            bare,
+            variables=tuple(map(_with_range, data.variables, ranges)),
             spectators=tuple(map(_with_range, self.dataset.spectators, data.training.spectators)),
-            classes=data.class_names,
-            transforms=chain,
-            options=fit.options.effective(),
+            calibration=Pending(partial(_calibration, log.style(), unseen)),
         )
         return Trained(model, fit, time.perf_counter() - began, self.dataset)
+
+
+def _fitted(kind: str, title: str, options: MethodOptions, data: TrainingData) -> tuple[Model, Fit]:
+    method, chain = METHODS[kind], None
+    data = _reweighted(data, options.ignore_negative_weights)
+    with serial_blas():
+        if method.mixes_within != "each":
+            within = (
+                data.class_names[data.signal_class] if method.mixes_within == "signal" else None
+            )
+            chain = fit_chain(options.transformations, data, within)
+        fit = method.fit(_transformed(data, chain) if chain else data, options)
+    model = Model(
+        kind,
+        title,
+        data.variables,
+        fit.predictor,
+        classes=data.class_names,
+        transforms=chain,
+        options=fit.options.effective(),
+    )
+    return model, fit
+
+
+def _calibration(style: log.Style, unseen: UnseenScores) -> Calibration | None:
+    """It may be asked for long after training, and is as silent as that was."""
+    with log.styled(style):
+        return unseen.calibration()
+
+
+def _retrained(kind: str, title: str, options: MethodOptions, data: TrainingData) -> Model:
+    """The first training has said all that there is to say."""
+    with log.styled(log.Style(silent=True)), warnings.catch_warnings():
+        warnings.simplefilter("ignore", PytmvaWarning)
+        return _fitted(kind, title, options, data)[0]
 
 
 def _reweighted(data: TrainingData, drop_negative: bool) -> TrainingData:

@@ -20,6 +20,7 @@ from pytmva._arrays import Array
 from pytmva._files import replacing
 from pytmva.errors import MissingFileError, WeightFileError
 from pytmva.model import Model
+from pytmva.predictors.calibration import Pending
 
 FORMAT_VERSION = 1
 MAX_BYTES = 8 * 2**30
@@ -42,9 +43,11 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model, whole or not at all."""
     arrays: dict[str, Any] = {}
 
-    def set_aside(array: Array) -> str:
+    def set_aside(part: Array | Pending) -> object:
+        if isinstance(part, Pending):
+            return part.result()
         name = f"array{len(arrays)}"
-        arrays[name] = array
+        arrays[name] = part
         return name
 
     header = _Header(

@@ -46,7 +46,9 @@ def fit_calibration(events: Labelled) -> Calibration:
     chosen = _knots(below, len(events.values))
     knots = distinct[chosen]
 
-    shares = np.array([_shared_out(knots, events.values[m], events.weights[m]) for m in events.classes])
+    shares = np.array(
+        [_shared_out(knots, events.values[m], events.weights[m]) for m in events.classes]
+    )
     mixture = shares.mean(axis=0) + 1e-12
     counts = sizes[:, None] * shares + _UNSEEN * mixture
     with serial_blas():
@@ -58,7 +60,7 @@ def fit_calibration(events: Labelled) -> Calibration:
 
 
 def _knots(below: list[Float64s], count: int) -> Array:
-    """Choose scores at even steps of the classes' normal quantiles, which resolves all four tails."""
+    """Choose scores at even steps of the classes' normal quantiles, to resolve all four tails."""
     least = 0.5 / count
     ranks = ndtri(below[0].clip(least, 1 - least)) + ndtri(below[1].clip(least, 1 - least))
     chosen = ranks.searchsorted(np.linspace(ranks[0], ranks[-1], _KNOTS))
@@ -70,7 +72,9 @@ def _shared_out(knots: Float64s, scores: Float64s, weights: Float64s) -> Float64
     part, left = np.modf(np.interp(scores, knots, np.arange(len(knots))))
     sums = np.bincount(left.astype(int), weights * (1 - part), len(knots))
     sums[1:] += np.bincount(left.astype(int), weights * part, len(knots))[:-1]
-    if sums.min() < 0:  # take a negative sum from its neighbours, since dropping it would add weight
+    if (
+        sums.min() < 0
+    ):  # take a negative sum from its neighbours, since dropping it would add weight
         sums = np.diff(isotonic_regression(sums.cumsum()).x.clip(0, sums.sum()), prepend=0)
     return sums / sums.sum()
 

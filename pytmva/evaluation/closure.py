@@ -70,7 +70,9 @@ def closure(comparison: Comparison, labels: Sequence[str], rays: int, seed: int)
         widths = values.std(axis=0)
         for number in range(1, rays + 1):  # isotropic in units of each variable's width
             ray = random.normal(size=len(labels))
-            directions[f"ray {number}"] = ray / np.linalg.norm(ray) / np.where(widths, widths, np.inf)
+            directions[f"ray {number}"] = (
+                ray / np.linalg.norm(ray) / np.where(widths, widths, np.inf)
+            )
     order = random.permutation(len(values))
     blocks, some = order % _BLOCKS, order < _EVENTS_FOR_BINS
     signs = random.choice(np.array([-1, 1], np.float32), (_TRIALS, blocks.max() + 1))
@@ -90,7 +92,9 @@ def closure(comparison: Comparison, labels: Sequence[str], rays: int, seed: int)
     with serial_blas():
         projections, tails = zip(*parallel_map(project, directions), strict=True)
     worst = projections[np.argmin([trials[0] for trials in tails])]
-    return Closure(_rank(np.min(tails, axis=0)), worst, dict(zip(directions, projections, strict=True)))
+    return Closure(
+        _rank(np.min(tails, axis=0)), worst, dict(zip(directions, projections, strict=True))
+    )
 
 
 def _noise(comparison: Comparison, places: Array, size: int, blocks: Array) -> Float64s:

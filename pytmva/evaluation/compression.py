@@ -63,7 +63,7 @@ def compression_efficiency(
         d = signal = probabilities(truth, "truth", len(shares))
     else:
         rival = events._replace(values=_scores_of(best, events))
-        d, signal = fit_calibration(rival).probability(rival.values), events.is_signal * 1.0
+        d, signal = fit_calibration(rival).probability(rival.values), events.is_signal.astype(np.float64)
 
     def both(weights: Float64s) -> tuple[float, float]:
         return _informations(places, signal, d, weights / weights.sum(), signal_fraction)
@@ -87,7 +87,10 @@ def _scores_of(best: Any, events: Labelled) -> Float64s:
     if not is_booked(best):
         return numbers(best, "best", len(events.values))
     own = reference_scores(best)
-    if not (np.array_equal(own.is_signal, events.is_signal) and np.array_equal(own.weights, events.weights)):
+    if not (
+        np.array_equal(own.is_signal, events.is_signal)
+        and np.array_equal(own.weights, events.weights)
+    ):
         raise DataError("The best model must have the same test events as the reference.")
     return own.values
 

@@ -93,7 +93,9 @@ class SignalFit:
         return {
             "mixed": filled(edges, "score", self._scores, self._weights),
             "signal": filled(edges, "score", scores[signal], shares[signal] * share),
-            "background": filled(edges, "score", scores[background], shares[background] * (1 - share)),
+            "background": filled(
+                edges, "score", scores[background], shares[background] * (1 - share)
+            ),
         }
 
     def weighted(
@@ -187,7 +189,10 @@ def fit_signal_fraction(
     inside = min(max(fraction, 0), 1)
     return SignalFit(
         Estimate(fraction, math.sqrt(_Mean.of(sweights, own).variance + templates)),
-        Estimate(fraction * float(total), math.sqrt(np.square(own * sweights).sum() + templates * total**2)),
+        Estimate(
+            fraction * float(total),
+            math.sqrt(np.square(own * sweights).sum() + templates * total**2),
+        ),
         mixture_fits(known, scores, own),
         sweights,
         with_prior(d, inside / (1 - inside)) if 0 < inside < 1 else np.full(len(d), float(inside)),

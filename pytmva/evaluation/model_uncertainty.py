@@ -54,7 +54,9 @@ def bootstrap(method: Booked, members: int = 20, *, seed: int = 0) -> Bootstrap:
     with log.progress("Training on resamples", count) as advance:
         for _ in range(count):
             data = trained.dataset.data
-            models.append(trained.retrain(replace(data, training=_resampled(data.training, random))))
+            models.append(
+                trained.retrain(replace(data, training=_resampled(data.training, random)))
+            )
             advance(1)
     return Bootstrap(method, tuple(models))
 
@@ -139,7 +141,9 @@ def _scores(ensemble: Any, events: Any, is_signal: Any, weights: Any) -> Labelle
         members = numbers(source, "the members' scores", dimensions=2)
         if members.shape[1] < 2 or events is not None or is_signal is None:
             raise OptionError("Give the scores of two members or more with is_signal=, not events.")
-        return Labelled.checked(np.column_stack([members.mean(axis=1), members]), is_signal, weights)
+        return Labelled.checked(
+            np.column_stack([members.mean(axis=1), members]), is_signal, weights
+        )
 
     def scored(given: Any) -> Array:
         both = np.column_stack([source.predict(given), source.predict_members(given)])
@@ -150,7 +154,9 @@ def _scores(ensemble: Any, events: Any, is_signal: Any, weights: Any) -> Labelle
     if is_booked(method) and events is is_signal is weights is None:
         test = on_test_sample(method, method.trained.dataset.test.values)
         return test._replace(values=scored(test.values))
-    raise OptionError("Give a bootstrap or a booked method alone, or both the events and is_signal.")
+    raise OptionError(
+        "Give a bootstrap or a booked method alone, or both the events and is_signal."
+    )
 
 
 def _efficiency(passed: Bools, weights: Float64s) -> tuple[Float64s, float]:

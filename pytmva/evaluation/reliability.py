@@ -47,7 +47,9 @@ def check_calibration(reference: Reference, *, bins: int = 10) -> Reliability:
     shares, most = events.shares, whole_number(bins, "bins", 1, MOST_BINS)
     # Bins of equal variance, since a nearly pure one would hold too few of the other class.
     spread = d * (1 - d) * shares
-    binning = EqualBins.of(d, spread if spread.any() else shares, most, 2 * spread.sum() * events.worth)
+    binning = EqualBins.of(
+        d, spread if spread.any() else shares, most, 2 * spread.sum() * events.worth
+    )
     total = binning.sums(d, shares)
     kept = total > 0
     predicted, observed = (

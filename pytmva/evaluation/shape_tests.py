@@ -31,7 +31,10 @@ def independence(first: Float64s, second: Float64s, weights: Float64s) -> float:
 
 def mixture_fits(reference: Labelled, scores: Float64s, weights: Float64s) -> float:
     """Return the p-value that some mixture of the reference's classes describes the scores."""
-    samples = [(scores, weights), *((reference.values[m], reference.weights[m]) for m in reference.classes)]
+    samples = [
+        (scores, weights),
+        *((reference.values[m], reference.weights[m]) for m in reference.classes),
+    ]
     events = min(effective_count(weights), reference.worth / 2)
     binning = EqualBins.of(scores, weights, _MIXTURE_BINS, events)
     shapes = np.array([binning.sums(x, w / w.sum()) for x, w in samples])
@@ -53,7 +56,7 @@ def _covariance(binning: EqualBins, values: Float64s, shares: Float64s) -> Float
 
 
 def _inverse(covariance: Float64s) -> Float64s:
-    return np.linalg.pinv(covariance, rtol=1e-10, hermitian=True)
+    return np.linalg.pinv(covariance, rtol=1e-10, hermitian=True).astype(np.float64)
 
 
 def _p_value(chi_square: float | Float64s, freedom: int) -> float:

@@ -17,7 +17,13 @@ from pytmva.methods.bdt import BDT
 from pytmva.model import Model
 from pytmva.numerics.roc import RocCurve
 
-_OPTIONS = {"max_depth": 4, "shrinkage": 0.1, "patience": 30, "early_stopping": True, "refit": False}
+_OPTIONS = {
+    "max_depth": 4,
+    "shrinkage": 0.1,
+    "patience": 30,
+    "early_stopping": True,
+    "refit": False,
+}
 
 
 class TwoSample(NamedTuple):
@@ -50,4 +56,6 @@ def _trained(sample: Sample, seed: int) -> Model:
     # The sides keep their totals, because a model can be wrong in nothing but those.
     given = _OPTIONS | {"boost_type": "Grad", "keep_class_weights": True, "seed": seed}
     with log.styled(log.Style(silent=True)), serial_blas():
-        return Model("BDT", "BDT", variables, BDT.fit(data, BDT.options.from_given(given)).predictor)
+        return Model(
+            "BDT", "BDT", variables, BDT.fit(data, BDT.options.from_given(given)).predictor
+        )

@@ -105,8 +105,8 @@ def verify_density(
         if not (total := both.weights[members].sum()) > 0:
             raise DataError(f"The weights of the {name} add up to {total:g}.")
     shares = both.shares
-    sides = (shares * members * own.sum() for members in both.classes)
-    comparison = Comparison(both.values, *sides, both.classes, shares, shares, both.worth / 4)
+    found, expected = (shares * members * own.sum() for members in both.classes)
+    comparison = Comparison(both.values, found, expected, both.classes, shares, shares, both.worth / 4)
     return Verification(comparison, both.is_signal, labels, rays, seed)
 
 

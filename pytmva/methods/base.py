@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from pytmva._arrays import Float64s
+from pytmva._arrays import Bools, Float64s
 from pytmva.data.sample import TrainingData
 from pytmva.data.variables import Variable
 from pytmva.model import AnyPredictor
@@ -36,8 +36,14 @@ class MethodOptions(Options):
         printing_only=True,
     )
 
-    # TMVA's fit of the output's densities.
-    create_pdfs: bool = _inactive("CreateMVAPdfs", False)
+    create_pdfs: bool = option(
+        "CreateMVAPdfs",
+        False,
+        "Put the calibration in the XML too, for GetProba and GetRarity. The native file always "
+        "has it.",
+    )
+
+    # They tune TMVA's fit of the output's densities, which the calibration replaces.
     pdf_bins: int = _inactive("NbinsMVAPdf", 0)
     pdf_events_per_bin: int = _inactive("NAvEvtPerBinMVAPdf", 50)
     pdf_smoothing: int = _inactive("NSmoothMVAPdf", 0)
@@ -67,6 +73,13 @@ class Ranking(NamedTuple):
         }
 
 
+class HeldOut(NamedTuple):
+    """Training events that only decided when to stop, and the predictor that they stopped."""
+
+    rows: Bools
+    predictor: AnyPredictor
+
+
 @dataclass(frozen=True)
 class Fit:
     predictor: AnyPredictor
@@ -75,6 +88,8 @@ class Fit:
     ranking: Ranking | None = None
     history: dict[str, Float64s] = field(default_factory=dict)
     """Columns of equal length: the training step, and then curves such as the validation loss."""
+    held_out: HeldOut | None = None
+    """It spares the calibration a training of its own."""
 
 
 class Method(NamedTuple):
@@ -82,5 +97,7 @@ class Method(NamedTuple):
     fit: Callable[[TrainingData, Any], Fit]
     robust: bool = False
     """It uses only the order of each variable's values, so a marker such as -999 does no harm."""
+    linear: bool = False
+    """It has one parameter for each variable, so it cannot overtrain on many more events."""
     mixes_within: Literal["all", "signal", "each"] = "all"
     """The events that D and P are fitted to. With "each", `fit` applies `VarTransform` itself."""

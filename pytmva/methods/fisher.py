@@ -44,4 +44,4 @@ def fit(data: TrainingData, options: FisherOptions) -> Fit:
     )
 
 
-FISHER = Method(FisherOptions, fit)
+FISHER = Method(FisherOptions, fit, linear=True)

@@ -23,4 +23,4 @@ def fit(data: TrainingData, options: MethodOptions) -> Fit:
     )
 
 
-LD = Method(MethodOptions, fit)
+LD = Method(MethodOptions, fit, linear=True)

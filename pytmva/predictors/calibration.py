@@ -58,7 +58,7 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
 
 
 def with_prior(d: Any, k: float) -> Any:
-    """Turn the probability for equal priors into that for `k` signal events to one of background."""
+    """Turn the probability for equal priors into that for a ratio `k` of signal to background."""
     return k * d / (k * d + (1 - d))
 
 
@@ -75,11 +75,11 @@ class Pending:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy of a model, such as one sent to a worker, holds the result and not the events."""
-        return _itself, (self.result(),)
+        return settled, (self.result(),)
 
 
-def _itself(calibration: Calibration | None) -> Calibration | None:
-    return calibration
+def settled(calibration: Calibration | Pending | None) -> Calibration | None:
+    return calibration.result() if isinstance(calibration, Pending) else calibration
 
 
 if TYPE_CHECKING:

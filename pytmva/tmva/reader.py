@@ -17,6 +17,7 @@ from pytmva.model import Model
 from pytmva.options import Options, option
 from pytmva.packed import evaluate
 from pytmva.predictors.boxes import Boxes
+from pytmva.predictors.calibration import Calibration
 from pytmva.tmva.buffers import Buffers, as_items
 from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.weight_files import load
@@ -24,6 +25,7 @@ from pytmva.tmva.weight_files import load
 NAN_SCORE = -999.0
 """What TMVA gives for a NaN input. Ported scripts test for it."""
 
+_NO_SCORE = -9999999.0  # TMVA's default, which ported scripts may pass
 _NUMBERS = (float, int, np.number)
 
 
@@ -104,6 +106,26 @@ class Reader:
             return score
         booked.report_nan(self._buffers.values() if values is None else values)
         return NAN_SCORE
+
+    def GetProba(self, tag: str, ap_sig: float = 0.5, mvaVal: float = _NO_SCORE) -> float:
+        """Return the chance of being signal, in a sample whose share of signal is `ap_sig`.
+
+        It is for the buffers' present values, unless a score is given as `mvaVal`.
+        """
+        return self._calibrated(tag, mvaVal, Calibration.probability, ap_sig)
+
+    def GetRarity(self, tag: str, mvaVal: float = _NO_SCORE) -> float:
+        """Return the share of background that scores no higher than the buffers, or `mvaVal`."""
+        return self._calibrated(tag, mvaVal, Calibration.rarity)
+
+    def _calibrated(
+        self, tag: str, score: float, look_up: Callable[..., float], *extra: float
+    ) -> float:
+        calibration = self._find(tag).model.require_calibration()
+        score = self.EvaluateMVA(tag) if score == _NO_SCORE else score
+        if score == NAN_SCORE or score != score:
+            return NAN_SCORE
+        return float(look_up(calibration, score, *extra))
 
     def _declare(self, definition: str, items: Any, index: int) -> None:
         if self._booked:

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 
 from pytmva import log
 from pytmva.data.sample import TrainingData
 from pytmva.errors import OptionError
-from pytmva.methods.base import Fit, Ranking
+from pytmva.methods.base import Fit, HeldOut, Ranking
 from pytmva.methods.networks.architecture import Architecture
 from pytmva.methods.networks.monitor import Monitor
 from pytmva.methods.networks.optimisers import Run
@@ -40,6 +41,9 @@ def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOpti
         log.info(
             f"The validation loss is lowest at epoch {best.epoch} of {history['epoch'][-1]:g}."
         )
+    held_out = None
+    if problem.held is not None:
+        held_out = HeldOut(problem.held, _folded(problem, best.network.layers, plan))
     if options.refit and problem.validation and best.epoch:
         log.info("Training again up to that epoch, on all training events.")
         phases = tuple(
@@ -53,11 +57,16 @@ def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOpti
     layers = best.network.layers
     strengths = np.square(layers[0].weights[:, :-1], dtype=np.float64).sum(axis=0)
     return Fit(
-        Network(problem.n_inputs, folded([problem.scaling, *layers]), plan.output),
+        _folded(problem, layers, plan),
         options,
         Ranking("squared weights", strengths * (problem.scaling.scale > 0)),
         history,
+        held_out,
     )
+
+
+def _folded(problem: Problem, layers: Sequence[Any], plan: Plan) -> Network:
+    return Network(problem.n_inputs, folded([problem.scaling, *layers]), plan.output)
 
 
 def _train(plan: Plan, problem: Problem, seed: list[int]) -> Monitor:

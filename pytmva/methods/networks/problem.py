@@ -64,6 +64,8 @@ class Problem:
     validation: Events | None
     scaling: Scaling
     """What standardised the values."""
+    held: Bools | None = None
+    """The training events that were taken for validation."""
 
     @property
     def n_inputs(self) -> int:
@@ -72,11 +74,11 @@ class Problem:
     @classmethod
     def of(cls, data: TrainingData, hold_out: float, balance: bool, seed: int) -> "Problem":
         """Without a validation sample, hold out this share of training, if the classes allow it."""
-        training, validation = data.training, data.validation
+        training, validation, taken = data.training, data.validation, None
         if hold_out and not len(validation):
             held = held_out(training, hold_out, seed)
             if all(_has_both_classes(training, rows) for rows in (held, ~held)):
-                training, validation = training[~held], training[held]
+                training, validation, taken = training[~held], training[held], held
 
         def weights(sample: Sample) -> Float64s:
             exact = sample.weights.astype(np.float64)
@@ -97,6 +99,7 @@ class Problem:
             events(training),
             events(validation) if len(validation) else None,
             Scaling(scale, -mean * scale),
+            taken,
         )
 
 

@@ -46,6 +46,8 @@ class Problem:
     validation: Labelled | None
     binned: Binned
     preselections: tuple[Preselection, ...]
+    held: Bools | None = None
+    """The training events that were taken for validation."""
 
     @classmethod
     def of(
@@ -57,7 +59,7 @@ class Problem:
     ) -> "Problem":
         """Unless the user set a validation sample aside, `hold_out` is the share that makes one."""
         sample = data.training
-        training, validation = _labelled(sample, data.signal_class), None
+        training, validation, held = _labelled(sample, data.signal_class), None, None
         if len(data.validation):
             validation = _labelled(data.validation, data.signal_class)
         elif hold_out:
@@ -82,7 +84,7 @@ class Problem:
         if binned is None:
             most = max(options.n_cuts, DENSE_BINS - 1) if options.n_cuts > 0 else None
             binned = digitise(sample.values, quantile_edges(sample.values, sample.classes, most))
-        return cls(options, _scaled(training, factors), validation, binned, preselections)
+        return cls(options, _scaled(training, factors), validation, binned, preselections, held)
 
     @property
     def events(self) -> Events:

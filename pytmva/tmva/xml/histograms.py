@@ -1,10 +1,20 @@
 """The element <PDF>, which holds a histogram."""
 
+from typing import get_args
+
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import Lines, digits, element, joined
+from pytmva.transforms.histogram_pdf import (
+    MAX_BINS,
+    MAX_SMOOTHING,
+    Border,
+    Interpolation,
+    Recipe,
+    density,
+)
 
 
 def read_histogram(pdf: Element) -> tuple[Float64s, Float32s]:
@@ -15,6 +25,30 @@ def read_histogram(pdf: Element) -> tuple[Float64s, Float32s]:
         ends = histogram.number("XMin"), histogram.number("XMax")
         return np.linspace(*ends, len(heights) + 1), heights
     return pdf.one("HistogramBinning").numbers(len(heights) + 1), heights
+
+
+def read_density(pdf: Element) -> tuple[Float64s, Float32s]:
+    """Return the edges and the heights, not normalised, of what TMVA makes of the histogram."""
+    edges, counts = read_histogram(pdf)
+    if not (1 <= len(counts) <= MAX_BINS and edges[0] < edges[-1]):
+        raise ValueError(f"a histogram has no range, or not from 1 to {MAX_BINS} bins")
+    heights = density(edges, counts, read_recipe(pdf), as_tmva=True)
+    if len(heights) != len(counts):
+        edges = np.linspace(edges[0], edges[-1], len(heights) + 1)
+    return edges, heights
+
+
+def read_recipe(pdf: Element) -> Recipe:
+    interpolations = dict(enumerate(get_args(Interpolation)))
+    borders = dict(enumerate(get_args(Border), 1))
+    interpolation, border = pdf.integer("InterpolMethod"), pdf.integer("KDE_border")
+    least, most = pdf.integer("MinNSmooth"), pdf.integer("MaxNSmooth")
+    if interpolation not in interpolations or border not in borders:
+        raise ValueError("a density's InterpolMethod or KDE_border is not one of TMVA's")
+    if max(least, most) > MAX_SMOOTHING:
+        raise ValueError(f"a density is smoothed over {MAX_SMOOTHING} times")
+    adaptive, factor = pdf.integer("KDE_iter") == 2, pdf.number("KDE_finefactor")
+    return Recipe(interpolations[interpolation], least, most, adaptive, borders[border], factor)
 
 
 def pdf_lines(name: str, edges: Float64s, heights: Float32s, interpolated: bool) -> Lines:

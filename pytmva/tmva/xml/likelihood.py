@@ -1,25 +1,15 @@
 """Likelihood. TMVA stores raw histograms with a recipe; we store the finished densities."""
 
-from typing import get_args
-
 import numpy as np
 
 from pytmva.model import Model
 from pytmva.predictors.marginals import Marginal, Marginals
 from pytmva.tmva.xml.base import NotExactError, Setup, Written
 from pytmva.tmva.xml.elements import Element
-from pytmva.tmva.xml.histograms import pdf_lines, read_histogram
+from pytmva.tmva.xml.histograms import pdf_lines, read_density, read_recipe
 from pytmva.tmva.xml.markup import Lines, element, joined
 from pytmva.tmva.xml.read_transforms import read_class_chains
 from pytmva.transforms.cumulative import GRID_BINS
-from pytmva.transforms.histogram_pdf import (
-    MAX_BINS,
-    MAX_SMOOTHING,
-    Border,
-    Interpolation,
-    Recipe,
-    density,
-)
 
 _MAX_VARIABLES = 2500  # each takes 160 kB, however short its text in a file
 _TALLEST = 1e25  # lifts the faintest bin above TMVA's floor of 1e-12
@@ -39,31 +29,13 @@ def read_likelihood(setup: Setup) -> Marginals:
 
 
 def _read_pair(signal: Element, background: Element) -> tuple[Marginal, Marginal]:
-    interpolated = _recipe(signal).interpolation != "Spline0"  # TMVA asks only the signal
+    interpolated = read_recipe(signal).interpolation != "Spline0"  # TMVA asks only the signal
 
     def read(pdf: Element) -> Marginal:
-        edges, counts = read_histogram(pdf)
-        if not (1 <= len(counts) <= MAX_BINS and edges[0] < edges[-1]):
-            raise ValueError(f"a histogram has no range, or not from 1 to {MAX_BINS} bins")
-        heights = density(edges, counts, _recipe(pdf), as_tmva=True)
-        if len(heights) != len(counts):
-            edges = np.linspace(edges[0], edges[-1], len(heights) + 1)
+        edges, heights = read_density(pdf)
         return Marginal.normalised(edges, heights, interpolated and len(heights) > 1)
 
     return read(signal), read(background)
-
-
-def _recipe(pdf: Element) -> Recipe:
-    interpolations = dict(enumerate(get_args(Interpolation)))
-    borders = dict(enumerate(get_args(Border), 1))
-    interpolation, border = pdf.integer("InterpolMethod"), pdf.integer("KDE_border")
-    least, most = pdf.integer("MinNSmooth"), pdf.integer("MaxNSmooth")
-    if interpolation not in interpolations or border not in borders:
-        raise ValueError("a density's InterpolMethod or KDE_border is not one of TMVA's")
-    if max(least, most) > MAX_SMOOTHING:
-        raise ValueError(f"a density is smoothed over {MAX_SMOOTHING} times")
-    adaptive, factor = pdf.integer("KDE_iter") == 2, pdf.number("KDE_finefactor")
-    return Recipe(interpolations[interpolation], least, most, adaptive, borders[border], factor)
 
 
 def write_likelihood(model: Model) -> Written:

@@ -14,6 +14,7 @@ from pytmva.model import Model
 from pytmva.predictors.by_class import ByClass
 from pytmva.tmva.xml.base import Analysis, Setup
 from pytmva.tmva.xml.elements import Element
+from pytmva.tmva.xml.output_densities import read_calibration
 from pytmva.tmva.xml.parsing import parse
 from pytmva.tmva.xml.read_transforms import read_chain
 from pytmva.tmva.xml.registry import FORMATS
@@ -73,6 +74,7 @@ def _read_model(root: Element) -> Model:
         transforms=None if isinstance(predictor, ByClass) else read_chain(root, "Variable"),
         target_transforms=read_chain(root, "Target") if targets else None,
         options=dict(options),
+        calibration=read_calibration(root) if analysis == "Classification" else None,
     )
 
 

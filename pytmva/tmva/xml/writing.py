@@ -8,6 +8,7 @@ from pytmva._files import replacing
 from pytmva.model import Model
 from pytmva.tmva.xml.base import NotExactError
 from pytmva.tmva.xml.markup import Lines, element, joined
+from pytmva.tmva.xml.output_densities import density_lines
 from pytmva.tmva.xml.registry import FORMATS
 from pytmva.tmva.xml.variables import variable_lines
 from pytmva.tmva.xml.write_transforms import transformation_lines
@@ -51,7 +52,7 @@ def _model_lines(model: Model) -> Lines:
         element("Classes", joined(classes), NClass=len(names)),
         variable_lines(model.targets, "Target") if model.targets else (),
         transformation_lines(model),
-        element("MVAPdfs"),
+        density_lines(model),
         written.weights,
     ]
     return element("MethodSetup", joined(sections), Method=f"{written.method}::{model.title}")

@@ -1,0 +1,107 @@
+"""Finding the scores to calibrate a model on, at the least cost, and never from the test sample.
+
+A model scores the events that it has learnt from too well. If it has no others, twins that are
+trained on part of them stand in for it, and score the rest.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from pytmva import log
+from pytmva._arrays import Bools
+from pytmva.data.sample import Sample, TrainingData
+from pytmva.data.splits import held_out
+from pytmva.errors import PytmvaError, warn
+from pytmva.evaluation.calibrating import fit_calibration
+from pytmva.evaluation.given import Labelled, numbers
+from pytmva.methods.base import HeldOut
+from pytmva.model import Model
+from pytmva.predictors.calibration import Calibration
+
+_ENOUGH_EVENTS = 1000  # to calibrate on without a further training
+_EVENTS_PER_VARIABLE = 100  # from which a linear method cannot overtrain
+_WANTED_EVENTS = 4000  # from twins, which gives probabilities to about 0.01
+_MOST_TWINS = 3
+_LEAST_SHARE = 0.2
+_SEED = 1
+
+
+class UnseenScores(NamedTuple):
+    """The ways to get them for one trained model."""
+
+    model: Model
+    data: TrainingData
+    held_out: HeldOut | None
+    linear: bool
+    retrain: Callable[[TrainingData], Model]
+
+    def calibration(self) -> Calibration | None:
+        try:
+            return fit_calibration(self._at_hand() or self._cross_fitted())
+        except PytmvaError as error:
+            warn(
+                f"{self.model.title} gives no probability, because it cannot be trained and "
+                f"checked on separate parts of its training events: {error}"
+            )
+            return None
+
+    def _at_hand(self) -> Labelled | None:
+        training, model = self.data.training, self.model
+        worth = self._worth(training)
+        if self.linear and worth >= _EVENTS_PER_VARIABLE * len(model.variables):
+            return self._scored(model, training)
+        enough = min(_ENOUGH_EVENTS, worth / 4)
+        if self._worth(self.data.validation) >= enough:
+            return self._scored(model, self.data.validation)
+        # A method that was given only some of the events has numbered them differently.
+        if self.held_out and len(self.held_out.rows) == len(training):
+            rows, predictor = self.held_out
+            if self._worth(held := training[rows]) >= enough:
+                return self._scored(msgspec.structs.replace(model, predictor=predictor), held)
+        return None
+
+    def _cross_fitted(self) -> Labelled:
+        training, parts = self.data.training, []
+        for rows in _folds(training, self._worth(training)):
+            log.info(
+                f"Calibrating {self.model.title}: training it again without {rows.sum()} events."
+            )
+            rest = training[~rows]
+            self._labelled(rest)  # no method can do without a class
+            twin = self.retrain(replace(self.data, training=rest))
+            parts.append(self._scored(twin, training[rows]))
+        return Labelled.checked(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _scored(self, model: Model, sample: Sample) -> Labelled:
+        scores = numbers(model.predict(sample.values), "its scores")
+        return Labelled(
+            scores, sample.classes == self.data.signal_class, sample.weights.astype(np.float64)
+        )
+
+    def _labelled(self, sample: Sample) -> Labelled:
+        is_signal = sample.classes == self.data.signal_class
+        return Labelled.checked(np.zeros(len(sample)), is_signal, sample.weights)
+
+    def _worth(self, sample: Sample) -> float:
+        try:
+            return self._labelled(sample).worth
+        except PytmvaError:  # it is empty, or lacks a class
+            return 0.0
+
+
+def _folds(sample: Sample, worth: float) -> Iterator[Bools]:
+    """Yield the rows that each twin leaves out. One twin is enough for a large sample."""
+    share = min(max(_WANTED_EVENTS / worth, _LEAST_SHARE), 1 / _MOST_TWINS)
+    free = np.ones(len(sample), bool)
+    for done in range(min(math.ceil(_WANTED_EVENTS / (share * worth) - 0.25), _MOST_TWINS) or 1):
+        rows = free.copy()
+        if done < _MOST_TWINS - 1:
+            rows[free] = held_out(sample[free], share / (1 - done * share), _SEED)
+        free &= ~rows
+        if rows.any():
+            yield rows
