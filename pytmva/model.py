@@ -13,14 +13,18 @@ from pytmva.packed import PackedModel, restore_targets
 from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import AnyCalibration, Calibration, settled
 from pytmva.predictors.chi_squares import ChiSquares
+from pytmva.predictors.ensemble import Ensemble
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
 from pytmva.predictors.marginals import Marginals
+from pytmva.predictors.members import Members, Spread
 from pytmva.predictors.network import Network
 from pytmva.predictors.support_vectors import SupportVectors
 from pytmva.transforms.chain import Chain
 
-AnyPredictor = Boxes | ChiSquares | Forest | Linear | Marginals | Network | SupportVectors
+AnyPredictor = (
+    Boxes | ChiSquares | Ensemble | Forest | Linear | Marginals | Network | SupportVectors
+)
 
 _EVENTS_PER_TASK = 8192
 
@@ -117,6 +121,22 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             self.predictor.packed,
             self.target_transforms and self.target_transforms.packed,
         )
+
+    def predict_members(self, events: Any) -> Float64s:
+        """Return the scores (events, members) of the single models that `predict` averages."""
+        return self._viewed_as(Members).predict(events)
+
+    def predict_spread(self, events: Any) -> Float64s:
+        """Return the standard deviation of each event's scores among the members."""
+        return self._viewed_as(Spread).predict(events)
+
+    def _viewed_as(self, view: type[Members | Spread]) -> "Model":
+        if not self.predictor.n_members:
+            raise PytmvaError(
+                f"{self.title} is a single {self.method} model, so it has no members and no "
+                "spread. The method BNN has them."
+            )
+        return msgspec.structs.replace(self, predictor=view(len(self.variables), self.predictor))
 
     @property
     def _labels(self) -> str:
