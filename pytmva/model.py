@@ -134,7 +134,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         if not self.predictor.n_members:
             raise PytmvaError(
                 f"{self.title} is a single {self.method} model, so it has no members and no "
-                "spread. The method BNN has them."
+                "spread. The method BNN has them, and pytmva.bootstrap makes them for any other."
             )
         return msgspec.structs.replace(self, predictor=view(len(self.variables), self.predictor))
 

@@ -63,7 +63,10 @@ def compression_efficiency(
         d = signal = probabilities(truth, "truth", len(shares))
     else:
         rival = events._replace(values=_scores_of(best, events))
-        d, signal = fit_calibration(rival).probability(rival.values), events.is_signal.astype(np.float64)
+        d, signal = (
+            fit_calibration(rival).probability(rival.values),
+            events.is_signal.astype(np.float64),
+        )
 
     def both(weights: Float64s) -> tuple[float, float]:
         return _informations(places, signal, d, weights / weights.sum(), signal_fraction)

@@ -28,6 +28,7 @@ _EVENTS_PER_VARIABLE = 100  # from which a linear method cannot overtrain
 _WANTED_EVENTS = 4000  # from twins, which gives probabilities to about 0.01
 _MOST_TWINS = 3
 _LEAST_SHARE = 0.2
+_TWIN_EVENTS = 100_000  # from here on, a twin with half the events overtrains hardly more
 _SEED = 1
 
 
@@ -97,6 +98,7 @@ class UnseenScores(NamedTuple):
 def _folds(sample: Sample, worth: float) -> Iterator[Bools]:
     """Yield the rows that each twin leaves out. One twin is enough for a large sample."""
     share = min(max(_WANTED_EVENTS / worth, _LEAST_SHARE), 1 / _MOST_TWINS)
+    share = max(share, min(1 - _TWIN_EVENTS / worth, 0.5))
     free = np.ones(len(sample), bool)
     for done in range(min(math.ceil(_WANTED_EVENTS / (share * worth) - 0.25), _MOST_TWINS) or 1):
         rows = free.copy()

@@ -11,7 +11,7 @@ from pytmva.errors import OptionError
 from pytmva.evaluation.given import numbers, whole_number
 
 MOST_BINS = 10_000
-_EVENTS_PER_BIN = 25  # enough for a bin's content to be nearly Gaussian
+_EVENTS_PER_BIN = 40  # enough for a bin's content to be nearly Gaussian
 
 
 class EqualBins(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from pytmva._arrays import Float64s
+from pytmva._arrays import Bools, Float64s
 from pytmva.evaluation.equal_bins import MOST_BINS, EqualBins
 from pytmva.evaluation.given import (
     Reference,
@@ -15,7 +15,8 @@ from pytmva.evaluation.given import (
     reference_scores,
     whole_number,
 )
-from pytmva.numerics.statistics import effective_count
+
+_LEAST_VARIANCE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,35 @@ def check_calibration(reference: Reference, *, bins: int = 10) -> Reliability:
     binning = EqualBins.of(
         d, spread if spread.any() else shares, most, 2 * spread.sum() * events.worth
     )
-    total = binning.sums(d, shares)
-    kept = total > 0
-    predicted, observed = (
-        binning.sums(d, shares * factor)[kept] / total[kept] for factor in (d, events.is_signal)
+    total, predicted, observed = (binning.sums(d, shares * x) for x in (1, d, events.is_signal))
+    covariance = inflation * sum(
+        _covariance(binning, d, own, shares, members)
+        for members, own in zip(events.classes, (d, 1 - d), strict=True)
     )
-    variances = np.zeros(kept.sum())
-    for members, own in zip(events.classes, (d, 1 - d), strict=True):
-        # What the class would add if the probability were right, times its typical weight there.
-        expected = binning.sums(d, abs(shares) * own * (1 - own) ** 2)
-        sizes, squares = (binning.sums(d, members * abs(shares) ** power) for power in (1, 2))
-        typical = np.full(binning.size, 1 / effective_count(shares[members]))
-        variances += (expected * np.divide(squares, sizes, out=typical, where=sizes > 0))[kept]
-    errors = np.sqrt(inflation * variances) / total[kept]
-    gaps = observed - predicted
-    pulls = np.divide(gaps, errors, out=np.where(abs(gaps) > 1e-9, np.inf, 0), where=errors > 0)
-    # Equal priors fix the total of the signal, which takes one degree of freedom.
-    p_value = chdtrc(max(len(pulls) - 1, 1), np.square(pulls).sum())
-    return Reliability(predicted, observed, errors, float(p_value))
+    kept = total > 0  # signed weights can leave a bin with nothing
+    total, predicted, observed = total[kept], predicted[kept], observed[kept]
+    covariance = covariance[np.ix_(kept, kept)] + _LEAST_VARIANCE * np.eye(len(total))
+    chi_square = (observed - predicted) @ np.linalg.solve(covariance, observed - predicted)
+    return Reliability(
+        predicted / total,
+        observed / total,
+        np.sqrt(covariance.diagonal()) / total,
+        float(chdtrc(len(total), chi_square)),
+    )
+
+
+def _covariance(
+    binning: EqualBins, d: Float64s, own: Float64s, shares: Float64s, members: Bools
+) -> Float64s:
+    """Return the noise that one class adds to the bins, if its probability is really `own`.
+
+    Counting its events instead would understate the noise just where they happen to be few.
+    """
+    sums, squares = (binning.sums(d, members * shares**power) for power in (1, 2))
+    typical = np.divide(squares, sums, out=np.full(binning.size, squares.sum()), where=sums > 0)
+    # An event of the class adds 1 - own to its bin's residual.
+    count, mean, square = (
+        binning.sums(d, shares * own * (1 - own) ** power).clip(min=0) for power in range(3)
+    )
+    cross = np.outer(typical * mean, mean)
+    return np.diag(typical * square) - cross - cross.T + typical @ count * np.outer(mean, mean)

@@ -106,7 +106,9 @@ def verify_density(
             raise DataError(f"The weights of the {name} add up to {total:g}.")
     shares = both.shares
     found, expected = (shares * members * own.sum() for members in both.classes)
-    comparison = Comparison(both.values, found, expected, both.classes, shares, shares, both.worth / 4)
+    comparison = Comparison(
+        both.values, found, expected, both.classes, shares, shares, both.worth / 4
+    )
     return Verification(comparison, both.is_signal, labels, rays, seed)
 
 

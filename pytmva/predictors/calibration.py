@@ -31,6 +31,8 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
             raise ValueError("a calibration has no scores, or one that is not finite")
         if (self.scores[1:] <= self.scores[:-1]).any():
             raise ValueError("the scores of a calibration are out of order")
+        if self.events is not None and not self.events > 0:
+            raise ValueError("a calibration is worth no events")
         for name in "probabilities", "signal_below", "background_below":
             shares = getattr(self, name)
             require(name, shares, np.float64, len(self.scores))
