@@ -13,17 +13,30 @@ from pytmva.packed import PackedModel, restore_targets
 from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import AnyCalibration, Calibration, settled
 from pytmva.predictors.chi_squares import ChiSquares
+from pytmva.predictors.density_ratio import DensityRatio
 from pytmva.predictors.ensemble import Ensemble
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
 from pytmva.predictors.marginals import Marginals
 from pytmva.predictors.members import Members, Spread
+from pytmva.predictors.neighbours import Neighbours
 from pytmva.predictors.network import Network
+from pytmva.predictors.range_search import RangeSearch
 from pytmva.predictors.support_vectors import SupportVectors
 from pytmva.transforms.chain import Chain
 
 AnyPredictor = (
-    Boxes | ChiSquares | Ensemble | Forest | Linear | Marginals | Network | SupportVectors
+    Boxes
+    | ChiSquares
+    | DensityRatio
+    | Ensemble
+    | Forest
+    | Linear
+    | Marginals
+    | Neighbours
+    | Network
+    | RangeSearch
+    | SupportVectors
 )
 
 _EVENTS_PER_TASK = 8192

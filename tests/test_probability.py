@@ -13,6 +13,7 @@ from tests.training import gaussians, true_probability
 
 OVERTRAINED = "BoostType=Grad:NTrees=100:MaxDepth=6:MinNodeSize=0.1:Shrinkage=0.3"
 TEST = gaussians(6000, 1)
+QUICK = {"BNN": "NChains=1:ChainLength=60", "CFMlpANN": "NCycles=30", "TMlpANN": "NCycles=30"}
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def trainings(monkeypatch):
 
 @pytest.mark.parametrize("kind", METHODS)
 def test_every_method_is_calibrated(kind):
-    method = booked(kind, gaussians(400 if kind == "BNN" else 1500), TEST)
+    method = booked(kind, gaussians(1000), TEST, QUICK.get(kind, ""))
     assert pytmva.check_calibration(method).p_value > 0.001
     found = method.model.probability(TEST[0])
     assert np.sqrt(np.mean((found - true_probability(TEST[0])) ** 2)) < 0.14

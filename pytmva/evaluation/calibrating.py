@@ -56,7 +56,7 @@ def fit_calibration(events: Labelled) -> Calibration:
         _, log_odds = min(fits, key=itemgetter(0))
     fitted = expit(log_odds - np.log(counts[0].sum() / counts[1].sum()))
     rising = isotonic_regression(fitted, weights=mixture).x
-    return Calibration(knots, rising, below[0][chosen], below[1][chosen], events.worth)
+    return Calibration(knots, rising, 1 - rising, below[0][chosen], below[1][chosen], events.worth)
 
 
 def _knots(below: list[Float64s], count: int) -> Array:

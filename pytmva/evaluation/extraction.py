@@ -30,7 +30,6 @@ from pytmva.evaluation.given import (
 )
 from pytmva.evaluation.shape_tests import independence, mixture_fits
 from pytmva.numerics.statistics import effective_count
-from pytmva.predictors.calibration import with_prior
 
 _ROUNDS = 4
 _LEAST_EVENTS = 10  # of a class that the weights are tuned for; with fewer, single events rule
@@ -42,7 +41,8 @@ def signal_weight(d: ArrayLike, k: float) -> Float64s:
     """Return p(S|x), from the probability `d` for equal priors and the ratio `k` = p(S) / p(B)."""
     if not 0 < k < math.inf:
         raise OptionError(f"k, the ratio of signal to background, must be above 0, not {k}.")
-    return with_prior(probabilities(np.ravel(d), "d").reshape(np.shape(d)), k)
+    equal = probabilities(np.ravel(d), "d").reshape(np.shape(d))
+    return k * equal / (k * equal + (1 - equal))
 
 
 class Recovered(NamedTuple):
@@ -195,7 +195,9 @@ def fit_signal_fraction(
         ),
         mixture_fits(known, scores, own),
         sweights,
-        with_prior(d, inside / (1 - inside)) if 0 < inside < 1 else np.full(len(d), float(inside)),
+        signal_weight(d, inside / (1 - inside))
+        if 0 < inside < 1
+        else np.full(len(d), float(inside)),
         scores,
         own,
         known,

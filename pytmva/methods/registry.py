@@ -8,9 +8,13 @@ from pytmva.methods.decision_tree import DECISION_TREE
 from pytmva.methods.dl import DL, DNN
 from pytmva.methods.fisher import FISHER
 from pytmva.methods.hmatrix import HMATRIX
+from pytmva.methods.kde import KDE
+from pytmva.methods.knn import KNN
 from pytmva.methods.ld import LD
 from pytmva.methods.likelihood import LIKELIHOOD
+from pytmva.methods.mixture import MIXTURE
 from pytmva.methods.mlp import CF_MLP_ANN, MLP, TMLP_ANN
+from pytmva.methods.pders import PDERS
 from pytmva.methods.perceptron import PERCEPTRON
 from pytmva.methods.random_forest import RANDOM_FOREST
 from pytmva.methods.svm import SVM
@@ -25,9 +29,13 @@ METHODS: dict[str, Method] = {
     "DT": DECISION_TREE,
     "Fisher": FISHER,
     "HMatrix": HMATRIX,
+    "KDE": KDE,
+    "KNN": KNN,
     "LD": LD,
     "Likelihood": LIKELIHOOD,
     "MLP": MLP,
+    "Mixture": MIXTURE,
+    "PDERS": PDERS,
     "Perceptron": PERCEPTRON,
     "RandomForest": RANDOM_FOREST,
     "SVM": SVM,

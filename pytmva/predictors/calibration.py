@@ -18,8 +18,9 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
     """
 
     scores: Float64s
-    probabilities: Float64s
-    """For equal priors."""
+    signal: Float64s
+    """The density, times any factor that it shares with that of the background."""
+    background: Float64s
     signal_below: Float64s
     background_below: Float64s
     events: float | None = None
@@ -33,11 +34,13 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
             raise ValueError("the scores of a calibration are out of order")
         if self.events is not None and not self.events > 0:
             raise ValueError("a calibration is worth no events")
-        for name in "probabilities", "signal_below", "background_below":
+        for name in "signal", "background", "signal_below", "background_below":
             shares = getattr(self, name)
             require(name, shares, np.float64, len(self.scores))
             if not ((shares >= 0) & (shares <= 1)).all():
                 raise ValueError(f"'{name}' of a calibration is not from 0 to 1")
+        if not (self.signal + self.background).all():
+            raise ValueError("a calibration has neither class at some score")
 
     def __repr__(self) -> str:
         return f"<Calibration of scores from {self.scores[0]:.4g} to {self.scores[-1]:.4g}>"
@@ -46,8 +49,8 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
         """Return the chance of being signal, in a sample with this share of it."""
         if not 0 < signal_fraction < 1:
             raise OptionError(f"A signal fraction lies between 0 and 1, unlike {signal_fraction}.")
-        d = self._at(scores, self.probabilities)
-        return with_prior(d, signal_fraction / (1 - signal_fraction))
+        signal = signal_fraction * self._at(scores, self.signal)
+        return signal / (signal + (1 - signal_fraction) * self._at(scores, self.background))
 
     def rarity(self, scores: ArrayLike) -> Any:
         """Return the share of background with no higher score, which for background is uniform."""
@@ -57,11 +60,6 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
         found = np.interp(scores, self.scores, values)
         # With one point, numpy gives its value even for NaN.
         return found if len(values) > 1 else np.where(np.isnan(scores), np.nan, found)[()]
-
-
-def with_prior(d: Any, k: float) -> Any:
-    """Turn the probability for equal priors into that for a ratio `k` of signal to background."""
-    return k * d / (k * d + (1 - d))
 
 
 class Pending:

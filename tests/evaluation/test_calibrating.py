@@ -81,7 +81,7 @@ def test_rarity_is_uniform_even_where_the_signal_share_falls():
 def test_any_sample_gives_a_rising_map(rows):
     scores, is_signal, weights = zip(*rows, (0, True, 31), (0, False, 31), strict=True)
     calibration = pytmva.calibrate(scores, is_signal, weights)
-    for values in calibration.probabilities, calibration.background_below:
+    for values in calibration.signal, calibration.background_below:
         assert (np.diff(values) >= 0).all()
     assert np.isnan(calibration.probability([np.nan])).all()
     assert 0 <= calibration.probability(np.inf) <= 1
@@ -92,14 +92,15 @@ def test_any_sample_gives_a_rising_map(rows):
     [
         {"scores": np.array([1.0, 0.0])},
         {"scores": np.array([0.0, np.nan])},
-        {"probabilities": np.array([0.5])},
+        {"signal": np.array([0.5])},
+        {"signal": np.zeros(2), "background": np.zeros(2)},
         {"background_below": np.array([0.5, 1.5])},
         {"events": -1.0},
     ],
 )
 def test_a_damaged_map_is_refused(change):
     good = pytmva.calibrate([0, 1], [False, True])
-    with pytest.raises(ValueError, match=r"calibration|probabilities"):
+    with pytest.raises(ValueError, match=r"calibration|signal"):
         type(good)(**msgspec.structs.asdict(good) | change)
 
 

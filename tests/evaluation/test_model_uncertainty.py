@@ -74,7 +74,7 @@ def test_resamples_keep_entries_whole_and_classes_their_size():
 
 def test_a_bayesian_network_brings_its_own_members():
     x, y = gaussians(1000, 1)
-    method = booked("BNN", gaussians(200), (x, y))
+    method = booked("BNN", gaussians(200), (x, y), "NChains=1:ChainLength=60")
     expected = (method.model.predict_members(x[y]) >= 0.7).mean(axis=0).std(ddof=1)
     for arguments in (method, 0.7), (method.model, 0.7, x, y):
         assert pytmva.cut_uncertainty(*arguments).signal_efficiency.model == pytest.approx(expected)

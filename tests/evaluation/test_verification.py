@@ -82,13 +82,10 @@ def test_a_wrong_discriminant_gets_small_p_values(spoil):
 
 
 def test_a_density_is_asked_for_its_own_draws():
-    class Normal:
-        def sample(self, count, seed):
-            return np.random.default_rng(seed).normal(size=(count, 1))
-
+    density = pytmva.GaussianMixture().fit(np.random.default_rng(5).normal(size=20_000))
     x = np.random.default_rng(0).normal(size=2000)
-    assert 0.01 < pytmva.verify_density(Normal(), x).closure.p_value < 0.99
-    assert pytmva.verify_density(Normal(), x + 0.2).closure.p_value < 0.01
+    assert 0.01 < pytmva.verify_density(density, x).closure.p_value < 0.99
+    assert pytmva.verify_density(density, x + 0.2).closure.p_value < 0.01
     wide, _, weights = draw(np.random.default_rng(1), 8000, 0, "uneven", 0)
     assert pytmva.verify_density((wide, weights), x).closure.p_value > 0.01
     assert pytmva.verify_density(wide, x).closure.p_value < 0.01

@@ -37,7 +37,8 @@ def read_calibration(root: Element) -> Calibration | None:
     scores = np.union1d(*(density.scores for density in densities))
     s, b = (np.interp(scores, own.scores, own.heights) for own in densities)
     signal, background = (np.interp(scores, own.scores, own.below).clip(0, 1) for own in densities)
-    return Calibration(scores, s / (s + b), signal, background)
+    tallest = max(s.max(), b.max())
+    return Calibration(scores, s / tallest, b / tallest, signal, background)
 
 
 def _read(pdf: Element) -> _Density:
@@ -70,7 +71,7 @@ def density_lines(model: Model) -> Lines:
     d = calibration.probability((edges[:-1] + edges[1:]) / 2)
 
     coarse = d[(edges.searchsorted(scores, "right") - 1).clip(0, _BINS - 1)]
-    error = np.sqrt(np.diff(below, prepend=0) @ np.square(coarse - calibration.probabilities))
+    error = np.sqrt(np.diff(below, prepend=0) @ np.square(coarse - calibration.probability(scores)))
     if error > _TOLERANCE:
         warn(
             f"The scores of {model.title} crowd into too small a part of their range for TMVA's "

@@ -1,6 +1,16 @@
 """The methods that XML is read and written for, by `Model.method`."""
 
-from pytmva.tmva.xml import cuts, forest, hmatrix, likelihood, linear, network, svm
+from pytmva.tmva.xml import (
+    cuts,
+    forest,
+    hmatrix,
+    likelihood,
+    linear,
+    neighbours,
+    network,
+    range_search,
+    svm,
+)
 from pytmva.tmva.xml.base import Format
 
 FORMATS = {
@@ -8,6 +18,8 @@ FORMATS = {
     "DT": Format(forest.read_dt, forest.write_forest),
     "RandomForest": Format(None, forest.write_forest),
     "Fisher": Format(linear.read_fisher, linear.write_fisher),
+    "KNN": Format(neighbours.read_knn, neighbours.write_knn),
+    "PDERS": Format(range_search.read_pders, range_search.write_pders),
     "LD": Format(linear.read_ld, linear.write_ld),
     "Cuts": Format(cuts.read_cuts, cuts.write_cuts),
     "HMatrix": Format(hmatrix.read_hmatrix, hmatrix.write_hmatrix),
