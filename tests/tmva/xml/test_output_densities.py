@@ -23,12 +23,13 @@ import ROOT
 results = []
 for job in json.load(open(sys.argv[1])):
     reader, buffers = ROOT.TMVA.Reader("Silent"), []
-    for add, names in (reader.AddVariable, job["variables"]), (reader.AddSpectator, job["spectators"]):
-        for name in names:
+    for add, kind in (reader.AddVariable, "variables"), (reader.AddSpectator, "spectators"):
+        for name in job[kind]:
             buffers.append(array("f", [0]))
             add(name, buffers[-1])
     reader.BookMVA("m", job["path"])
-    results.append([[reader.GetProba("m", 0.3, s), reader.GetRarity("m", s)] for s in job["scores"]])
+    found = [[reader.GetProba("m", 0.3, s), reader.GetRarity("m", s)] for s in job["scores"]]
+    results.append(found)
 print(json.dumps(results))
 """
 
