@@ -21,6 +21,7 @@ from pytmva.predictors.marginals import Marginals
 from pytmva.predictors.members import Members, Spread
 from pytmva.predictors.neighbours import Neighbours
 from pytmva.predictors.network import Network
+from pytmva.predictors.precise_network import PreciseNetwork
 from pytmva.predictors.range_search import RangeSearch
 from pytmva.predictors.support_vectors import SupportVectors
 from pytmva.transforms.chain import Chain
@@ -35,6 +36,7 @@ AnyPredictor = (
     | Marginals
     | Neighbours
     | Network
+    | PreciseNetwork
     | RangeSearch
     | SupportVectors
 )
