@@ -119,7 +119,11 @@ class Trainer:
                     f"can harm {title}. Move it closer, or use trees without a VarTransform."
                 )
         bare, fit = _fitted(kind, title, options, data)
-        retrain = partial(_retrained, kind, title, fit.options)
+
+        def retrain(part: TrainingData) -> Model:
+            share = len(part.training) / len(data.training)
+            return _retrained(kind, title, fit.options.for_share(share), part)
+
         unseen = UnseenScores(bare, data, fit.held_out, METHODS[kind].linear, retrain)
         ranges = np.column_stack([self._survey.minima, self._survey.maxima])
         model = msgspec.structs.replace(

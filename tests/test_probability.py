@@ -29,6 +29,7 @@ def trainings(monkeypatch):
     return sizes
 
 
+@pytest.mark.filterwarnings("ignore:.*BNN.*(converged|diverged)")
 @pytest.mark.parametrize("kind", METHODS)
 def test_every_method_is_calibrated(kind):
     method = booked(kind, gaussians(1000), TEST, QUICK.get(kind, ""))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pytmva._arrays import Bools, Float64s
 from pytmva.data.sample import TrainingData
@@ -57,6 +57,10 @@ class MethodOptions(Options):
     pdf_adaptation: Literal["Nonadaptive", "Adaptive"] = _inactive("KDEiterMVAPdf", "Nonadaptive")
     pdf_width_factor: float = _inactive("KDEFineFactorMVAPdf", 1.0)
     pdf_border: Literal["None", "Renorm", "Mirror"] = _inactive("KDEborderMVAPdf", "None")
+
+    def for_share(self, share: float) -> Self:
+        """Return options that give a like model from this share of the training events."""
+        return self
 
 
 class Ranking(NamedTuple):

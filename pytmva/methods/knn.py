@@ -67,6 +67,9 @@ class KNNOptions(LocalOptions):
             implied["transformations"] = "None"
         return super().from_given({**implied, **given}, tmva_defaults)
 
+    def for_share(self, share: float) -> Self:
+        return replace(self, k=self.k and max(1, round(self.k * share)))
+
 
 def fit(data: TrainingData, options: KNNOptions) -> Fit:
     trials = Trials(data, options.seed)

@@ -92,6 +92,10 @@ class PDERSOptions(LocalOptions):
     def adapts(self) -> bool:
         return self.mode in ("Adaptive", "kNN")
 
+    def for_share(self, share: float) -> Self:
+        fewest, most = (count and max(1, count * share) for count in (self.fewest, self.most))
+        return replace(self, fewest=fewest, most=most)
+
 
 def fit(data: TrainingData, options: PDERSOptions) -> Fit:
     trials = Trials(data, options.seed)

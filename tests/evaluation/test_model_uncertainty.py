@@ -72,6 +72,7 @@ def test_resamples_keep_entries_whole_and_classes_their_size():
     assert copies.max() > 1
 
 
+@pytest.mark.filterwarnings("ignore:.*BNN.*(converged|diverged)")
 def test_a_bayesian_network_brings_its_own_members():
     x, y = gaussians(1000, 1)
     method = booked("BNN", gaussians(200), (x, y), "NChains=1:ChainLength=60")

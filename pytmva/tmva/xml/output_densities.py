@@ -50,9 +50,9 @@ def _read(pdf: Element) -> _Density:
         scores = np.column_stack([edges[:-1], np.nextafter(edges[1:], -np.inf)]).ravel()
         heights = heights.repeat(2)
     else:
-        scores = np.concatenate([edges[:1], (edges[:-1] + edges[1:]) / 2, edges[-1:]])
-        heights = np.pad(heights, 1, "reflect", reflect_type="odd")
-        heights[[0, -1]] = (heights[[0, -1]] + heights[[1, -2]]) / 2
+        scores = np.linspace(edges[0], edges[-1], 2 * len(heights) + 1)  # edges and centres
+        padded = np.pad(heights, 1, "reflect", reflect_type="odd")
+        heights = np.interp(np.arange(len(scores)) / 2 + 0.5, np.arange(len(padded)), padded)
     below = np.interp(scores, edges, areas / total)
     return _Density(scores, (heights / total).clip(min=_LEAST_HEIGHT), below)
 
