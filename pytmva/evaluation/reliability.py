@@ -52,13 +52,14 @@ def check_calibration(reference: Reference, *, bins: int = 10) -> Reliability:
         d, spread if spread.any() else shares, most, 2 * spread.sum() * events.worth
     )
     total, predicted, observed = (binning.sums(d, shares * x) for x in (1, d, events.is_signal))
-    covariance = inflation * sum(
+    signal, background = (
         _covariance(binning, d, own, shares, members)
         for members, own in zip(events.classes, (d, 1 - d), strict=True)
     )
     kept = total > 0  # signed weights can leave a bin with nothing
     total, predicted, observed = total[kept], predicted[kept], observed[kept]
-    covariance = covariance[np.ix_(kept, kept)] + _LEAST_VARIANCE * np.eye(len(total))
+    covariance = inflation * (signal + background)[np.ix_(kept, kept)]
+    covariance += _LEAST_VARIANCE * np.eye(len(total))
     chi_square = (observed - predicted) @ np.linalg.solve(covariance, observed - predicted)
     return Reliability(
         predicted / total,

@@ -82,7 +82,7 @@ def test_the_whole_job(loader, capsys):
 
     printed = " ".join(capsys.readouterr().out.split())
     assert "Signal 600 600 300 0 300" in printed
-    assert "VarTransform=D: !IgnoreNegWeightsInTraining: Method=Fisher" in printed
+    assert "VarTransform=D: !IgnoreNegWeightsInTraining: !CreateMVAPdfs: Method=Fisher" in printed
     assert f"y {factory.ranking()['y']:.4f} (1) {booked.ranking['y']:.4f} (1)" in printed
     assert f"F {result.test.roc_area:.3f} ({result.training.roc_area:.3f})" in printed
     assert f"F {booked.GetSeparation():.3f} {booked.GetSignificance():.3f}" in printed
@@ -100,7 +100,7 @@ def test_tutorial_bookings_give_tmvas_roc_area(reference, setup, title):
     loader.SetBackgroundWeightExpression(settings.get("background_weight", "1"))
     loader.PrepareTrainingAndTestTree("", settings["split"])
     factory = Factory("job", "Silent")
-    with pytest.warns(PytmvaWarning, match="no effect in pytmva: CreateMVAPdfs, PDFInterpolMVAPdf"):
+    with pytest.warns(PytmvaWarning, match="no effect in pytmva: PDFInterpolMVAPdf"):
         factory.BookMethod(loader, booking["method"], title, booking["options"])
     run(factory)
     rows = map(str.split, (reference / "baselines.tsv").read_text().splitlines())
