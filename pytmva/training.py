@@ -23,6 +23,7 @@ from pytmva.evaluation.working_points import working_point_curve
 from pytmva.methods.base import Fit, MethodOptions, Ranking
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
+from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import Calibration, Pending
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain, parse_chain
@@ -57,16 +58,29 @@ class Trained:
         data, scores, title = self.dataset.data, self.scores, self.model.title
 
         def scored(output: Float64s, sample: Sample) -> Scored:
-            is_signal = sample.classes == data.signal_class
-            curve = working_point_curve(self.model, sample.values, is_signal, sample.weights)
-            return Scored(output, is_signal, sample.weights, curve)
+            return Scored(output, sample.classes == data.signal_class, sample.weights)
 
         result = evaluate(
             scored(scores.test, self.dataset.test), scored(scores.training, data.training)
         )
+        if isinstance(self.model.predictor, Boxes):
+            test, training = (
+                working_point_curve(self.model, sample, data.signal_class)
+                for sample in (self.dataset.test, data.training)
+            )
+            result = replace(
+                result,
+                test=result.test.with_curve(test),
+                training=result.training.with_curve(training),
+            )
         if scores.test.min() == scores.test.max():
             warn(f"{title} gives every test event the score {scores.test[0]:g}.")
-        elif result.test.roc_area == 1:
+        elif not -1e-9 < result.test.roc_area < 1 + 1e-9:
+            warn(
+                f"{title} has a ROC area of {result.test.roc_area:.3f}, which no real classes can "
+                "give: negative weights outweigh the positive ones at some scores."
+            )
+        elif result.test.roc_area > 1 - 1e-9:
             warn(
                 f"{title} separates the test classes perfectly. "
                 "Check that the class has not leaked into the variables."

@@ -88,29 +88,66 @@ def test_an_impossible_background_efficiency_is_refused():
         RocCurve.of(*gaussians(10, 0)).signal_efficiency_at(10)
 
 
-@pytest.mark.parametrize("decimals", [1, 12])
-def test_overtraining_check_matches_scipy(decimals):
-    test, training = (
-        sample._replace(scores=sample.scores.round(decimals))
-        for sample in (gaussians(6000, 8), gaussians(8000, 9, shift=1.06))
-    )
+def test_overtraining_check_is_close_to_scipys_unbinned_one():
+    test, training = gaussians(6000, 8), gaussians(8000, 9, shift=1.06)
     result = evaluate(test, training)
     for agreement, rows in (result.signal_agreement, 0), (result.background_agreement, 1):
         truth = stats.ks_2samp(test.scores[rows::2], training.scores[rows::2], method="asymp")
-        assert agreement.distance == pytest.approx(truth.statistic)
-        assert agreement.p_value == pytest.approx(truth.pvalue, abs=0.015)
+        assert 0.85 * truth.statistic < agreement.distance <= truth.statistic + 1e-12
+        assert agreement.p_value == pytest.approx(truth.pvalue, rel=0.35, abs=0.001)
 
 
-def test_overtraining_check_gives_honest_p_values_for_signed_weights():
-    rng = np.random.default_rng(10)
+WEIGHTS = {
+    "equal": lambda rng, scores: np.ones(len(scores)),
+    "signed": lambda rng, scores: (
+        rng.exponential(size=len(scores)) * rng.choice([1, 1, 1, 1, -1], len(scores))
+    ),
+    "by score": lambda rng, scores: np.where(scores > 0.5, 0.02, 1.0),
+}
 
-    def sample():
-        weights = rng.exponential(size=2000) * rng.choice([1, -1], 2000, p=[0.8, 0.2])
-        return gaussians(2000, rng)._replace(weights=weights)
 
-    p_values = np.array([evaluate(sample(), sample()).signal_agreement.p_value for _ in range(300)])
-    assert 0.05 < np.mean(p_values < 0.1) < 0.15
-    assert 0.4 < np.mean(p_values < 0.5) < 0.6
+def weighted(count, rng, weights, decimals):
+    scores, is_signal, _ = gaussians(count, rng)
+    return Scored(scores.round(decimals), is_signal, WEIGHTS[weights](rng, scores))
+
+
+@pytest.mark.parametrize(
+    ("weights", "decimals"), [("equal", 12), ("equal", 0), ("signed", 12), ("by score", 1)]
+)
+def test_overtraining_p_values_are_uniform_when_nothing_is_wrong(weights, decimals):
+    rng, p_values = np.random.default_rng(10), []
+    for _ in range(200):
+        result = evaluate(*(weighted(count, rng, weights, decimals) for count in (2000, 3100)))
+        p_values += [result.signal_agreement.p_value, result.background_agreement.p_value]
+    assert stats.kstest(p_values, "uniform").pvalue > 0.01
+    assert 0.02 < np.mean(np.less(p_values, 0.05)) < 0.085
+
+
+def test_overtraining_check_sees_a_shift_in_one_class():
+    result = evaluate(gaussians(4000, 1), gaussians(4000, 2, shift=1.2))
+    assert (result.signal_agreement.differs, result.background_agreement.differs) == (True, False)
+
+
+@pytest.mark.parametrize(("weights", "decimals"), [("equal", 12), ("signed", 12), ("by score", 1)])
+def test_errors_match_the_spread_of_repeated_samples(weights, decimals):
+    def listed(figures):
+        return [
+            figures.roc_area,
+            *figures.efficiencies.values(),
+            figures.separation,
+            figures.significance,
+        ]
+
+    rng = np.random.default_rng(12)
+    results = [Performance.of(weighted(12_000, rng, weights, decimals)) for _ in range(200)]
+    errors = np.mean([listed(result.errors) for result in results], axis=0)
+    np.testing.assert_allclose(errors, np.std(list(map(listed, results)), axis=0), rtol=0.2)
+
+
+def test_a_methods_own_working_points_replace_the_curve_of_its_scores():
+    curve = RocCurve(np.arange(3.0), np.array([0, 0.8, 1]), np.array([0, 0.1, 1]))
+    performance = Performance.of(gaussians(100, 0)).with_curve(curve)
+    assert (performance.roc_area, performance.efficiencies[0.1]) == pytest.approx((0.85, 0.8))
 
 
 def test_separation_ignores_outliers_and_units():

@@ -8,13 +8,15 @@ from pytmva._arrays import Float32s, Float64s
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import Lines, digits, element, joined
 from pytmva.transforms.histogram_pdf import (
-    MAX_BINS,
     MAX_SMOOTHING,
     Border,
     Interpolation,
     Recipe,
     density,
+    effort,
 )
+
+_MAX_EFFORT = 10**10
 
 
 def read_histogram(pdf: Element) -> tuple[Float64s, Float32s]:
@@ -27,11 +29,17 @@ def read_histogram(pdf: Element) -> tuple[Float64s, Float32s]:
     return pdf.one("HistogramBinning").numbers(len(heights) + 1), heights
 
 
+def check_effort(pdfs: list[Element]) -> None:
+    sizes = (abs(pdf.one("Histogram").integer("NBins")) for pdf in pdfs)
+    if sum(map(effort, sizes, map(read_recipe, pdfs))) > _MAX_EFFORT:
+        raise ValueError("its densities would take minutes to rebuild")
+
+
 def read_density(pdf: Element) -> tuple[Float64s, Float32s]:
     """Return the edges and the heights, not normalised, of what TMVA makes of the histogram."""
     edges, counts = read_histogram(pdf)
-    if not (1 <= len(counts) <= MAX_BINS and edges[0] < edges[-1]):
-        raise ValueError(f"a histogram has no range, or not from 1 to {MAX_BINS} bins")
+    if not edges[0] < edges[-1]:
+        raise ValueError("a histogram has no range")
     heights = density(edges, counts, read_recipe(pdf), as_tmva=True)
     if len(heights) != len(counts):
         edges = np.linspace(edges[0], edges[-1], len(heights) + 1)
@@ -48,6 +56,8 @@ def read_recipe(pdf: Element) -> Recipe:
     if max(least, most) > MAX_SMOOTHING:
         raise ValueError(f"a density is smoothed over {MAX_SMOOTHING} times")
     adaptive, factor = pdf.integer("KDE_iter") == 2, pdf.number("KDE_finefactor")
+    if adaptive and interpolations[interpolation] == "KDE" and factor <= 0:
+        raise ValueError("a density's KDE_finefactor is not positive")
     return Recipe(interpolations[interpolation], least, most, adaptive, borders[border], factor)
 
 

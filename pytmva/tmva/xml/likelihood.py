@@ -6,7 +6,7 @@ from pytmva.model import Model
 from pytmva.predictors.marginals import Marginal, Marginals
 from pytmva.tmva.xml.base import NotExactError, Setup, Written
 from pytmva.tmva.xml.elements import Element
-from pytmva.tmva.xml.histograms import pdf_lines, read_density, read_recipe
+from pytmva.tmva.xml.histograms import check_effort, pdf_lines, read_density, read_recipe
 from pytmva.tmva.xml.markup import Lines, element, joined
 from pytmva.tmva.xml.read_transforms import read_class_chains
 from pytmva.transforms.cumulative import GRID_BINS
@@ -23,6 +23,7 @@ def read_likelihood(setup: Setup) -> Marginals:
     pdfs = setup.root.all("Weights/PDFDescriptor/PDF")
     if len(pdfs) != 2 * setup.n_inputs:
         raise ValueError(f"it has {len(pdfs)} densities for {setup.n_inputs} variables")
+    check_effort(pdfs)
     marginals = tuple(map(_read_pair, pdfs[::2], pdfs[1::2]))
     logit = setup.flag("TransformOutput", False)
     return Marginals(setup.n_inputs, read_class_chains(setup), marginals, logit)

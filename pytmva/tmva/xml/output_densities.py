@@ -9,7 +9,7 @@ from pytmva.errors import warn
 from pytmva.model import Model
 from pytmva.predictors.calibration import Calibration, settled
 from pytmva.tmva.xml.elements import Element
-from pytmva.tmva.xml.histograms import pdf_lines, read_density, read_recipe
+from pytmva.tmva.xml.histograms import check_effort, pdf_lines, read_density, read_recipe
 from pytmva.tmva.xml.markup import Lines, element, joined
 
 _BINS = 10_000
@@ -33,6 +33,7 @@ def read_calibration(root: Element) -> Calibration | None:
         return None
     if len(pdfs) != 2:
         raise ValueError(f"<MVAPdfs> holds {len(pdfs)} densities, not two")
+    check_effort(pdfs)
     densities = [_read(pdf) for pdf in pdfs]
     scores = np.union1d(*(density.scores for density in densities))
     s, b = (np.interp(scores, own.scores, own.heights) for own in densities)
