@@ -62,6 +62,6 @@ def _costs() -> Iterator[Row]:
             f"{added:.3g} s",
             f"its training {training:.3g} s",
             f"+{added / training:.0%}",
-            "under +100%",
-            added < training,
+            "under +10%",
+            added < training / 10,
         )

@@ -24,7 +24,7 @@ from pytmva.methods.base import Fit, MethodOptions, Ranking
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
 from pytmva.predictors.boxes import Boxes
-from pytmva.predictors.calibration import Calibration, Pending
+from pytmva.predictors.calibration import Calibration, Pending, settled
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain, parse_chain
 
@@ -86,6 +86,11 @@ class Trained:
                 "Check that the class has not leaked into the variables."
             )
         return result
+
+    @property
+    def asked_calibration(self) -> Calibration | None:
+        """The calibration, if CreateMVAPdfs asks for it in TMVA's files."""
+        return settled(self.model.calibration) if self.fit.options.create_pdfs else None
 
     def retrain(self, data: TrainingData) -> Model:
         """Train the method quietly on other events, with the options that were in effect."""

@@ -23,7 +23,7 @@ from pytmva.methods.base import HeldOut
 from pytmva.model import Model
 from pytmva.predictors.calibration import Calibration
 
-_ENOUGH_EVENTS = 1000  # to calibrate on without a further training
+_ENOUGH_EVENTS = 900  # to calibrate on without a further training: 1000, give or take
 _EVENTS_PER_VARIABLE = 100  # from which a linear method cannot overtrain
 _WANTED_EVENTS = 4000  # from twins, which gives probabilities to about 0.01
 _MOST_TWINS = 3

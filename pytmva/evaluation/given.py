@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pytmva._arrays import Array, Bools, Float64s
 from pytmva.errors import DataError, OptionError
-from pytmva.numerics.statistics import effective_count
+from pytmva.numerics.statistics import balanced_count
 
 
 class Booked(Protocol):
@@ -49,8 +49,7 @@ class Labelled(NamedTuple):
 
     @property
     def worth(self) -> float:
-        """The number of unweighted events, half of them signal, that would be as precise."""
-        return 4 / sum(1 / effective_count(self.weights[members]) for members in self.classes)
+        return balanced_count(self.is_signal, self.weights)
 
 
 Reference = Booked | tuple[ArrayLike, ...]

@@ -78,7 +78,7 @@ class Ranking(NamedTuple):
 
 
 class HeldOut(NamedTuple):
-    """Training events that only decided when to stop, and the predictor that they stopped."""
+    """Training events that at most decided when to stop, and the predictor fitted without them."""
 
     rows: Bools
     predictor: AnyPredictor

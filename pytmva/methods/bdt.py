@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from pytmva import log
 from pytmva.data.sample import TrainingData
-from pytmva.methods.base import Fit, HeldOut, Method
+from pytmva.methods.base import Fit, Method
 from pytmva.methods.bdt_options import BDTOptions
 from pytmva.methods.trees.adaboost import Costs, adaboost_trees
 from pytmva.methods.trees.classification import independent_trees
 from pytmva.methods.trees.gradient import gradient_trees
 from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.stopping import Monitor, collect, seeds
-from pytmva.methods.trees.tree import Tree, as_forest
+from pytmva.methods.trees.tree import Tree
 from pytmva.predictors.forest import Link
 
 
@@ -35,18 +35,15 @@ def fit(data: TrainingData, options: BDTOptions) -> Fit:
         log.info(f"The validation loss is lowest at {monitor.best_count} of {len(trees)} trees.")
         trees = trees[: monitor.best_count]
     link: Link = "tanh" if gradient else "mean"
-    held_out = None
-    if problem.held is not None and options.early_stopping:
-        held_out = HeldOut(problem.held, as_forest(trees, variables, link, problem.preselections))
+    fitted = problem.fit(trees, link)
     if options.refit:
         assert options.validation_fraction is not None
         count = min(round(len(trees) / (1 - options.validation_fraction)), options.n_trees)
         log.info(f"Training again on all training events, with {count} trees.")
         problem = Problem.of(data, options, options.pruning_hold_out, problem.binned)
         trees = collect(_trees(problem, options, count), count)
-
-    fitted = problem.fit(trees, link)
-    return replace(fitted, history=monitor.history if monitor else {}, held_out=held_out)
+        fitted = replace(problem.fit(trees, link), held_out=fitted.held_out)
+    return replace(fitted, history=monitor.history if monitor else {})
 
 
 def _trees(problem: Problem, options: BDTOptions, count: int) -> Generator[Tree, None, None]:

@@ -12,7 +12,10 @@ from pytmva.options import option
 MAX_BAG_FRACTION = 10
 
 # TMVA does not know these, so they do not mark a booking as ported.
-_OURS = {"seed", "regularisation", "early_stopping", "patience", "validation_fraction", "refit"}
+_OURS = {
+    *("seed", "regularisation", "calibration_fraction"),
+    *("early_stopping", "patience", "validation_fraction", "refit"),
+}
 _MOST_TREES = 5000
 _REFIT_BELOW = 100_000
 
@@ -168,6 +171,7 @@ class BDTOptions(TreeOptions):
             ("signal_kept", "signal_lost"): self.boost_type == "AdaCost",
             ("background_kept", "background_rejected"): self.boost_type == "AdaCost",
             ("bag_fraction",): self.bagged,
+            ("calibration_fraction",): not self.early_stopping,
             ("patience", "validation_fraction", "refit"): self.early_stopping,
         }
         return super().unused().union(*(names for names, used in conditions.items() if not used))

@@ -58,6 +58,11 @@ def effective_count(weights: Array) -> float:
     return float(exact.sum() ** 2 / np.square(exact).sum())
 
 
+def balanced_count(is_signal: Bools, weights: Array) -> float:
+    """Return the number of unweighted events, half of them signal, that would be as precise."""
+    return 4 / sum(1 / effective_count(weights[members]) for members in (is_signal, ~is_signal))
+
+
 def solve(covariance: Float64s, mean: Float64s, vector: Float64s) -> Float64s:
     """Apply the inverse of a covariance to `vector`, leaving out directions that do not vary."""
     axes = _principal_axes(covariance, mean)

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -42,16 +42,21 @@ Contents = dict[str, dict[str, Any]]
 def contents_of(review: Review, report: Path | None) -> Contents:
     top = "/".join(part for part in review.dataset.name.split("/") if part.strip("."))
     contents = histograms_of(review)
-    scores = {title: trained.scores for title, trained in review.methods.items()}
-    contents[""] |= dict(_trees(review.dataset, scores))
+    scores = {title: review.methods[title].scores for title in sorted(review.methods)}
+    probabilities = [
+        (f"prob_{title}", Scores(*map(calibration.probability, scores[title])))
+        for title in scores
+        if (calibration := review.methods[title].asked_calibration)
+    ]
+    contents[""] |= dict(_trees(review.dataset, [*scores.items(), *probabilities]))
     if report:
         contents[""][REPORT_KEY] = str(report.absolute())
     return {f"{top}/{below}".strip("/"): objects for below, objects in contents.items()}
 
 
-def _trees(dataset: Dataset, scores: Mapping[str, Scores]) -> Iterator[tuple[str, Tree]]:
+def _trees(dataset: Dataset, scores: list[tuple[str, Scores]]) -> Iterator[tuple[str, Tree]]:
     """Lay out a dataset's samples, with the scores of each title, as TMVA does."""
-    data, titles = dataset.data, sorted(scores)
+    data, titles = dataset.data, [title for title, _ in scores]
     inputs = (*data.variables, *dataset.targets, *dataset.spectators)
     # TMVA's own three come first here, so that they keep their names in a collision.
     _, _, weight, *names = distinct(
@@ -69,7 +74,7 @@ def _trees(dataset: Dataset, scores: Mapping[str, Scores]) -> Iterator[tuple[str
     }
     for place, (name, sample) in enumerate(samples.items()):
         if len(sample):
-            outputs = (scores[title][place] for title in titles)
+            outputs = (each[place] for _, each in scores)
             columns = (*sample.values.T, *sample.targets.T, *sample.spectators, sample.weights)
             named = dict(zip(names, (*columns, *outputs), strict=True))
             yield name, Tree(data.class_names, sample.classes, named)

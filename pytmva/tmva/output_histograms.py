@@ -1,6 +1,7 @@
 """The histograms of the output file, under the names that TMVA's macros look for."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from pytmva._arrays import Float64s
 from pytmva.evaluation.classification import Performance
-from pytmva.evaluation.distributions import Matrix, axis_for
+from pytmva.evaluation.distributions import Matrix, axis_for, by_class, histogram
 from pytmva.evaluation.inputs import Inputs
 from pytmva.review import Review
 from pytmva.tmva.config import gConfig
@@ -78,8 +79,16 @@ def _of_method(review: Review, title: str) -> Iterator[tuple[str, hist.Hist[Any]
         review.score_histograms(title, "test", axis),
         review.score_histograms(title, "training", axis),
     )
-    for suffix, histogram in zip(("S", "B", "Train_S", "Train_B"), (*test, *training), strict=True):
-        yield suffix, histogram / (histogram.sum(flow=True).value * axis.widths[0])
+    shapes = {"": test, "Train_": training}
+    if calibration := trained.asked_calibration:
+        sample, unit = review.dataset.test, hist.axis.Regular(review.score_bins, 0, 1, label=title)
+        events = sample.classes == review.dataset.data.signal_class, sample.weights
+        for prefix, look_up in ("Proba_", calibration.probability), ("Rarity_", calibration.rarity):
+            values = look_up(trained.scores.test).clip(0, 1 - 1e-9)  # 1 would overflow
+            shapes[prefix] = by_class(partial(histogram, [unit]), *events, values)
+    for prefix, pair in shapes.items():
+        for name, shape in zip("SB", pair, strict=True):
+            yield prefix + name, shape / (shape.sum(flow=True).value * shape.axes[0].widths[0])
     on_test, on_training = (
         _curves(trained.evaluation.test, fine),
         _curves(trained.evaluation.training, fine),
@@ -108,9 +117,9 @@ def _curves(performance: Performance, cuts: Any) -> Named:
 def _pairs(inputs: Inputs, names: dict[str, str], suffix: str) -> Iterator[tuple[str, Any]]:
     for x, y in combinations(names, 2):
         for kind, pair in ("scat", inputs.scatter(x, y)), ("prof", inputs.profile(x, y)):
-            for name, histogram in zip(_CLASSES, pair, strict=True):
+            for name, each in zip(_CLASSES, pair, strict=True):
                 key = f"{kind}_{names[y]}_vs_{names[x]}_{name}_{suffix}"
-                yield key, _titled(histogram, f"{y} versus {x} ({name})")
+                yield key, _titled(each, f"{y} versus {x} ({name})")
 
 
 def _matrix(matrix: Matrix, titles: list[str], name: str) -> hist.Hist[Any]:

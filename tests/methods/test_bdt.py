@@ -177,6 +177,17 @@ def test_a_random_forest_votes_or_averages():
     assert area(votes) > 0.78
 
 
+@pytest.mark.parametrize("kind", ["BDT", "RandomForest"])
+def test_a_large_sample_holds_out_a_few_events_that_no_tree_sees(kind):
+    x, y = gaussians(20_000)
+    model, fitted = fit(kind, "NTrees=5", x.round(1), y)
+    assert np.count_nonzero(fitted.held_out.rows) == 1000
+    weights = np.where(fitted.held_out.rows, 0, 1)
+    without, _ = fit(kind, "NTrees=5:CalibrationFraction=0", x.round(1), y, weights)
+    np.testing.assert_array_equal(model.predict(x), without.predict(x))
+    assert fit(kind, "NTrees=5", x[:19_000], y[:19_000])[1].held_out is None
+
+
 def effective(text, tmva_defaults=False):
     return parse_options(BDTOptions, text, {}, tmva_defaults).fitted_to(1000, 4, False).effective()
 

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import uproot
 
+import pytmva
 from pytmva.tmva.config import VariablePlotting, gConfig
 from tests.jobs import events, trained
+from tests.training import gaussians, true_probability
 
 OPTIONS = "Silent:AnalysisType=Classification:Transformations=I;D;P;G,D;U;N"
 TMVA_JOB = """
@@ -94,3 +96,23 @@ def test_plot_settings_set_the_bins(monkeypatch):
     with uproot.open("out.root") as file:
         assert [len(file["dataset"][name].values()) for name in names] == [7, 8, 9]
         assert not file.keys(filter_name="*scat_*")
+
+
+def test_createmvapdfs_adds_probabilities_and_rarities():
+    x, y = gaussians(20_000)
+    loader, factory = pytmva.DataLoader("d"), pytmva.Factory("job", "out.root", "Silent:!Report")
+    loader.SetInputVariables("abc")
+    loader.SetInputTrees(*(dict(zip("abc", x[rows].T, strict=True)) for rows in (y, ~y)))
+    factory.BookMethod(loader, "Fisher", "With", "CreateMVAPdfs")
+    factory.BookMethod(loader, "Fisher", "Without")
+    factory.TrainAllMethods()
+    factory.EvaluateAllMethods()
+    with uproot.open("out.root") as file:
+        tree = file["d/TestTree"].arrays(["a", "b", "c", "prob_With"], library="np")
+        assert file["d/TestTree"].keys()[-3:] == ["With", "Without", "prob_With"]
+        truth = true_probability(np.column_stack([tree[name] for name in "abc"]))
+        assert np.std(tree["prob_With"] - truth) < 0.02
+        folder = file["d/Method_Fisher/With"]
+        assert folder["MVA_With_Rarity_B"].values() == pytest.approx(1, abs=0.35)
+        signal, background = (folder[f"MVA_With_Proba_{c}"].values()[5:35] for c in "SB")
+        assert signal / (signal + background) == pytest.approx(np.arange(5.5, 35) / 40, abs=0.1)

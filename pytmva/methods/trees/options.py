@@ -117,6 +117,15 @@ class TreeOptions(MethodOptions):
     signal_to_background: float = option(
         "SigToBkgFraction", 1.0, "Otherwise, scale the classes to this ratio.", above=0
     )
+    calibration_fraction: float | None = option(
+        "CalibrationFraction",
+        None,
+        "The share of training events that are held out to calibrate the probability, if nothing "
+        "else is. From 20,000 events it is 5%, and at most 5000. With 0, saving trains a twin.",
+        at_least=0,
+        below=1,
+        tmva=0.0,
+    )
     seed: int = option("Seed", 1, "The seed of every random choice.", at_least=0)
 
     least_events: int = option("nEventsMin", 0, "", retired="It overrides MinNodeSize: use that.")
@@ -158,6 +167,9 @@ class TreeOptions(MethodOptions):
             n_candidates=min(self.n_candidates or int(variables**0.5 + 0.6), variables),
         )
 
+    def for_share(self, share: float) -> Self:
+        return replace(self, calibration_fraction=0.0)  # a twin is not calibrated in its turn
+
     def unused(self) -> set[str]:
         """Return the attributes that the other options leave with nothing to act on."""
         conditions = {
@@ -166,6 +178,7 @@ class TreeOptions(MethodOptions):
             ("prune_method",): not self.randomised,
             ("prune_strength",): self.prunes,
             ("pruning_fraction",): self.pruning_hold_out,
+            ("calibration_fraction",): not self.pruning_hold_out,
             ("purity_limit",): self.yes_no_leaves or self.prunes,
             ("signal_to_background",): not self.keep_class_weights,
         }

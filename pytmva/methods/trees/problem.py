@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +14,17 @@ from pytmva._threads import thread_count
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.errors import DataError
-from pytmva.methods.base import Fit
+from pytmva.methods.base import Fit, HeldOut
 from pytmva.methods.trees.fisher_cuts import FisherGrower
 from pytmva.methods.trees.grower import Grower, Shape
 from pytmva.methods.trees.histograms import DENSE_BINS
 from pytmva.methods.trees.leaves import Events
 from pytmva.methods.trees.negative_weights import cancel_negative_weights
-from pytmva.methods.trees.options import TreeOptions
+from pytmva.methods.trees.options import TreeOptions, tidy
 from pytmva.methods.trees.preselection import find_preselections, preselected
 from pytmva.methods.trees.tree import Tree, as_forest, rank_variables
 from pytmva.numerics.binning import Binned, digitise, quantile_edges
+from pytmva.numerics.statistics import balanced_count
 from pytmva.numerics.team import assemble
 from pytmva.predictors.forest import Link, Preselection
 from pytmva.predictors.trees import MAX_DEPTH
@@ -59,6 +60,10 @@ class Problem:
     ) -> "Problem":
         """Unless the user set a validation sample aside, `hold_out` is the share that makes one."""
         sample = data.training
+        if not (hold_out or len(data.validation) or "calibration_fraction" in options.unused()):
+            hold_out = options.calibration_fraction
+            hold_out = _calibration_share(data) if hold_out is None else hold_out
+            options = replace(options, calibration_fraction=hold_out)
         training, validation, held = _labelled(sample, data.signal_class), None, None
         if len(data.validation):
             validation = _labelled(data.validation, data.signal_class)
@@ -93,7 +98,10 @@ class Problem:
     def fit(self, trees: list[Tree], link: Link) -> Fit:
         values = self.training.values
         forest = as_forest(trees, values.shape[1], link, self.preselections)
-        return Fit(forest, self.options, rank_variables(trees, forest, values))
+        # Events that chose how each tree was pruned are no longer unseen.
+        unseen = None if self.options.pruning_hold_out else self.held
+        held_out = None if unseen is None else HeldOut(unseen, forest)
+        return Fit(forest, self.options, rank_variables(trees, forest, values), held_out=held_out)
 
     @contextmanager
     def grower(
@@ -120,6 +128,13 @@ class Problem:
             min(threads or thread_count(), 1 + values.size // _VALUES_PER_THREAD)
         ) as team:
             yield Grower(self.binned, weights != 0, shape, team)
+
+
+def _calibration_share(data: TrainingData) -> float:
+    """A large sample does not miss a few events, whereas a twin would double the training time."""
+    _, is_signal, weights = _labelled(data.training, data.signal_class)
+    worth = balanced_count(is_signal, weights)
+    return tidy(min(0.05, 5000 / worth)) if round(worth) >= 20_000 else 0.0
 
 
 def _labelled(sample: Sample, signal_class: int) -> Labelled:
