@@ -13,6 +13,7 @@ from pytmva.methods.trees.gradient import gradient_trees
 from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.stopping import Monitor, collect, seeds
 from pytmva.methods.trees.tree import Tree
+from pytmva.predictors.forest import Link
 
 
 def fit(data: TrainingData, options: BDTOptions) -> Fit:
@@ -33,14 +34,15 @@ def fit(data: TrainingData, options: BDTOptions) -> Fit:
     if monitor is not None and options.early_stopping:
         log.info(f"The validation loss is lowest at {monitor.best_count} of {len(trees)} trees.")
         trees = trees[: monitor.best_count]
+    link: Link = "tanh" if gradient else "mean"
+    fitted = problem.fit(trees, link)
     if options.refit:
         assert options.validation_fraction is not None
         count = min(round(len(trees) / (1 - options.validation_fraction)), options.n_trees)
         log.info(f"Training again on all training events, with {count} trees.")
         problem = Problem.of(data, options, options.pruning_hold_out, problem.binned)
         trees = collect(_trees(problem, options, count), count)
-
-    fitted = problem.fit(trees, "tanh" if gradient else "mean")
+        fitted = replace(problem.fit(trees, link), held_out=fitted.held_out)
     return replace(fitted, history=monitor.history if monitor else {})
 
 
