@@ -9,7 +9,7 @@ import functools
 import hashlib
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -17,7 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 import numba
 from numba.core import caching, serialize
 from numba.core.runtime import rtsys
-from numba.core.types import unliteral
+from numba.core.types import BaseNamedTuple, BaseTuple, unliteral
 
 from pytmva._files import replacing
 
@@ -87,7 +87,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def _path(self, signature: Any, codegen: Any) -> Path:
         function = self._py_func
         key = (
-            _source_digest(function.__module__),
+            [_source_digest(name) for name in (function.__module__, *_homes(signature))],
             function.__module__,
             str(signature),
             codegen.magic_tuple(),
@@ -97,6 +97,15 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         )
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
         return Path(self._cache_path, f"{function.__qualname__}-{digest}.nbc")
+
+
+def _homes(kinds: Any) -> Iterator[str]:
+    """Yield the modules of the named tuples among some types, which may bring their own kernels."""
+    for kind in kinds:
+        if isinstance(kind, BaseNamedTuple):
+            yield kind.instance_class.__module__
+        if isinstance(kind, BaseTuple):
+            yield from _homes(kind)
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s
-from pytmva._threads import parallel_map, slices
+from pytmva._threads import parallel_map, slices, thread_count
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, OptionError, PytmvaError
 from pytmva.packed import PackedModel, restore_targets
@@ -181,7 +181,8 @@ class Model(msgspec.Struct, frozen=True, eq=False):
                 block = np.require(values[rows], np.float32, ["C", "A", "W", "E"])
             self._score_block(block, scores[rows])
 
-        parallel_map(score, slices(len(values), _EVENTS_PER_TASK))
+        size = min(max(len(values) // (8 * thread_count()), _EVENTS_PER_TASK), 4 * _EVENTS_PER_TASK)
+        parallel_map(score, slices(len(values), size))
         return scores
 
     def _score_block(self, values: Float32s, out: Float64s) -> None:

@@ -27,9 +27,9 @@ def package():
     Path("pytmva/caller.py").write_text(CALLER)
 
 
-def run():
+def run(call="answer()"):
     """Return the kernel's answer, and whether it came from the cache."""
-    script = "from pytmva.caller import answer; print(answer(), len(answer.stats.cache_hits))"
+    script = f"from pytmva.caller import answer; print({call}, len(answer.stats.cache_hits))"
     environment = os.environ | {"NUMBA_CACHE_DIR": "cache"}
     output = subprocess.check_output([sys.executable, "-B", "-c", script], env=environment)
     return tuple(map(int, output.split()))
@@ -39,6 +39,17 @@ def test_a_change_to_a_callee_in_another_file_is_seen():
     assert [run(), run()] == [(1, False), (1, True)]
     Path("pytmva/callee.py").write_text(CALLEE.format(2))
     assert run() == (2, False)
+
+
+def test_a_change_to_the_module_of_an_arguments_class_is_seen():
+    """A packed predictor brings its kernel along, although the caller does not import it."""
+    packed = "from typing import NamedTuple\nclass Packed(NamedTuple):\n    number: int\n"
+    Path("pytmva/packed.py").write_text(packed)
+    Path("pytmva/caller.py").write_text(CALLER.replace("answer()", "answer(nested)"))
+    call = "answer((__import__('pytmva.packed').packed.Packed(0),))"
+    assert [run(call), run(call)] == [(1, False), (1, True)]
+    Path("pytmva/packed.py").write_text(f"{packed}# changed")
+    assert run(call) == (1, False)
 
 
 def test_a_truncated_cache_is_written_anew():

@@ -85,7 +85,10 @@ class Run:
             for part in calls:
                 own = rows[part.start * size :], rates[part], steps + part.start, seed
                 loss += take_steps(batches, rule, state, *own) / len(rows)
-            if not (loss < limit and abs(state.parameters).max() < _LARGEST_WEIGHT):
+            if not (
+                loss < (limit / _DIVERGED if recoveries else limit)
+                and abs(state.parameters).max() < _LARGEST_WEIGHT
+            ):
                 recoveries += 1
                 if recoveries > _MOST_RECOVERIES:
                     raise PytmvaError(
