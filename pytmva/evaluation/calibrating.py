@@ -56,6 +56,9 @@ def fit_calibration(events: Labelled) -> Calibration:
         _, log_odds = min(fits, key=itemgetter(0))
     fitted = expit(log_odds - np.log(counts[0].sum() / counts[1].sum()))
     rising = isotonic_regression(fitted, weights=mixture).x
+    # A stiff line runs on beyond the last event of a class, to odds that no such sample can show.
+    least, most = _UNSEEN / sizes[0], 1 - _UNSEEN / sizes[1]
+    rising = least + (most - least) * rising
     return Calibration(knots, rising, 1 - rising, below[0][chosen], below[1][chosen], events.worth)
 
 

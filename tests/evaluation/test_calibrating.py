@@ -47,6 +47,16 @@ def test_it_is_closer_to_the_truth_than_isotonic_regression(count, distance):
     assert np.divide(*np.mean(errors, axis=0)) < 0.7
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_no_odds_are_longer_than_the_events_can_show(seed):
+    """A kind of background with a share of 1 in 1000 could be missing from these 200 events."""
+    is_signal = np.arange(1200) < 1000
+    scores = np.random.default_rng(seed).normal(5 * is_signal)
+    found = pytmva.calibrate(scores, is_signal).probability(np.sort(scores))
+    assert 1 / 4001 < found[0] < 0.01
+    assert 0.99 < found[-1] < 800 / 801
+
+
 def test_it_follows_a_shape_that_is_not_smooth():
     random = np.random.default_rng(2)
     x = random.uniform(-1, 1, 100_000)
