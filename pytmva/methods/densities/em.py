@@ -14,15 +14,23 @@ MAX_COMPONENTS = 256
 
 _MOST_STEPS = 200
 _LEAST_VARIANCE = 1e-4  # of a component in any direction, as a share of the sample's
+_LEAST_SHARP_VARIANCE = 1e-6
 _VALUES_PER_TASK = 2**15
 
 
 def fit_mixture(
-    values: Array, weights: Array, start: int | MixtureDensity, seed: int, least_gain: float = 1e-3
+    values: Array,
+    weights: Array,
+    start: int | MixtureDensity,
+    seed: int,
+    least_gain: float = 1e-3,
+    *,
+    sharp: bool = False,
 ) -> MixtureDensity:
     """Start from a mixture or a number of components, and stop when a step adds `least_gain`.
 
     The gain is in the mean log density. A component that is left without weight is dropped.
+    With `sharp`, one that has enough events may be far narrower than the sample.
     """
     overall = moments(values, abs(weights))
     widths = np.where(overall.variance > 0, np.sqrt(overall.variance), 1.0)
@@ -43,7 +51,7 @@ def fit_mixture(
     for _ in range(_MOST_STEPS):
         parts = zip(*parallel_map(partial(_sums, mixture), pieces), strict=True)
         likelihood, totals, firsts, seconds = (np.sum(part, axis=0) for part in parts)
-        mixture = _maximised(totals, firsts, seconds, typical)
+        mixture = _maximised(totals, firsts, seconds, typical, sharp)
         if likelihood - before < least_gain * weights.sum():
             break
         before = likelihood
@@ -92,18 +100,37 @@ def _sums(mixture: MixtureDensity, events: tuple[Float64s, Float64s]) -> tuple[A
     return likelihood, shares.sum(axis=1), shares @ points, seconds.reshape(whiteners.shape)
 
 
-def _maximised(totals: Array, firsts: Array, seconds: Array, typical: Float64s) -> MixtureDensity:
+def _maximised(
+    totals: Array, firsts: Array, seconds: Array, typical: Float64s, sharp: bool
+) -> MixtureDensity:
     kept = totals >= min(0.5, totals.max())  # in events
     totals, width = totals[kept], len(typical)
     means = firsts[kept] / totals[:, None]
     scatter = seconds[kept] - firsts[kept, :, None] * means[:, None, :]
     prior = width + 2  # events
-    covariances = (_floored(scatter) + prior * typical) / (totals + prior)[:, None, None]
-    return MixtureDensity(width, totals / totals.sum(), means, _floored(covariances))
+    least = _LEAST_SHARP_VARIANCE if sharp else _LEAST_VARIANCE
+    scatter = _floored(scatter, least)
+    if sharp:
+        typical = _narrowed(typical, scatter / totals[:, None, None], totals / prior)
+    covariances = (scatter + prior * typical) / (totals + prior)[:, None, None]
+    return MixtureDensity(width, totals / totals.sum(), means, _floored(covariances, least))
 
 
-def _floored(matrices: Float64s) -> Float64s:
+def _narrowed(typical: Float64s, own: Float64s, evidence: Float64s) -> Float64s:
+    """Return `typical` for each component, but at most about three times as wide as it is itself.
+
+    That is withheld from one whose events are under four times the prior's, lest it collapse.
+    """
+    root = np.linalg.cholesky(typical)
+    whitener = np.linalg.inv(root)
+    ratios, axes = np.linalg.eigh(whitener @ own @ whitener.T)
+    factors = np.maximum(10 * ratios, (4 / evidence[:, None]) ** 4).clip(max=1)
+    axes = root @ axes
+    return (axes * factors[:, None, :]) @ axes.swapaxes(-1, -2)
+
+
+def _floored(matrices: Float64s, least: float = _LEAST_VARIANCE) -> Float64s:
     """Make symmetric matrices positive, which constants and signed weights can prevent."""
     variances, axes = np.linalg.eigh(matrices)
-    scaled = axes * np.maximum(abs(variances), _LEAST_VARIANCE)[..., None, :]
+    scaled = axes * np.maximum(abs(variances), least)[..., None, :]
     return scaled @ axes.swapaxes(-1, -2)

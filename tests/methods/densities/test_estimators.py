@@ -207,3 +207,22 @@ def test_far_and_missing_points(rng, estimator):
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_a_mixture_resolves_clusters_that_are_tiny_beside_their_distance(rng, seed):
+    values = rng.normal(size=(1000, 2)) + np.repeat([[0, 0], [100, 0]], 500, axis=0)
+    mixture = GaussianMixture(2, seed=seed).fit(values)
+    assert mixture.covariances == pytest.approx(np.array([np.eye(2)] * 2), abs=0.25)
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_a_mixture_finds_a_narrow_peak_on_a_broad_background(rng, seed):
+    values = np.r_[rng.normal(125, 1, 300), rng.normal(100, 50, 1000)]
+    widths = np.sqrt(GaussianMixture(2, seed=seed).fit(values).covariances.ravel())
+    assert np.sort(widths) == pytest.approx([1, 50], rel=0.2)
+
+
+def test_a_marker_does_not_blur_the_rest_of_a_mixture(rng):
+    found = GaussianMixture().fit(np.r_[rng.normal(size=800), [-999] * 200]).density([0, 1])
+    assert found == pytest.approx(0.8 * stats.norm.pdf([0, 1]), rel=0.15)
