@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.table import Table
 
 
 class Style(NamedTuple):
@@ -38,8 +39,20 @@ def info(text: str) -> None:
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print a table whose first column is aligned left, and the others right."""
-    if _style.get().silent:
-        return
+    if not _style.get().silent:
+        console = _console()
+        console.print(f"\n{title}", style="bold", soft_wrap=True)
+        console.print(_grid(header, rows))
+
+
+def table_text(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Return the lines that `table` prints below its title, as plain text."""
+    with styled(Style(colour=False)), (console := _console()).capture() as captured:
+        console.print(_grid(header, rows))
+    return captured.get()
+
+
+def _grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
     from rich import box
     from rich.table import Table
 
@@ -48,9 +61,7 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> N
         grid.add_column(name, justify="right" if index else "left", overflow="fold")
     for row in rows:
         grid.add_row(*row)
-    console = _console()
-    console.print(f"\n{title}", style="bold", soft_wrap=True)
-    console.print(grid)
+    return grid
 
 
 @contextmanager

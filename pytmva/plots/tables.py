@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytmva import log
 from pytmva.data.sample import Dataset
 from pytmva.evaluation.classification import BACKGROUND_EFFICIENCIES, Evaluation, Figures
 from pytmva.evaluation.distributions import Matrix
@@ -29,6 +30,9 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.title}\n{log.table_text(self.header, self.rows)}{self.note}".rstrip()
 
     def _repr_html_(self) -> str:
         return render("table.html", table=self)

@@ -162,6 +162,15 @@ def test_a_notebook_shows_results_as_html():
     assert "Too few background events" in table
 
 
+def test_a_table_of_cuts_prints_as_a_table():
+    selections = trained().report().selections("BDT")
+    title, header, _, first, _, note = str(pytmva.cut_table(selections, [0, 0.999])).splitlines()
+    assert title == "Cuts, of 1000 signal and 1000 background events"
+    assert header.split()[-2:] == ["S/sqrt(B)", "Asimov"]
+    assert str(selections.beyond([0])[0].background) in first
+    assert note.startswith("* Too few background events")
+
+
 @pytest.mark.parametrize("ends", [(0, 1), (-3e-9, 7e-9), (1e7, 1e7 + 3), (-1e30, 0)])
 def test_ticks_are_labelled_with_the_values_at_which_they_stand(ends):
     places, labels = zip(*Scale(ends, 0, 1000).ticks(), strict=True)
