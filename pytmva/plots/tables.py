@@ -57,7 +57,10 @@ def performance(results: Mapping[str, Evaluation]) -> Table:
     def figures(*each: Figures) -> Iterable[list[float]]:
         return ([one.roc_area, *one.efficiencies.values()] for one in each)
 
-    cell = "{:.3f} ± {:.3f} ({:.3f})".format
+    def cell(test: float, error: float, training: float) -> str:
+        spec = next((f".{n}f" for n in (3, 4, 5) if round(error, n)), ".3f")  # show a small error
+        return f"{Estimate(test, error):{spec}} ({training:{spec}})"
+
     levels = (f"Signal kept at\n{level:.0%} background" for level in BACKGROUND_EFFICIENCIES)
     rows = [
         [title, *map(cell, *figures(e.test, e.test.errors, e.training))]

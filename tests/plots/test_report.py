@@ -171,6 +171,17 @@ def test_a_table_of_cuts_prints_as_a_table():
     assert note.startswith("* Too few background events")
 
 
+def test_a_small_error_of_a_result_is_not_shown_as_zero():
+    signal, background = events(True, 20_000), events(False, 20_000)
+    factory = Factory("job", "Silent:!ModelPersistence")
+    loader = loader_of(signal | {"x": signal["x"] + 3}, background, ["x"])
+    factory.BookMethod(loader, "Fisher", "Fisher")
+    factory.TrainAllMethods()
+    test = factory.results()["Fisher"].test
+    assert 0.0001 < test.errors.roc_area < 0.0005
+    assert f"{test.roc_area:.4f} ± {test.errors.roc_area:.4f}" in factory.results()._repr_html_()
+
+
 @pytest.mark.parametrize("ends", [(0, 1), (-3e-9, 7e-9), (1e7, 1e7 + 3), (-1e30, 0)])
 def test_ticks_are_labelled_with_the_values_at_which_they_stand(ends):
     places, labels = zip(*Scale(ends, 0, 1000).ticks(), strict=True)
