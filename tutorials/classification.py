@@ -1,12 +1,16 @@
 """Train three methods to tell a dijet resonance from background, and compare them.
 
-It writes TMVA.root and dataset/ in the working folder. The first run also compiles, once.
+It writes TMVA.root, dataset/ and classification.png in the working folder. The first run also
+compiles, once.
+
 The BDT with no options comes out best, with a test ROC area of about 0.90.
 """
 
 from pathlib import Path
 
-from pytmva import DataLoader, Factory, Types
+import matplotlib.pyplot as plt
+
+from pytmva import DataLoader, Factory, Types, draw_roc, draw_scores
 
 SAMPLE = Path(__file__).resolve().parent.parent / "data" / "dijets.root"
 
@@ -29,3 +33,9 @@ factory.BookMethod(loader, Types.kBDT, "BDT")  # gradient boosting, stopped earl
 factory.TrainAllMethods()
 factory.TestAllMethods()
 factory.EvaluateAllMethods()
+
+report = factory.report(loader)
+figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
+draw_roc(report, ax=left)
+draw_scores(report, "BDT", ax=right)
+figure.savefig("classification.png")
