@@ -10,6 +10,7 @@ from pytmva.methods.shuffling import scores
 from pytmva.numerics.statistics import effective_count, moments
 from pytmva.predictors.kernel_density import KernelDensity, widest_kernels
 
+_MARKER_SHARE, _LEAST_ORDINARY = 0.1, 50
 _NORMAL_QUARTILE_RANGE = 1.349
 _PILOT_TOLERANCE = 0.1
 _MOST_ADAPTATION = 5.0
@@ -25,9 +26,19 @@ def spreads(values: Array, weights: Array) -> Float64s:
     """Return standard deviations, lowered to what the quartiles imply; 0 for a constant."""
     sizes = abs(weights)
     deviations = np.sqrt(moments(values, sizes).variance)
-    low, high = np.quantile(values, [0.25, 0.75], axis=0, weights=sizes, method="inverted_cdf")
-    implied = (high.astype(np.float64) - low) / _NORMAL_QUARTILE_RANGE
+    ranges = np.array([_quartile_range(column, sizes) for column in values.T])
+    implied = ranges / _NORMAL_QUARTILE_RANGE
     return np.where(implied > 0, np.minimum(deviations, implied), deviations)
+
+
+def _quartile_range(column: Array, weights: Array) -> float:
+    """Leave out markers such as -999 among many other values: they would set the spread."""
+    distinct, places = np.unique(column, return_inverse=True)
+    shares = np.bincount(places, weights) / weights.sum(dtype=np.float64)
+    ordinary = np.where(shares > _MARKER_SHARE, 0, shares)
+    shares = ordinary if np.count_nonzero(ordinary) >= _LEAST_ORDINARY else shares
+    low, high = np.quantile(distinct, [0.25, 0.75], weights=shares, method="inverted_cdf")
+    return float(high) - float(low)
 
 
 def plug_in_factor(weights: Array, dimensions: int) -> float:
@@ -53,7 +64,9 @@ def adapted(density: KernelDensity, source: KernelDensity | None = None) -> Kern
     sizes = abs(source.weights)
     pilot = msgspec.structs.replace(source, weights=sizes, tolerance=_PILOT_TOLERANCE)
     logs = scores(pilot, source.points)
-    typical = np.average(logs, weights=sizes)
+    # A marker that many events share counts as one, or all other kernels would be widened.
+    _, places, counts = np.unique(source.points, axis=0, return_inverse=True, return_counts=True)
+    typical = np.average(logs, weights=sizes / counts[places.ravel()])
     logs = logs if source is density else scores(pilot, density.points)
     powers = np.minimum(typical - logs, 100) / max(2, density.n_inputs)
     room = (widest_kernels(density.limits, density.periodic) / density.bandwidths).min()

@@ -226,3 +226,11 @@ def test_a_mixture_finds_a_narrow_peak_on_a_broad_background(rng, seed):
 def test_a_marker_does_not_blur_the_rest_of_a_mixture(rng):
     found = GaussianMixture().fit(np.r_[rng.normal(size=800), [-999] * 200]).density([0, 1])
     assert found == pytest.approx(0.8 * stats.norm.pdf([0, 1]), rel=0.15)
+
+
+@pytest.mark.parametrize("share", [0.3, 0.7])
+def test_a_marker_does_not_blur_the_other_values(share):
+    values = np.random.default_rng(0).normal(size=(10_000, 1))
+    values[: int(share * len(values))] = -999
+    found = pytmva.KDE().fit(values).density([[0.0]])
+    assert found == pytest.approx((1 - share) / np.sqrt(2 * np.pi), rel=0.1)
