@@ -34,8 +34,12 @@ def test_gradient_boosting_is_scikit_learns():
 def test_adaboost_is_scikit_learns():
     options = "NTrees=20:MaxDepth=2:MinNodeSize=2.5:AdaBoostBeta=0.4:nCuts=-1:SkipNormalization"
     model, _ = fit("BDT", options, X, Y, WEIGHTS)
-    tree = DecisionTreeClassifier(max_depth=2, min_samples_leaf=100, min_weight_fraction_leaf=0.025)
-    truth = AdaBoostClassifier(tree, n_estimators=20, learning_rate=0.4).fit(X, Y, WEIGHTS)
+    tree = DecisionTreeClassifier(
+        random_state=0, max_depth=2, min_samples_leaf=100, min_weight_fraction_leaf=0.025
+    )
+    truth = AdaBoostClassifier(tree, n_estimators=20, learning_rate=0.4, random_state=0).fit(
+        X, Y, WEIGHTS
+    )
     np.testing.assert_allclose(model.predictor.weights, truth.estimator_weights_, rtol=1e-4)
     np.testing.assert_allclose(model.predict(X), truth.decision_function(X) / 2, atol=1e-5)
 
@@ -53,7 +57,7 @@ def test_boosting_on_purities_follows_its_formulas(boosting, costs):
     weights, total, strengths = np.ones(len(X)), 0, []
     for _ in range(5):
         tree = DecisionTreeClassifier(
-            max_depth=2, min_samples_leaf=100, min_weight_fraction_leaf=0.025
+            random_state=0, max_depth=2, min_samples_leaf=100, min_weight_fraction_leaf=0.025
         )
         purity = tree.fit(X, Y, weights).predict_proba(X)[:, 1]
         margin = (2 * Y - 1) * (2 * purity - 1) * np.take(costs, 2 * Y + (purity > 0.5))

@@ -11,7 +11,14 @@ from numpy.typing import ArrayLike
 from pytmva._arrays import Float32s, Float64s
 from pytmva.errors import DataError, OptionError
 from pytmva.methods.densities.estimator import DensityEstimator, held_out_likelihood
-from pytmva.methods.densities.kernels import Domain, adapted, fixed_density, part_of, plug_in_factor
+from pytmva.methods.densities.kernels import (
+    Domain,
+    adapted,
+    fixed_density,
+    markers,
+    part_of,
+    plug_in_factor,
+)
 from pytmva.methods.densities.search import best_factors
 from pytmva.methods.shuffling import scores
 from pytmva.predictors.kernel_density import LEAST_TOLERANCE, KernelDensity, widest_kernels
@@ -113,6 +120,9 @@ class KDE(DensityEstimator[KernelDensity]):
         if not isinstance(self.bandwidth, str):
             return self._given(count)
         self._require_spread()
+        ordinary = ~markers(points).any(axis=1)  # at a marker, the narrowest kernel always wins
+        if ordinary.mean() > 0.1 and weights[ordinary].sum() > 0:
+            points, weights = points[ordinary], weights[ordinary]
 
         def merit(factors: Float64s) -> float:
             def fit(points: Float32s, weights: Float32s) -> KernelDensity:

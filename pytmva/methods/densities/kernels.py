@@ -26,19 +26,20 @@ def spreads(values: Array, weights: Array) -> Float64s:
     """Return standard deviations, lowered to what the quartiles imply; 0 for a constant."""
     sizes = abs(weights)
     deviations = np.sqrt(moments(values, sizes).variance)
-    ranges = np.array([_quartile_range(column, sizes) for column in values.T])
-    implied = ranges / _NORMAL_QUARTILE_RANGE
+    each = sizes[:, None] * np.where(markers(values), 1e-9, 1)  # or they would set the spread
+    low, high = np.quantile(values, [0.25, 0.75], axis=0, weights=each, method="inverted_cdf")
+    implied = (high.astype(np.float64) - low) / _NORMAL_QUARTILE_RANGE
     return np.where(implied > 0, np.minimum(deviations, implied), deviations)
 
 
-def _quartile_range(column: Array, weights: Array) -> float:
-    """Leave out markers such as -999 among many other values: they would set the spread."""
-    distinct, places = np.unique(column, return_inverse=True)
-    shares = np.bincount(places, weights) / weights.sum(dtype=np.float64)
-    ordinary = np.where(shares > _MARKER_SHARE, 0, shares)
-    shares = ordinary if np.count_nonzero(ordinary) >= _LEAST_ORDINARY else shares
-    low, high = np.quantile(distinct, [0.25, 0.75], weights=shares, method="inverted_cdf")
-    return float(high) - float(low)
+def markers(values: Array) -> Bools:
+    """Flag values such as -999, which many events share in a variable that is otherwise smooth."""
+    flags = np.zeros(values.shape, bool)
+    for column, own in zip(values.T, flags.T, strict=True):
+        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+        if len(counts) >= _LEAST_ORDINARY:
+            own[:] = counts[places] > _MARKER_SHARE * len(column)
+    return flags
 
 
 def plug_in_factor(weights: Array, dimensions: int) -> float:

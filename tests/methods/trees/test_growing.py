@@ -53,7 +53,11 @@ def test_a_deep_weighted_tree_is_scikit_learns(options, rounding, criterion):
     separation = {"gini": "GiniIndex", "entropy": "CrossEntropy"}[criterion]
     options += f":MaxDepth=6:MinNodeSize=1:SkipNormalization:SeparationType={separation}"
     truth = DecisionTreeClassifier(
-        criterion=criterion, max_depth=6, min_samples_leaf=30, min_weight_fraction_leaf=0.01
+        criterion=criterion,
+        random_state=0,
+        max_depth=6,
+        min_samples_leaf=30,
+        min_weight_fraction_leaf=0.01,
     ).fit(x, y, sample_weight=weights)
     model, _ = fit("DT", options, x, y, weights)
     np.testing.assert_allclose(model.predict(x), truth.predict_proba(x)[:, 1], atol=1e-6)

@@ -16,7 +16,9 @@ def leaves(model):
 
 
 def scikit_learns(alpha=0.0):
-    return DecisionTreeClassifier(max_depth=6, min_samples_leaf=40, ccp_alpha=alpha).fit(X, Y)
+    return DecisionTreeClassifier(
+        max_depth=6, min_samples_leaf=40, ccp_alpha=alpha, random_state=0
+    ).fit(X, Y)
 
 
 ALPHAS = scikit_learns().cost_complexity_pruning_path(X, Y).ccp_alphas[:-1] * (1 + 1e-9)
@@ -26,7 +28,10 @@ ALPHAS = scikit_learns().cost_complexity_pruning_path(X, Y).ccp_alphas[:-1] * (1
 def test_cost_complexity_takes_that_share_of_scikit_learns_steps(strength):
     model, _ = fit("DT", f"{DEEP}:PruneMethod=CostComplexity:PruneStrength={strength}", X, Y)
     truth = scikit_learns(ALPHAS[int(strength / 100 * (len(ALPHAS) - 1))])
-    np.testing.assert_allclose(model.predict(X), truth.predict_proba(X)[:, 1], atol=1e-6)
+    # Not event by event, since two cuts of this tree tie.
+    assert leaves(model) == truth.get_n_leaves()
+    errors = [brier_score_loss(Y, p) for p in (model.predict(X), truth.predict_proba(X)[:, 1])]
+    assert errors[0] == pytest.approx(errors[1], rel=1e-6)
 
 
 def test_validation_picks_the_best_tree_of_the_sequence():
@@ -59,7 +64,9 @@ def test_expected_error_closes_nodes_that_their_leaves_do_not_improve(strength):
 @pytest.mark.parametrize(("kind", "more"), [("DT", ""), ("BDT", "NTrees=20:MaxDepth=20")])
 def test_a_chosen_strength_mends_overgrown_trees(method, kind, more):
     grown, pruned = (
-        fit(kind, f"MinNodeSize=0.05:{more}:PruneMethod={each}", X, Y)[0]
+        fit(
+            kind, f"MinNodeSize=0.05:{more}:PruneMethod={each}", X, Y, validation=gaussians(5000, 2)
+        )[0]
         for each in ("NoPruning", method)
     )
     assert leaves(pruned) < leaves(grown) / 2

@@ -59,6 +59,7 @@ def test_every_case_survives_a_native_file(loaded):
         np.testing.assert_array_equal(scores, model.predict(expected["inputs"]), name)
 
 
+@pytest.mark.filterwarnings("ignore:The scores of BDTG crowd")  # which concerns probabilities
 def test_tmva_gives_the_same_scores_for_what_we_write_back(loaded, run_root):
     for name, model, _ in loaded:
         write_xml(model, f"{name}.xml")
