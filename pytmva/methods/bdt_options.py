@@ -138,7 +138,9 @@ class BDTOptions(TreeOptions):
         """Choose what depends on the sample."""
         assert self.n_trees is not None
         if self.boost_type == "Grad":
-            depth, least_events = 6 if events * variables < 500_000 else 8, 4.0
+            depth = self.max_depth or (6 if events * variables < 500_000 else 8)
+            # A shallow tree has few cuts, and should not spend them on a handful of events.
+            least_events = max(4.0, 0.03 * events * 0.5**depth)
         else:
             depth, least_events = 3, min(0.05 * events, 250)
         rate = min(max(0.02 * (events / 10_000) ** 0.35, 0.01), 0.1)

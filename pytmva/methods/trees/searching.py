@@ -10,7 +10,7 @@ from pytmva.methods.trees.workspace import Workspace, span
 from pytmva.numerics.hashing import random_bits
 from pytmva.numerics.team import WORTH_SHARING, portion, share
 
-_ROWS_WORTH_OWN_HISTOGRAMS = 20_000
+_ROWS_WORTH_OWN_HISTOGRAMS = 4000
 
 
 @inner

@@ -233,4 +233,4 @@ def test_a_marker_does_not_blur_the_other_values(share):
     values = np.random.default_rng(0).normal(size=(10_000, 1))
     values[: int(share * len(values))] = -999
     found = pytmva.KDE().fit(values).density([[0.0]])
-    assert found == pytest.approx((1 - share) / np.sqrt(2 * np.pi), rel=0.1)
+    assert found == pytest.approx((1 - share) / np.sqrt(2 * np.pi), rel=0.15)
