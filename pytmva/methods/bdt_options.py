@@ -140,7 +140,7 @@ class BDTOptions(TreeOptions):
         if self.boost_type == "Grad":
             depth = self.max_depth or (6 if events * variables < 500_000 else 8)
             # A shallow tree has few cuts, and should not spend them on a handful of events.
-            least_events = max(4.0, 0.03 * events * 0.5**depth)
+            least_events = min(max(0.03 * events * 0.5**depth, 4.0), 200.0)
         else:
             depth, least_events = 3, min(0.05 * events, 250)
         rate = min(max(0.02 * (events / 10_000) ** 0.35, 0.01), 0.1)

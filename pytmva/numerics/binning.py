@@ -48,7 +48,8 @@ def quantile_edges(values: Float32s, classes: Integers, most: int | None) -> lis
         sampled = column[rows]
         return column_edges(np.sort(sampled, axis=None), most, sampled.min(1), sampled.max(1))
 
-    return parallel_map(edges, values.T)
+    worth_sharing = rows.size > _EVENTS_PER_TASK  # shorter sorts hardly let go of the GIL
+    return parallel_map(edges, values.T) if worth_sharing else list(map(edges, values.T))
 
 
 def column_edges(

@@ -67,6 +67,15 @@ def find_gains(cumulative: Integers, criterion: Criterion, gains: Float64s) -> N
 
 
 @inner
+def any_above(gains: Float64s, merit: int) -> bool:
+    """A quick look, which for many variables spares `best_cut`: no merit exceeds its gain."""
+    to_beat, count = np.int64(merit).view(np.float64), 0
+    for i in range(len(gains)):
+        count += gains[i] > to_beat
+    return count > 0
+
+
+@inner
 def best_cut(
     cumulative: Integers,
     gains: Float64s,
