@@ -26,9 +26,9 @@ def require(name: str, array: Array, dtype: DTypeLike, *shape: int | None) -> No
 
     Kernels check no bounds, so whatever may come from a file passes through here first.
     """
-    fits = array.ndim == len(shape) and all(
-        wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
-    )
+    fits = array.ndim == len(shape)
+    for wanted, found in zip(shape, array.shape, strict=False):
+        fits &= wanted is None or wanted == found
     if not (fits and array.dtype == dtype and array.flags.c_contiguous):
         raise ValueError(
             f"'{name}' is {array.dtype} of shape {array.shape}, "

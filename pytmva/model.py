@@ -177,8 +177,10 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         scores = np.empty((len(values), self.predictor.n_outputs))
 
         def score(rows: slice) -> None:
-            with np.errstate(over="ignore"):
-                block = np.require(values[rows], np.float32, ["C", "A", "W", "E"])
+            block = np.asarray(values[rows])
+            if not (block.dtype == np.float32 and block.flags.carray):
+                with np.errstate(over="ignore"):
+                    block = np.array(block, np.float32, order="C")
             self._score_block(block, scores[rows])
 
         size = min(max(len(values) // (8 * thread_count()), _EVENTS_PER_TASK), 4 * _EVENTS_PER_TASK)
