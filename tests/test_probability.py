@@ -66,9 +66,9 @@ def test_the_priors_are_equal_whatever_the_training_had(kind, options):
         ("MLP", "", 12_000, None, []),
         ("BDT", "NTrees=5", 6000, gaussians(1000, 2), []),
         ("BDT", "NTrees=5", 6000, gaussians(10, 2), [4000, 4000]),
-        ("BDT", "NTrees=5", 20_000, None, [20_000]),
+        ("BDT", "NTrees=5", 20_000, None, []),
         ("BDT", "NTrees=5:CalibrationFraction=0", 20_000, None, [16_000]),
-        ("BDT", "NTrees=5", 300_000, None, [300_000]),
+        ("BDT", "NTrees=5", 300_000, None, []),
         ("BDT", "NTrees=5:CalibrationFraction=0", 300_000, None, [150_000]),
     ],
 )
