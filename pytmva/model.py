@@ -7,39 +7,15 @@ import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s
 from pytmva._threads import parallel_map, slices, thread_count
+from pytmva.data.sample import Task
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, OptionError, PytmvaError
 from pytmva.packed import PackedModel, restore_targets
 from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import AnyCalibration, Calibration, settled
-from pytmva.predictors.chi_squares import ChiSquares
-from pytmva.predictors.density_ratio import DensityRatio
-from pytmva.predictors.ensemble import Ensemble
-from pytmva.predictors.forest import Forest
-from pytmva.predictors.linear import Linear
-from pytmva.predictors.marginals import Marginals
+from pytmva.predictors.kinds import AnyPredictor
 from pytmva.predictors.members import Members, Spread
-from pytmva.predictors.neighbours import Neighbours
-from pytmva.predictors.network import Network
-from pytmva.predictors.precise_network import PreciseNetwork
-from pytmva.predictors.range_search import RangeSearch
-from pytmva.predictors.support_vectors import SupportVectors
 from pytmva.transforms.chain import Chain
-
-AnyPredictor = (
-    Boxes
-    | ChiSquares
-    | DensityRatio
-    | Ensemble
-    | Forest
-    | Linear
-    | Marginals
-    | Neighbours
-    | Network
-    | PreciseNetwork
-    | RangeSearch
-    | SupportVectors
-)
 
 _EVENTS_PER_TASK = 8192
 
@@ -72,6 +48,12 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def __repr__(self) -> str:
         return f"<Model {self.title!r}: {self.method} of {self._labels}>"
+
+    @property
+    def task(self) -> Task:
+        if self.targets:
+            return "Regression"
+        return "Classification" if self.predictor.n_outputs == 1 else "Multiclass"
 
     def predict(self, events: Any, *, signal_efficiency: float | None = None) -> Float64s:
         """Return one score for each event, or one row of them if the model has several outputs.
@@ -107,7 +89,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         """Return the map from scores to probabilities. If there is none, say how to get one."""
         if calibration := settled(self.calibration):
             return calibration
-        if self.targets or self.predictor.n_outputs != 1:
+        if self.task != "Classification":
             raise PytmvaError(f"{self.title} does not classify events as signal or background.")
         raise PytmvaError(
             f"{self.title} has no calibration, so it gives no probability or rarity. An XML file "

@@ -125,7 +125,7 @@ class Review:
             cut = scan.round_cut(int(misses.argmin()))
         rows, found = some_rows(~self._is_signal(test), _SCULPTING_EVENTS), {}
         events = trained.scores.test[rows], test.weights[rows]
-        for variable, column in zip(self.dataset.spectators, test.spectators, strict=True):
+        for variable, column in zip(self.dataset.data.spectators, test.spectators, strict=True):
             if one := sculpting(axis_title(variable), column[rows], *events, cut, self.inputs.bins):
                 found[variable.label] = one
         return found

@@ -1,7 +1,6 @@
 """Training, testing and evaluating methods on one dataset."""
 
 import time
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -12,21 +11,21 @@ import numpy as np
 from pytmva import log
 from pytmva._arrays import Array, Float64s
 from pytmva._threads import serial_blas
-from pytmva.data.sample import Dataset, Sample, TrainingData
+from pytmva.data.sample import Dataset, Sample, Task, TrainingData
 from pytmva.data.variables import Variable
-from pytmva.errors import DataError, PytmvaWarning, warn
+from pytmva.errors import DataError, warn
 from pytmva.evaluation.classification import Evaluation, Scored, evaluate
 from pytmva.evaluation.cross_fitting import UnseenScores
 from pytmva.evaluation.input_checks import survey
 from pytmva.evaluation.separation import separations
 from pytmva.evaluation.working_points import working_point_curve
-from pytmva.methods.base import Fit, MethodOptions, Ranking
+from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking
+from pytmva.methods.fitting import fit_model, fit_quietly
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
 from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import Calibration, Pending, settled
-from pytmva.transforms.chain import Chain
-from pytmva.transforms.fitting import fit_chain, parse_chain
+from pytmva.transforms.fitting import parse_chain
 
 
 class Scores(NamedTuple):
@@ -94,7 +93,8 @@ class Trained:
 
     def retrain(self, data: TrainingData) -> Model:
         """Train the method quietly on other events, with the options that were in effect."""
-        return _retrained(self.model.method, self.model.title, self.fit.options, data)
+        kind, title = self.model.method, self.model.title
+        return fit_quietly(Booking(kind, METHODS[kind], title, self.fit.options), data)
 
     def _score(self, sample: Sample) -> Float64s:
         scores = self.model.predict(sample.values)
@@ -108,16 +108,11 @@ class Trained:
 class Trainer:
     """Checks a dataset once, and then trains any number of methods on it."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        names = dataset.data.class_names
-        if len(names) != 2:
-            raise DataError(
-                f"Classification needs two classes, but there are {len(names)}: "
-                f"{', '.join(names)}. Regression and multiclass training are not available."
-            )
-        self.dataset = dataset
+    def __init__(self, dataset: Dataset, task: Task | None = None) -> None:
+        """With no `task`, the classes and targets decide it."""
+        self.dataset = replace(dataset, data=_for_task(dataset.data, task))
         with serial_blas():
-            self._survey = survey(dataset)
+            self._survey = survey(self.dataset)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -137,78 +132,45 @@ class Trainer:
                     f"Many events have the value {marker:g} in {label!r}, far from the rest, which "
                     f"can harm {title}. Move it closer, or use trees without a VarTransform."
                 )
-        bare, fit = _fitted(kind, title, options, data)
+        booking = Booking(kind, METHODS[kind], title, options)
+        bare, fit = fit_model(booking, data)
 
         def retrain(part: TrainingData) -> Model:
             share = len(part.training) / len(data.training)
-            return _retrained(kind, title, fit.options.for_share(share), part)
+            return fit_quietly(booking._replace(options=fit.options.for_share(share)), part)
 
         unseen = UnseenScores(bare, data, fit.held_out, METHODS[kind].linear, retrain)
+        calibration = Pending(partial(_calibration, log.style(), unseen))
         ranges = np.column_stack([self._survey.minima, self._survey.maxima])
         model = msgspec.structs.replace(
             bare,
             variables=tuple(map(_with_range, data.variables, ranges)),
-            spectators=tuple(map(_with_range, self.dataset.spectators, data.training.spectators)),
-            calibration=Pending(partial(_calibration, log.style(), unseen)),
+            spectators=tuple(map(_with_range, data.spectators, data.training.spectators)),
+            targets=tuple(map(_with_range, bare.targets, data.training.targets.T)),
+            calibration=calibration if data.task == "Classification" else None,
         )
         return Trained(model, fit, time.perf_counter() - began, self.dataset)
 
 
-def _fitted(kind: str, title: str, options: MethodOptions, data: TrainingData) -> tuple[Model, Fit]:
-    method, chain = METHODS[kind], None
-    data = _reweighted(data, options.ignore_negative_weights)
-    with serial_blas():
-        if method.mixes_within != "each":
-            within = (
-                data.class_names[data.signal_class] if method.mixes_within == "signal" else None
-            )
-            chain = fit_chain(options.transformations, data, within)
-        fit = method.fit(_transformed(data, chain) if chain else data, options)
-    model = Model(
-        kind,
-        title,
-        data.variables,
-        fit.predictor,
-        classes=data.class_names,
-        transforms=chain,
-        options=fit.options.effective(),
-    )
-    return model, fit
+def _for_task(data: TrainingData, task: Task | None) -> TrainingData:
+    count = len(data.class_names)
+    if task is None:
+        task = "Multiclass" if count > 2 else "Classification"
+        task = "Regression" if count == 1 and data.targets else task
+    there_are = f"there are {count}: {', '.join(data.class_names)}."
+    if task == "Regression" and not data.targets:
+        raise DataError("Regression needs a target. Call AddTarget.")
+    if task == "Classification" and count != 2:
+        raise DataError(f"Classification needs two classes, but {there_are}")
+    if task == "Multiclass" and count < 2:
+        raise DataError(f"Multiclass needs two classes or more, but {there_are}")
+    return replace(data, task=task)
 
 
 def _calibration(style: log.Style, unseen: UnseenScores) -> Calibration | None:
     """It may be asked for long after training, and is as silent as that was."""
     with log.styled(style):
         return unseen.calibration()
-
-
-def _retrained(kind: str, title: str, options: MethodOptions, data: TrainingData) -> Model:
-    """The first training has said all that there is to say."""
-    with log.styled(log.Style(silent=True)), warnings.catch_warnings():
-        warnings.simplefilter("ignore", PytmvaWarning)
-        return _fitted(kind, title, options, data)[0]
-
-
-def _reweighted(data: TrainingData, drop_negative: bool) -> TrainingData:
-    """Scale the weights to a mean of 1 in training, so that no method sees a common factor."""
-    training, validation = (
-        sample[sample.weights >= 0] if drop_negative and (sample.weights < 0).any() else sample
-        for sample in (data.training, data.validation)
-    )
-    mean = training.weights.mean(dtype=np.float64)
-    training, validation = (
-        replace(sample, weights=(sample.weights / mean).astype(np.float32)) if mean != 1 else sample
-        for sample in (training, validation)
-    )
-    return replace(data, training=training, validation=validation)
-
-
-def _transformed(data: TrainingData, chain: Chain) -> TrainingData:
-    training, validation = (
-        replace(sample, values=chain.apply(sample.values))
-        for sample in (data.training, data.validation)
-    )
-    return replace(data, training=training, validation=validation)
 
 
 def _with_range(variable: Variable, values: Array) -> Variable:

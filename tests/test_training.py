@@ -51,7 +51,9 @@ def spy(monkeypatch):
 
 def test_the_model_records_ranges_classes_and_options():
     sample = replace(events(), spectators=(np.append(np.nan, np.arange(1999.0)),))
-    model = train(replace(dataset(sample), spectators=(Variable.parse("s"),)), "Fisher").model
+    given = dataset(sample)
+    data = replace(given.data, spectators=(Variable.parse("s"),))
+    model = train(replace(given, data=data), "Fisher").model
     assert [v.minimum for v in model.variables] == sample.values.min(axis=0).tolist()
     assert [v.maximum for v in model.variables] == sample.values.max(axis=0).tolist()
     assert (model.spectators[0].minimum, model.spectators[0].maximum) == (0, 1998)
@@ -169,9 +171,9 @@ def test_one_dominant_weight_is_reported():
         Trainer(dataset(sample))
 
 
-def test_only_two_classes_are_trained():
+def test_classification_takes_two_classes():
     with pytest.raises(DataError, match="two classes, but there are 3: a, b, c"):
-        Trainer(dataset(events(), names=("a", "b", "c")))
+        Trainer(dataset(events(), names=("a", "b", "c")), "Classification")
 
 
 def test_perfect_separation_is_finite_and_warned_of():

@@ -1,5 +1,7 @@
 """Fitting a method to plain arrays, and samples whose true discriminant is known."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit
 
@@ -34,6 +36,22 @@ def fit(kind, options, x, y, weights=None, validation=None, tmva_defaults=False)
         parsed = parse_options(method.options, options, tmva_defaults=tmva_defaults)
         fitted = method.fit(TrainingData(variables, ("Signal", "Background"), sample, held), parsed)
     return Model(kind, kind, variables, fitted.predictor), fitted
+
+
+def trained_for(task, kind, options, x, truth, weights=None):
+    """Train on targets (events, targets), or on class numbers. It tests on the same events."""
+    variables = tuple(Variable.parse(f"x{j}") for j in range(x.shape[1]))
+    if task == "Regression":
+        values = np.float32(truth).reshape(len(x), -1)
+        sample = replace(Sample.of(x, np.zeros(len(x)), weights), targets=values)
+        names, targets = ("Regression",), [f"t{j}" for j in range(values.shape[1])]
+    else:
+        sample = Sample.of(x, truth, weights)
+        names, targets = tuple(f"c{k}" for k in range(max(truth) + 1)), []
+    data = TrainingData(variables, names, sample, sample[:0], tuple(map(Variable.parse, targets)))
+    with log.styled(log.Style(silent=True)):
+        trainer = Trainer(Dataset("", data, sample), task)
+        return trainer.train(kind, kind, parse_options(METHODS[kind].options, options))
 
 
 def trained(kind, options, x, y, weights=None, test=None):

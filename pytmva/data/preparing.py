@@ -50,8 +50,10 @@ def prepare(
     ends = np.cumsum(counts.sum(axis=0)).tolist()
     rows: Sample = table.rearranged(places, numbers, kept=ends[Role.TEST])
     training, validation, test = (rows[a:b] for a, b in zip([0, *ends], ends[:3], strict=False))
-    data = TrainingData(tuple(variables), tuple(inputs), training, validation)
-    return Dataset(name, data, test, tuple(spectators), tuple(targets), summary)
+    data = TrainingData(
+        tuple(variables), tuple(inputs), training, validation, tuple(targets), tuple(spectators)
+    )
+    return Dataset(name, data, test, summary)
 
 
 def _deal_all(

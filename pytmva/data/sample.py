@@ -1,11 +1,14 @@
 """Events in memory, and the three samples that they are split into."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from pytmva._arrays import Array, Float32s, Integers
 from pytmva.data.variables import Variable
+
+Task = Literal["Classification", "Multiclass", "Regression"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,15 @@ class TrainingData:
     training: Sample
     validation: Sample
     """Empty unless the user set one aside."""
+    targets: tuple[Variable, ...] = ()
+    spectators: tuple[Variable, ...] = ()
+    task: Task = "Classification"
+
+    @property
+    def n_outputs(self) -> int:
+        """A model gives one score, one output for each class, or one for each target."""
+        sizes = {"Multiclass": len(self.class_names), "Regression": len(self.targets)}
+        return sizes.get(self.task, 1)
 
     @property
     def signal_class(self) -> int:
@@ -86,6 +98,4 @@ class Dataset:
     name: str
     data: TrainingData
     test: Sample
-    spectators: tuple[Variable, ...] = ()
-    targets: tuple[Variable, ...] = ()
     counts: tuple[ClassCounts, ...] = ()

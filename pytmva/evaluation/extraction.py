@@ -157,7 +157,7 @@ def fit_signal_fraction(
     known, columns = reference_scores(reference), {}
     if is_booked(reference):
         trained = reference.trained  # type: ignore[union-attr]
-        labels = (spectator.label for spectator in trained.dataset.spectators)
+        labels = (spectator.label for spectator in trained.dataset.data.spectators)
         columns = dict(zip(labels, trained.dataset.test.spectators, strict=True))
         if not (isinstance(mixed, np.ndarray) and mixed.ndim == 1 and not mixed.dtype.names):
             mixed = trained.model.predict(mixed)

@@ -37,19 +37,17 @@ def survey(dataset: Dataset) -> Survey:
     minima, maxima = column_ranges(sample.values)
     _check_constants(labels, minima == maxima)
 
-    is_signal = sample.classes == data.signal_class
-    signal, background = (
-        sample.values[some_rows(members, _ROWS_PER_CLASS)] for members in (is_signal, ~is_signal)
-    )
-    for index in np.flatnonzero(_disjoint(signal, background)):
-        column = sample.values[:, index]
-        if _disjoint(column[is_signal], column[~is_signal]):
-            warn(
-                f"One cut on {labels[index]!r} separates the training classes perfectly. "
-                "Check that the class has not leaked into it."
-            )
+    members = [sample.classes == number for number in range(len(data.class_names))]
+    parts = [sample.values[some_rows(rows, _ROWS_PER_CLASS)] for rows in members]
+    if data.task == "Classification":
+        for index in np.flatnonzero(_disjoint(*parts)):
+            if _disjoint(*(sample.values[rows, index] for rows in members)):
+                warn(
+                    f"One cut on {labels[index]!r} separates the training classes perfectly. "
+                    "Check that the class has not leaked into it."
+                )
 
-    some = np.concatenate([signal, background])
+    some = np.concatenate(parts)
     if _dependent(some).any() and (dependent := _dependent(sample.values)).any():
         warn(
             f"The variables {_listed(labels[dependent])} are linearly dependent: "

@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pytmva import log
 from pytmva._arrays import Bools, Float64s
-from pytmva.data.sample import TrainingData
+from pytmva.data.sample import Task, TrainingData
 from pytmva.data.variables import Variable
-from pytmva.model import AnyPredictor
 from pytmva.options import Options, option
+from pytmva.predictors.kinds import AnyPredictor
 
 
 def _inactive(name: str, default: Any) -> Any:
@@ -106,6 +106,17 @@ class Method(NamedTuple):
     """It has one parameter for each variable, so it cannot overtrain on many more events."""
     mixes_within: Literal["all", "signal", "each"] = "all"
     """The events that D and P are fitted to. With "each", `fit` applies `VarTransform` itself."""
+    tasks: tuple[Task, ...] = ("Classification",)
+    """Those that `fit` can be given, as `data.task`."""
+
+
+class Booking(NamedTuple):
+    """A method with its options, ready to be trained on any events."""
+
+    kind: str
+    method: Method
+    title: str
+    options: MethodOptions
 
 
 def report_idle(names: Iterable[str]) -> None:

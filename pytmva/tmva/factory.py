@@ -72,7 +72,7 @@ class Factory:
         failures = Failures()
         with self._styled():
             for study in self._studies.values():  # bad input shows before any time is spent
-                study.prepare(self._options.chains())
+                study.prepare(self._options.chains(), self._options.task)
             for study in self._studies.values():
                 for method in study.untrained:
                     with failures.kept(method), noting_warnings(study.warned):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pytmva.errors import OptionError
+from pytmva.data.sample import Task
 from pytmva.options import Options, option
 from pytmva.transforms.fitting import parse_chain
 
@@ -11,7 +11,7 @@ from pytmva.transforms.fitting import parse_chain
 @dataclass(frozen=True, kw_only=True)
 class FactoryOptions(Options):
     analysis: Literal["Auto", "Classification", "Regression", "Multiclass"] = option(
-        "AnalysisType", "Auto", "Only classification into two classes is available."
+        "AnalysisType", "Auto", "Auto goes by the number of classes, and the targets."
     )
     defaults: Literal["pytmva", "TMVA"] = option(
         "Defaults", "pytmva", "Whose defaults a method takes for the options that are not given."
@@ -43,12 +43,11 @@ class FactoryOptions(Options):
     )
 
     def __post_init__(self) -> None:
-        if self.analysis in ("Regression", "Multiclass"):
-            raise OptionError(
-                f"AnalysisType={self.analysis} is not available: pytmva trains classifiers of two "
-                "classes."
-            )
         self.chains()
+
+    @property
+    def task(self) -> Task | None:
+        return None if self.analysis == "Auto" else self.analysis
 
     def chains(self) -> list[str]:
         """Return the items of Transformations that change something."""

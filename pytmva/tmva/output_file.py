@@ -57,7 +57,7 @@ def contents_of(review: Review, report: Path | None) -> Contents:
 def _trees(dataset: Dataset, scores: list[tuple[str, Scores]]) -> Iterator[tuple[str, Tree]]:
     """Lay out a dataset's samples, with the scores of each title, as TMVA does."""
     data, titles = dataset.data, [title for title, _ in scores]
-    inputs = (*data.variables, *dataset.targets, *dataset.spectators)
+    inputs = (*data.variables, *data.targets, *data.spectators)
     # TMVA's own three come first here, so that they keep their names in a collision.
     _, _, weight, *names = distinct(
         [

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from pytmva import log
+from pytmva.data.sample import Dataset, Task
 from pytmva.errors import PytmvaError, noting_warnings
 from pytmva.evaluation.inputs import Inputs
 from pytmva.tmva import summaries
@@ -49,6 +50,7 @@ class Study:
     """The variables as they are, and then after each of the Factory's Transformations."""
     warned: list[str] = field(default_factory=list)
     _trainer: Trainer | None = None
+    _read: Dataset | None = None
 
     @property
     def trainer(self) -> Trainer:
@@ -64,17 +66,19 @@ class Study:
     def untrained(self) -> list[BookedMethod]:
         return [method for method in self.methods.values() if not method.result]
 
-    def prepare(self, chains: Sequence[str]) -> None:
+    def prepare(self, chains: Sequence[str], task: Task | None) -> None:
         """Read and check the events. If they have changed, every method must be trained anew."""
         earlier = len(self.warned)
         with noting_warnings(self.warned):
             dataset = self.loader.dataset()
-            if self._trainer is None or self._trainer.dataset is not dataset:
+            if self._read is not dataset:
                 del self.warned[:earlier]
                 summaries.event_counts(dataset)
-                trainer, bins = Trainer(dataset), gConfig().fVariablePlotting.fNbins1D
-                self.inputs = [Inputs.of(dataset.data, chain, bins) for chain in ("I", *chains)]
-                self._trainer = trainer
+                trainer, bins = Trainer(dataset, task), gConfig().fVariablePlotting.fNbins1D
+                self.inputs = [
+                    Inputs.of(trainer.dataset.data, chain, bins) for chain in ("I", *chains)
+                ]
+                self._trainer, self._read = trainer, dataset
                 for method in self.methods.values():
                     method.result = None
 

@@ -74,7 +74,7 @@ class TestDeclaring:
         for add in (loader.AddVariable, loader.AddSpectator, loader.AddTarget):
             add("s := x + 1", *details)
         dataset = loader.dataset()
-        (variable,) = {*dataset.data.variables, *dataset.spectators, *dataset.targets}
+        (variable,) = {*dataset.data.variables, *dataset.data.spectators, *dataset.data.targets}
         assert variable == Variable("x+1", "s", title, unit, is_integer)
 
     def test_a_range_is_reported_as_having_no_effect(self):

@@ -164,8 +164,6 @@ def test_style_options_and_gconfig_reach_the_method(loader, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("AnalysisType=Regression", "Regression is not available"),
-        ("AnalysisType=multiclass", "Multiclass is not available"),
         ("Transformations=I;X", "Unknown transformation 'X'"),
         ("Silnet", "Did you mean 'Silent'"),
     ],

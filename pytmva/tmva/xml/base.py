@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from pytmva.errors import PytmvaError, WeightFileError
-from pytmva.model import AnyPredictor, Model
+from pytmva.model import Model
+from pytmva.predictors.kinds import AnyPredictor
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import Lines
 

@@ -1,0 +1,70 @@
+"""From a booking and events to a model, with what the options of every method ask for."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from pytmva import log
+from pytmva._threads import serial_blas
+from pytmva.data.sample import TrainingData
+from pytmva.errors import OptionError, PytmvaWarning
+from pytmva.methods.base import Booking, Fit
+from pytmva.model import Model
+from pytmva.transforms.chain import Chain
+from pytmva.transforms.fitting import fit_chain
+
+
+def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
+    """Return a model with no calibration, and all else that the method found."""
+    kind, method, title, options = booking
+    if data.task not in method.tasks:
+        raise OptionError(f"{kind} does {' and '.join(method.tasks)}, but not {data.task}.")
+    data, chain = _reweighted(data, options.ignore_negative_weights), None
+    with serial_blas():
+        if method.mixes_within != "each":
+            in_signal = method.mixes_within == "signal" and data.task == "Classification"
+            within = data.class_names[data.signal_class] if in_signal else None
+            chain = fit_chain(options.transformations, data, within)
+        fit = method.fit(_transformed(data, chain) if chain else data, options)
+    model = Model(
+        kind,
+        title,
+        data.variables,
+        fit.predictor,
+        spectators=data.spectators,
+        targets=data.targets if data.task == "Regression" else (),
+        classes=data.class_names,
+        transforms=chain,
+        options=fit.options.effective(),
+    )
+    return model, fit
+
+
+def fit_quietly(booking: Booking, data: TrainingData) -> Model:
+    """For a further training, after the first has said all that there is to say."""
+    with log.styled(log.Style(silent=True)), warnings.catch_warnings():
+        warnings.simplefilter("ignore", PytmvaWarning)
+        return fit_model(booking, data)[0]
+
+
+def _reweighted(data: TrainingData, drop_negative: bool) -> TrainingData:
+    """Scale the weights to a mean of 1 in training, so that no method sees a common factor."""
+    training, validation = (
+        sample[sample.weights >= 0] if drop_negative and (sample.weights < 0).any() else sample
+        for sample in (data.training, data.validation)
+    )
+    mean = training.weights.mean(dtype=np.float64)
+    training, validation = (
+        replace(sample, weights=(sample.weights / mean).astype(np.float32)) if mean != 1 else sample
+        for sample in (training, validation)
+    )
+    return replace(data, training=training, validation=validation)
+
+
+def _transformed(data: TrainingData, chain: Chain) -> TrainingData:
+    training, validation = (
+        replace(sample, values=chain.apply(sample.values))
+        for sample in (data.training, data.validation)
+    )
+    return replace(data, training=training, validation=validation)
