@@ -1,6 +1,9 @@
 """Quantile bins with resolved tails, so that an outlier or a marker such as -999 costs one bin."""
 
 import functools
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +33,33 @@ class Binned(NamedTuple):
     edges: Float32s
     """Shape (variables, a power of two), filled up with infinity."""
     n_bins: Integers
+
+
+# One for each open `reusing_bins`. They serve all threads, since trials may run on any.
+_memories: dict[object, dict[tuple[int, int, int | None], tuple[Binned, object]]] = {}
+
+
+@contextmanager
+def reusing_bins() -> Iterator[None]:
+    """Within this, `quantile_bins` remembers its results. Its arrays must not change meanwhile."""
+    _memories[token := object()] = {}
+    try:
+        yield
+    finally:
+        _memories.pop(token).clear()
+
+
+def quantile_bins(values: Float32s, classes: Integers, most: int | None) -> Binned:
+    """Bin the values at their `quantile_edges`. The result may be shared, so never write to it."""
+    memory = next(iter(_memories.copy().values()), {})
+    key = id(values), id(classes), most
+    if known := memory.get(key):
+        return known[0]
+    binned = digitise(values, quantile_edges(values, classes, most))
+    if _memories:  # an entry goes with either array, whose id may then be given to another
+        forget = functools.partial(memory.pop, key)
+        memory[key] = binned, [weakref.ref(each, forget) for each in (values, classes)]
+    return binned
 
 
 def quantile_edges(values: Float32s, classes: Integers, most: int | None) -> list[Float32s]:

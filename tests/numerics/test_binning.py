@@ -1,9 +1,11 @@
+import weakref
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from pytmva.numerics.binning import digitise, quantile_edges
+from pytmva.numerics.binning import digitise, quantile_bins, quantile_edges, reusing_bins
 
 FINITE = st.floats(width=32, allow_nan=False, allow_infinity=False)
 
@@ -45,3 +47,17 @@ def test_a_rare_class_gets_its_share_of_the_edges():
     column = np.random.default_rng(0).normal(size=50_000)
     column[:200] += 100
     assert np.count_nonzero(edges_of(column, np.arange(50_000) < 200) > 50) > 90
+
+
+def test_bins_are_reused_only_for_the_same_request_and_only_on_demand():
+    values, classes = np.float32(np.arange(40).reshape(20, 2)), np.zeros(20, np.uint8)
+    with reusing_bins():
+        first = quantile_bins(values, classes, 8)
+        with reusing_bins():
+            assert quantile_bins(values, classes, 8) is first
+        assert quantile_bins(values, classes, 8) is first
+        assert quantile_bins(values, classes, None).n_bins.tolist() == [20, 20]
+        assert quantile_bins(values, np.uint8(np.arange(20) < 3), 8) is not first
+        of_a_temporary = weakref.ref(quantile_bins(-values, classes, 8).edges)
+        assert of_a_temporary() is None
+    assert quantile_bins(values, classes, 8) is not quantile_bins(values, classes, 8)

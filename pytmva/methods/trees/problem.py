@@ -23,7 +23,7 @@ from pytmva.methods.trees.negative_weights import cancel_negative_weights
 from pytmva.methods.trees.options import TreeOptions, tidy
 from pytmva.methods.trees.preselection import find_preselections, preselected
 from pytmva.methods.trees.tree import Tree, as_forest, rank_variables
-from pytmva.numerics.binning import Binned, digitise, quantile_edges
+from pytmva.numerics.binning import Binned, quantile_bins
 from pytmva.numerics.statistics import balanced_count
 from pytmva.numerics.team import assemble
 from pytmva.predictors.forest import Link, Preselection
@@ -88,7 +88,7 @@ class Problem:
             training = training._replace(weights=cancel_negative_weights(*training))
         if binned is None:
             most = max(options.n_cuts, DENSE_BINS - 1) if options.n_cuts > 0 else None
-            binned = digitise(sample.values, quantile_edges(sample.values, sample.classes, most))
+            binned = quantile_bins(sample.values, sample.classes, most)
         return cls(options, _scaled(training, factors), validation, binned, preselections, held)
 
     @property
