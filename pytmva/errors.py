@@ -9,6 +9,7 @@ from contextvars import ContextVar
 
 _NOT_USERS = {"pytmva", "functools", "contextlib"}
 _noted: ContextVar[list[str]] = ContextVar("noted")
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 class PytmvaError(ValueError):
@@ -49,9 +50,24 @@ def noting_warnings(messages: list[str]) -> Iterator[None]:
         _noted.reset(token)
 
 
+@contextmanager
+def holding_warnings() -> Iterator[list[str]]:
+    """Yield a list that takes this thread's warnings, which are then not issued."""
+    messages: list[str] = []
+    token = _held.set(messages)
+    try:
+        with noting_warnings([]):
+            yield messages
+    finally:
+        _held.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a `PytmvaWarning` that points at the user's line rather than ours."""
     _noted.get([]).append(message)
+    if (held := _held.get()) is not None:
+        held.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_USERS:
         frame, level = frame.f_back, level + 1

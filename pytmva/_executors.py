@@ -1,0 +1,197 @@
+"""Run one function on many items: here, on a `concurrent.futures.Executor`, or on Dask."""
+
+import traceback
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar, cast
+
+from pytmva import _threads, log
+from pytmva.errors import OptionError, PytmvaError, holding_warnings, warn
+
+S = TypeVar("S")
+T = TypeVar("T")
+R = TypeVar("R")
+
+_kept: dict[str, Callable[[Any], Any]] = {}  # on a worker: the function, bound to what is shared
+
+
+class DaskClient(Protocol):
+    def get_executor(self, **options: Any) -> futures.Executor: ...
+
+
+Executor = futures.Executor | DaskClient | None
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[R]):
+    """What became of one item."""
+
+    value: R | None = None
+    error: BaseException | None = None
+    warnings: tuple[str, ...] = ()
+
+    def result(self) -> R:
+        """Issue the item's warnings here, then return its value or raise its exception."""
+        for message in self.warnings:
+            warn(message)
+        if self.error is not None:
+            raise self.error
+        return cast(R, self.value)
+
+
+def run_each(
+    function: Callable[[S, T], R],
+    shared: S,
+    items: Iterable[T],
+    executor: Executor = None,
+    done: Callable[[int, Outcome[R]], object] = lambda index, outcome: None,
+) -> list[Outcome[R]]:
+    """Return the outcome of `function(shared, item)` for each item, in order.
+
+    Without an executor, items run in turn and each may use all our threads. With one, they print
+    nothing and divide the cores, and a worker keeps `shared` from item to item.
+    `done(index, outcome)` is called in this thread as each item ends. If it raises, or on Ctrl-C,
+    the items that have not started are cancelled.
+    """
+    work, todo = partial(function, shared), list(items)
+    outcomes: dict[int, Outcome[R]] = {}
+
+    def finish(index: int, outcome: Outcome[R]) -> None:
+        outcomes[index] = outcome
+        done(index, outcome)
+
+    if executor is None:
+        for index, item in enumerate(todo):
+            finish(index, _attempt(work, item))
+    elif todo:
+        with _prepared(executor, work, len(todo)) as pool:
+            _distribute(pool, work, todo, finish)
+    return [outcomes[index] for index in range(len(todo))]
+
+
+@dataclass(frozen=True)
+class _Pool:
+    executor: futures.Executor
+    key: str  # of the work in `_kept`
+    width: int  # items in flight
+    threads: int  # for each item
+    delivered: bool  # whether the workers have the work already
+
+
+@contextmanager
+def _prepared(executor: Any, work: Callable[[T], R], count: int) -> Iterator[_Pool]:
+    key = f"pytmva-{uuid.uuid4().hex}"
+    client = getattr(executor, "_client", executor)  # `Client.get_executor()` wraps one
+    with ExitStack() as stack:
+        # Workers may be threads of this very process.
+        stack.callback(_threads.set_threads, _threads._chosen)
+        stack.callback(_kept.pop, key, None)
+        stack.enter_context(_threads.serial_blas())
+        if hasattr(client, "register_plugin"):
+            client.register_plugin(_dask_plugin(key, work), name=key)
+            stack.callback(client.unregister_worker_plugin, key)
+            pool = client.get_executor(pure=False) if client is executor else executor
+            yield _Pool(pool, key, count, threads=1, delivered=True)
+        elif hasattr(executor, "submit"):
+            workers = getattr(executor, "_max_workers", None)  # there is no public way to ask
+            width = min(count, workers or count)
+            threads = max(1, _threads.thread_count() // width) if workers else 1
+            yield _Pool(executor, key, width, threads, delivered=False)
+        else:
+            raise OptionError(
+                f"The executor must be a concurrent.futures.Executor or a Dask client, "
+                f"not {executor!r}."
+            )
+
+
+def _dask_plugin(key: str, work: Callable[[T], R]) -> Any:
+    """The scheduler gives a plugin to each worker that joins; scattered data dies with its own."""
+    from distributed import WorkerPlugin
+
+    class Delivery(WorkerPlugin):  # type: ignore[misc]
+        def setup(self, worker: Any) -> None:
+            _keep(key, work)
+
+        def teardown(self, worker: Any) -> None:
+            _forget(key)
+
+    return Delivery()
+
+
+# The plugin's class travels by value, with copies of the globals that it names: hence functions.
+def _keep(key: str, work: Callable[[T], R]) -> None:
+    _kept[key] = work
+
+
+def _forget(key: str) -> None:
+    _kept.pop(key, None)
+
+
+def _distribute(
+    pool: _Pool, work: Callable[[T], R], items: list[T], finish: Callable[[int, Outcome[R]], None]
+) -> None:
+    """Keep each worker busy with one item.
+
+    The first items take the work along. A worker that lacks it later says so, and as it is then
+    the idle one, it gets the item again, with the work.
+    """
+    waiting = deque((i, i < pool.width and not pool.delivered) for i in range(len(items)))
+    running: dict[futures.Future[Outcome[R] | None], int] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < pool.width:
+                index, with_work = waiting.popleft()
+                task = _Task(pool.key, pool.threads, work if with_work else None, items[index])
+                try:
+                    running[pool.executor.submit(_run, task)] = index
+                except futures.BrokenExecutor as error:
+                    finish(index, Outcome(error=error))
+            for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                index = running.pop(future)
+                if (failure := future.exception()) is not None:
+                    finish(index, Outcome(error=failure))
+                elif (outcome := future.result()) is None:
+                    waiting.appendleft((index, True))
+                else:
+                    finish(index, outcome)
+    finally:
+        for future in running:
+            future.cancel()
+
+
+class _Task(Generic[T, R]):
+    """A plain class, since Dask looks into tuples and dataclasses for its own keys."""
+
+    def __init__(self, key: str, threads: int, work: Callable[[T], R] | None, item: T) -> None:
+        self.key, self.threads, self.work, self.item = key, threads, work, item
+
+
+def _run(task: _Task[T, R]) -> Outcome[R] | None:
+    """On a worker: return the item's outcome, or None if the work has not been here."""
+    work = task.work or _kept.get(task.key)
+    if work is None:
+        return None
+    if task.key not in _kept:
+        _kept.clear()  # nobody can tell a pool's workers that an earlier job has ended
+        _keep(task.key, work)
+    if _threads.thread_count() != task.threads:
+        _threads.set_threads(task.threads)
+    with log.styled(log.Style(silent=True)):
+        outcome = _attempt(work, task.item)
+    if outcome.error is not None and not isinstance(outcome.error, PytmvaError):
+        lines = traceback.format_tb(outcome.error.__traceback__)  # it would be lost on the way
+        outcome.error.add_note("On the worker:\n" + "".join(lines))
+    return outcome
+
+
+def _attempt(work: Callable[[T], R], item: T) -> Outcome[R]:
+    with holding_warnings() as messages:
+        try:
+            return Outcome(work(item), warnings=tuple(messages))
+        except Exception as error:
+            return Outcome(error=error, warnings=tuple(messages))
