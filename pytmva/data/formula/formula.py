@@ -39,11 +39,11 @@ class Formula:
     def __init__(self, text: object) -> None:
         self.text = str(text)
         try:
-            self._root = _parse(self.text)
+            self.root = _parse(self.text)
         except Problem as problem:
             raise problem.within(self.text) from None
         self._first_uses: dict[str, Span] = {}
-        for node in self._root.walk():
+        for node in self.root.walk():
             if isinstance(node, Branch):
                 self._first_uses.setdefault(node.name, node.span)
         self.branches = frozenset(self._first_uses)
@@ -72,7 +72,7 @@ class Formula:
         columns = {name: Column.of(chunk.columns[name]) for name in self.branches}
         try:
             with np.errstate(all="ignore"):
-                scope = Scope(self._root, chunk, columns)
+                scope = Scope(self.root, chunk, columns)
                 data, lists, hidden = scope.result()
         except Problem as problem:
             raise problem.within(self.text) from problem.__cause__

@@ -1,0 +1,199 @@
+"""A scalar formula as steps for a stack machine, which a weight file holds and a kernel runs.
+
+Every value is a double together with its whole part, so `%` is exact on 64-bit event numbers.
+"""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from pytmva._arrays import Float32s, Float64s, Integers
+from pytmva._jit import inner
+from pytmva.data.formula_steps import MAX_STACK, OPERANDS, Op, Step
+from pytmva.numerics.stack import stack_array
+
+
+_ROOM = MAX_STACK + 2  # every step looks at two values, whatever it needs
+
+
+class PackedProgram(NamedTuple):
+    codes: Integers
+    """Rows of operation, number of operands, and a column or a number's whole part."""
+    numbers: Float64s
+
+
+class Program(msgspec.Struct, frozen=True, eq=False, dict=True):
+    """`pytmva.data.formula.compiling.steps_of` gives the steps."""
+
+    text: str
+    steps: tuple[Step, ...]
+
+    def __post_init__(self) -> None:
+        depth = 0
+        for name, argument in self.steps:
+            if name not in Op.__members__:
+                raise ValueError(f"the formula has the unknown operation {name!r}")
+            if not (math.isfinite(argument) and -(2**63) <= _whole_part(argument) < 2**64):
+                raise ValueError(f"the formula has the number {argument}")
+            depth -= OPERANDS[Op[name]]
+            if not 0 <= depth < MAX_STACK:
+                raise ValueError("the steps of the formula do not fit together")
+            depth += 1
+        if depth != 1:
+            raise ValueError("the formula does not give one value")
+
+    def columns(self, source: Op) -> set[int]:
+        """Return the numbers of the variables, or the spectators, that it reads."""
+        return {int(argument) for name, argument in self.steps if name == source.name}
+
+    def check(self, n_variables: int, n_spectators: int = 0) -> None:
+        for source, count in (Op.VARIABLE, n_variables), (Op.SPECTATOR, n_spectators):
+            if not all(0 <= column < count for column in self.columns(source)):
+                raise ValueError(f"a formula reads a {source.name.lower()} that does not exist")
+
+    @cached_property
+    def packed(self) -> PackedProgram:
+        rows = [(Op[name], OPERANDS[Op[name]], _whole_part(a) % 2**64) for name, a in self.steps]
+        numbers = np.array([argument for _, argument in self.steps], np.float64)
+        return PackedProgram(np.array(rows, np.uint64).view(np.int64), numbers)
+
+
+def _whole_part(number: float) -> int:
+    return int(number) if isinstance(number, int) or abs(number) < 2**63 else 0
+
+
+@inner
+def run(program: PackedProgram, x: Float32s, reals: Float64s, wholes: Integers) -> float:
+    """Return the formula's value for the variables `x`, and the spectators in both forms."""
+    real = stack_array(_ROOM, _ROOM, np.float64)
+    whole = stack_array(_ROOM, _ROOM, np.int64)
+    top = 0
+    for i in range(len(program.codes)):
+        op, argument = program.codes[i, 0], program.codes[i, 2]
+        top -= program.codes[i, 1]
+        a, b = real[top], real[top + 1]
+        if op == Op.NUMBER:
+            real[top], whole[top] = program.numbers[i], argument
+        elif op == Op.SPECTATOR:
+            real[top], whole[top] = reals[argument], wholes[argument]
+        elif op == Op.CHOOSE:
+            chosen = top + (1 if a != 0 else 2)
+            real[top], whole[top] = real[chosen], whole[chosen]
+        elif op == Op.INT:
+            real[top] = np.trunc(a)
+        elif op == Op.ABS:
+            real[top], whole[top] = abs(a), -whole[top] if a < 0 else whole[top]
+        elif Op.REMAINDER <= op <= Op.SHIFT_RIGHT:
+            real[top], whole[top] = _of_wholes(op, a, b, whole[top], whole[top + 1])
+        else:
+            real[top] = x[argument] if op == Op.VARIABLE else _of_reals(op, a, b)
+            whole[top] = np.int64(real[top]) if abs(real[top]) < 2.0**63 else 0
+        top += 1
+    return real[0]
+
+
+@inner
+def _of_wholes(op: int, a: float, b: float, i: int, j: int) -> tuple[float, int]:
+    """The doubles give the signs, which tell a large unsigned number from a negative one."""
+    negative = a < 0 and i < 0
+    if op == Op.REMAINDER:
+        size, divisor = np.uint64(-i if negative else i), np.uint64(-j if b < 0 else j)
+        bits = np.int64(size % divisor) if divisor else np.int64(0)
+        bits = -bits if negative else bits
+    elif op == Op.BIT_AND:
+        bits, negative = np.int64(i & j), negative and b < 0
+    elif op == Op.BIT_OR:
+        bits, negative = np.int64(i | j), negative or b < 0
+    elif not 0 <= j < 64:
+        bits = np.int64(-1 if negative and op == Op.SHIFT_RIGHT else 0)
+    elif op == Op.SHIFT_LEFT:
+        bits, negative = np.int64(i << j), a < 2.0**63
+    else:
+        bits = np.int64(i >> j) if negative else np.int64(np.uint64(i) >> np.uint64(j))
+    return float(bits) if negative else float(np.uint64(bits)), bits  # type: ignore[return-value]
+
+
+@inner
+def _of_reals(op: int, a: float, b: float) -> float:
+    if op == Op.ADD:
+        return a + b
+    if op == Op.SUBTRACT:
+        return a - b
+    if op == Op.MULTIPLY:
+        return a * b
+    if op == Op.DIVIDE:
+        return a / b if b != 0 else 0.0
+    if op == Op.NEGATE:
+        return 0.0 - a
+    if op <= Op.NOT:
+        return 1.0 if _holds(op, a, b) else 0.0
+    if op == Op.MIN:
+        return b if b < a else a
+    if op == Op.MAX:
+        return b if a < b else a
+    if op == Op.POWER:
+        return a**b
+    if op == Op.SQUARE:
+        return a * a
+    if op == Op.SQRT:
+        return math.sqrt(abs(a))
+    if op == Op.EXP:
+        return 0.0 if a < -700 else math.exp(700.0 if a > 700 else a)
+    if op == Op.LOG:
+        return math.log(a) if a > 0 else 0.0
+    if op == Op.LOG10:
+        return math.log10(a) if a > 0 else 0.0
+    if op == Op.FLOOR:
+        return np.floor(a)
+    if op == Op.CEIL:
+        return np.ceil(a)
+    if op == Op.FMOD:
+        return np.fmod(a, b)
+    if op == Op.HYPOT:
+        return math.hypot(a, b)
+    if op == Op.ERF:
+        return math.erf(a)
+    return _of_angles(op, a, b)
+
+
+@inner
+def _holds(op: int, a: float, b: float) -> bool:
+    if op == Op.LESS:
+        return a < b
+    if op == Op.AT_MOST:
+        return a <= b
+    if op == Op.GREATER:
+        return a > b
+    if op == Op.AT_LEAST:
+        return a >= b
+    if op == Op.EQUAL:
+        return a == b
+    if op == Op.UNEQUAL:
+        return a != b
+    if op == Op.AND:
+        return a != 0 and b != 0
+    return (a != 0 or b != 0) if op == Op.OR else a == 0
+
+
+@inner
+def _of_angles(op: int, a: float, b: float) -> float:
+    if op == Op.SIN:
+        return math.sin(a)
+    if op == Op.COS:
+        return math.cos(a)
+    if op == Op.TAN:
+        return math.tan(a)
+    if op == Op.ASIN:
+        return 0.0 if abs(a) > 1 else math.asin(a)
+    if op == Op.ACOS:
+        return 0.0 if abs(a) > 1 else math.acos(a)
+    if op == Op.ATAN:
+        return math.atan(a)
+    if op == Op.ATAN2:
+        return math.atan2(a, b)
+    if op == Op.SINH:
+        return math.sinh(a)
+    return math.cosh(a) if op == Op.COSH else math.tanh(a)
