@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytmva import log
 from pytmva._arrays import Bools, Float64s
 from pytmva.data.sample import TrainingData
-from pytmva.numerics.statistics import Moments, class_moments, effective_count
+from pytmva.numerics.statistics import Moments, class_moments
 from pytmva.predictors.linear import Linear
 
 
@@ -17,18 +16,9 @@ class Classes(NamedTuple):
 
     @classmethod
     def of(cls, data: TrainingData) -> "Classes":
-        """Measure the training sample, and point out what a linear method will miss in it."""
         sample = data.training
         is_signal = sample.classes == data.signal_class
-        classes = cls(*class_moments(sample.values, is_signal, sample.weights))
-        events = min(effective_count(sample.weights[rows]) for rows in (is_signal, ~is_signal))
-        for index in np.flatnonzero(classes.differ_only_in_width(events)):
-            label = data.variables[index].label
-            log.info(
-                f"The classes differ in the width of {label} but hardly in its mean, so a linear "
-                "method cannot use it. Its absolute distance from its mean would help."
-            )
-        return classes
+        return cls(*class_moments(sample.values, is_signal, sample.weights))
 
     @property
     def signal_share(self) -> float:

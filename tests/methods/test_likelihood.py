@@ -7,6 +7,7 @@ from scipy.special import logit
 from scipy.stats import norm, poisson
 
 from pytmva.errors import OptionError, PytmvaWarning
+from pytmva.methods.likelihood import LIKELIHOOD
 from pytmva.tmva.xml.writing import NotExactError, write_xml
 from tests.training import fit, gaussians, trained, true_probability
 
@@ -66,9 +67,10 @@ def test_options_reach_one_class_of_one_variable():
     assert [[len(m.heights) for m in pair] for pair in marginals] == [[20, 10], [30, 40], [50, 10]]
 
 
-def test_options_that_cannot_act_are_reported():
-    with pytest.warns(PytmvaWarning, match="no effect: NSmooth, KDEFineFactor"):
-        fit("Likelihood", "KDE:NSmooth=2:KDEFineFactor=2", *gaussians(400))
+def test_options_that_cannot_act_are_reported(capsys):
+    done = trained("Likelihood", "KDE:NSmooth=2:KDEFineFactor=2", *gaussians(400))
+    LIKELIHOOD.fit(done.dataset.data, done.fit.options)
+    assert "no effect: NSmooth, KDEFineFactor" in capsys.readouterr().out
     with pytest.raises(OptionError, match="MaxNSmooth=1 is below MinNSmooth=2"):
         fit("Likelihood", "MinNSmooth=2:MaxNSmooth=1", *gaussians(400))
 

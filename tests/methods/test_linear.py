@@ -127,14 +127,12 @@ def test_a_variance_made_negative_by_weights_does_not_flip_the_sign(kind, option
 
 
 @pytest.mark.parametrize("kind", ["Fisher", "LD"])
-def test_equal_means_with_different_widths_are_pointed_out(kind, capsys):
+def test_equal_means_with_different_widths_give_no_slope(kind):
     is_signal = np.arange(4000) < 2000
     values = np.random.default_rng(5).normal(size=(4000, 3))
     values[is_signal] = values[is_signal] * [1, 2, 2] + [0, 0, 2]
     values[:, 1] += 10
     assert abs(fit(kind, values, is_signal).predictor.coefficients[0, 1]) < 0.02
-    (advice,) = capsys.readouterr().out.splitlines()
-    assert "width of x1" in advice
 
 
 def test_the_sample_is_not_copied():

@@ -167,10 +167,10 @@ def test_a_width_is_in_the_units_of_the_variables_as_in_tmva():
     assert (tmva.transformations, tmva.kernel, tmva.gamma, tmva.cost) == ("None", "RBF", 1, 1)
 
 
-def test_what_goes_wrong_is_named():
+def test_what_goes_wrong_is_named(capsys):
     x, y = gaussians(3000)
-    with pytest.warns(PytmvaWarning, match="With Kernel=Linear, these have no effect: Order"):
-        parse_options(SVMOptions, "Linear:Order=2")
+    parse_options(SVMOptions, "Linear:Order=2")
+    assert "no effect: Order" in capsys.readouterr().out
     with pytest.raises(OptionError, match="GammaList=1,x must be 3 numbers"):
         fit("SVM", "GammaList=1,x", x, y)
     with pytest.raises(DataError, match="overflows"):

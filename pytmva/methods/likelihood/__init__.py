@@ -6,8 +6,7 @@ import numpy as np
 
 from pytmva import log
 from pytmva.data.sample import TrainingData
-from pytmva.errors import warn
-from pytmva.methods.base import Fit, Method
+from pytmva.methods.base import Fit, Method, report_idle
 from pytmva.methods.likelihood.estimates import Column, even_histograms, smoothed_quantiles
 from pytmva.methods.likelihood.options import LikelihoodOptions
 from pytmva.methods.shuffling import rank_by_shuffling
@@ -48,8 +47,7 @@ def fit(data: TrainingData, options: LikelihoodOptions) -> Fit:
                 else smoothed_quantiles(columns, spikes)
             )
             advance(1)
-    if idle := [name for name, has_effect in used.items() if not has_effect]:
-        warn(f"With the other options of this Likelihood, these have no effect: {', '.join(idle)}.")
+    report_idle(name for name, has_effect in used.items() if not has_effect)
 
     if options.given:
         options = replace(options, interpolation=options.interpolation or "Spline2")

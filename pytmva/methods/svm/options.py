@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pytmva.errors import OptionError, warn
-from pytmva.methods.base import MethodOptions
+from pytmva.errors import OptionError
+from pytmva.methods.base import MethodOptions, report_idle
 from pytmva.options import option
 from pytmva.predictors.support_vectors import MAX_ORDER
 
@@ -87,8 +87,7 @@ class SVMOptions(MethodOptions):
         foreign = {
             field: name for field, (name, users) in _PARAMETERS.items() if kernel not in users
         }
-        if idle := [name for field, name in foreign.items() if field in given]:
-            warn(f"With Kernel={kernel}, these have no effect: {', '.join(idle)}.")
+        report_idle(name for field, name in foreign.items() if field in given)
         return super().from_given({**implied, **given, **dict.fromkeys(foreign)}, tmva_defaults)
 
     def listed_gammas(self, count: int) -> list[float]:
