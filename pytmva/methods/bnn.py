@@ -32,6 +32,7 @@ _WORK_PER_CALL = 2**31  # events times weights: a fraction of a second, for Ctrl
 
 def fit(data: TrainingData, options: BNNOptions) -> Fit:
     data = replace(data, validation=data.validation[:0])  # the prior does that sample's job
+    options = options.for_task(data.task)
     problem = Problem.of(data, 0, options.balance, options.seed)
     events = problem.training
     options = options.sized(len(events), events.effective_count)

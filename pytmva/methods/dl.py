@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
-from pytmva.data.sample import TrainingData
+from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError, warn
 from pytmva.methods.base import Fit, Method, report_idle
 from pytmva.methods.networks import defaults
@@ -15,6 +15,7 @@ from pytmva.methods.networks.options import NetworkOptions
 from pytmva.methods.networks.plan import Phase, Plan
 from pytmva.methods.networks.starts import Start
 from pytmva.methods.networks.strategy import Settings, parse_strategy
+from pytmva.methods.networks.tasks import ALL_TASKS, ending
 from pytmva.methods.networks.updates import Optimiser
 from pytmva.options import option
 
@@ -34,8 +35,11 @@ class DLOptions(NetworkOptions):
         "The phases of training, which networks.md describes. Unless given, that of the MLP.",
         tmva="LearningRate=1e-3,TestRepetitions=1",
     )
-    error: Literal["CROSSENTROPY", "SUMOFSQUARES"] = option(
-        "ErrorStrategy", "CROSSENTROPY", "The loss. The output is a sigmoid either way."
+    error: Literal["CROSSENTROPY", "MUTUALEXCLUSIVE", "SUMOFSQUARES"] | None = option(
+        "ErrorStrategy",
+        None,
+        "The loss: cross-entropy, which has two names, or for regression the squared error. It "
+        "leaves the output function as it is.",
     )
     start: Start = option("WeightInitialization", "XAVIER", "How the first weights are drawn.")
     validation_size: str | None = option(
@@ -63,30 +67,39 @@ class DLOptions(NetworkOptions):
             strategy = "|".join(map(str, parse_strategy(strategy, self.optimiser, tmva_defaults)))
         return replace(self, strategy=strategy, hardware="CPU")
 
-    def candidates(self, events: int, variables: int, has_validation: bool) -> list[Self]:
+    def for_task(self, task: Task) -> Self:
+        error = self.error or "CROSSENTROPY"
+        if task == "Regression":
+            error = "SUMOFSQUARES"
+            report_idle([] if self.error in (None, error) else [f"ErrorStrategy={self.error}"])
+        return replace(super().for_task(task), error=error)
+
+    def candidates(self, data: TrainingData) -> list[Self]:
         """Settle what follows from the sample. Validation is to choose among the results."""
+        events = len(data.training)
         hidden = [f"DENSE|{width}|SILU" for width in defaults.hidden_layers(events)]
         unset = self.strategy is None and self.validation_size is None
         refit = unset and events < defaults.REFIT_BELOW if self.refit is None else self.refit
         sized = replace(
             self,
-            layout=self.layout or ",".join([*hidden, "DENSE|1|LINEAR"]),
+            layout=self.layout or ",".join([*hidden, f"DENSE|{data.n_outputs}|LINEAR"]),
             validation_size=self.validation_size or f"{defaults.hold_out(events):g}",
             refit=refit,
         )
-        if has_validation:
+        if len(data.validation):
             sized = replace(sized, validation_size=None, refit=None)
         if self.strategy is not None:
             return [sized]
-        layers = layout_layers(str(sized.layout), variables)
+        layers = layout_layers(str(sized.layout), len(data.variables), data.n_outputs)
         return [
             replace(sized, strategy=str(_usual_settings(events, layers, restraint)))
-            for restraint in defaults.restraints(events)
+            for restraint in defaults.restraints(events, data.task)
         ]
 
-    def plan(self, events: int, variables: int) -> Plan:
+    def plan(self, data: TrainingData) -> Plan:
         """These options must come from `candidates`."""
-        layers = layout_layers(str(self.layout), variables)
+        events = len(data.training)
+        layers = layout_layers(str(self.layout), len(data.variables), data.n_outputs)
         settings = parse_strategy(str(self.strategy), self.optimiser, False)
         size = _validation_size(self.validation_size or "0")
         if size >= events:
@@ -95,8 +108,7 @@ class DLOptions(NetworkOptions):
             )
         return Plan(
             layers,
-            "cross-entropy" if self.error == "CROSSENTROPY" else "squared error",
-            "sigmoid",
+            *ending(data.task, self.error != "SUMOFSQUARES", "sigmoid"),
             tuple(_fitted(phase.phase(), layers) for phase in settings),
             self.start,
             size if size < 1 else size / events,
@@ -153,10 +165,9 @@ def _validation_size(text: str) -> float:
 
 
 def fit(data: TrainingData, options: DLOptions) -> Fit:
-    events, variables = data.training.values.shape
-    candidates = options.candidates(events, variables, len(data.validation) > 0)
-    return fit_network(data, [(chosen.plan(events, variables), chosen) for chosen in candidates])
+    candidates = options.for_task(data.task).candidates(data)
+    return fit_network(data, [(chosen.plan(data), chosen) for chosen in candidates])
 
 
-DL = Method(DLOptions, fit)
-DNN = Method(DNNOptions, fit)
+DL = Method(DLOptions, fit, tasks=ALL_TASKS)
+DNN = Method(DNNOptions, fit, tasks=ALL_TASKS)

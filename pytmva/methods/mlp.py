@@ -9,6 +9,7 @@ from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.mlp_options import MLPOptions
 from pytmva.methods.networks.fitting import fit_network
+from pytmva.methods.networks.tasks import ALL_TASKS
 from pytmva.options import option
 
 
@@ -54,11 +55,10 @@ class CFMlpANNOptions(MLPOptions):
 
 
 def fit(data: TrainingData, options: MLPOptions) -> Fit:
-    events, variables = data.training.values.shape
-    candidates = options.candidates(events, len(data.validation) > 0)
-    return fit_network(data, [(chosen.plan(variables), chosen) for chosen in candidates])
+    candidates = options.for_task(data.task).candidates(data)
+    return fit_network(data, [(chosen.plan(data), chosen) for chosen in candidates])
 
 
-MLP = Method(MLPOptions, fit)
+MLP = Method(MLPOptions, fit, tasks=ALL_TASKS)
 TMLP_ANN = Method(TMlpANNOptions, fit)
 CF_MLP_ANN = Method(CFMlpANNOptions, fit)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, cast
 
+from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import report_idle
 from pytmva.methods.networks import defaults
@@ -12,6 +13,7 @@ from pytmva.methods.networks.architecture import Layer
 from pytmva.methods.networks.layouts import hidden_widths
 from pytmva.methods.networks.options import MAX_EPOCHS, NetworkOptions
 from pytmva.methods.networks.plan import Phase, Plan
+from pytmva.methods.networks.tasks import ending
 from pytmva.numerics.activations import Activation
 from pytmva.options import declarations, option
 
@@ -38,10 +40,11 @@ class MLPOptions(NetworkOptions):
     neuron_input: Literal["sum"] = option(
         "NeuronInputType", "sum", "How a node combines its weighted inputs."
     )
-    estimator: Literal["CE", "MSE"] = option(
+    estimator: Literal["CE", "MSE"] | None = option(
         "EstimatorType",
-        "CE",
-        "Cross-entropy with a sigmoid output, or the squared error with a linear one.",
+        None,
+        "The loss: cross-entropy, or for regression the squared error. With signal and background, "
+        "CE has a sigmoid output and MSE a linear one.",
     )
     method: Literal["Adam", "BP", "BFGS"] | None = option(
         "TrainingMethod",
@@ -133,8 +136,16 @@ class MLPOptions(NetworkOptions):
         neuron_type = self.neuron_type or ("SiLU" if self.hidden_layers is None else "tanh")
         return replace(self, method=method, neuron_type=neuron_type, **unused)
 
-    def candidates(self, events: int, has_validation: bool) -> list[Self]:
+    def for_task(self, task: Task) -> Self:
+        estimator = self.estimator or "CE"
+        if task == "Regression":
+            report_idle(["EstimatorType=CE"] if self.estimator == "CE" else [])
+            estimator = "MSE"
+        return replace(super().for_task(task), estimator=estimator)
+
+    def candidates(self, data: TrainingData) -> list[Self]:
         """Settle what follows from the sample. Validation is to choose among the results."""
+        events, has_validation = len(data.training), len(data.validation) > 0
         adam, batched = self.method == "Adam", self.mode == "batch"
         share = self.validation_fraction
         share = None if has_validation else defaults.hold_out(events) if share is None else share
@@ -157,7 +168,7 @@ class MLPOptions(NetworkOptions):
         )
         if not adam:
             return [sized]
-        restraints = defaults.restraints(events)
+        restraints = defaults.restraints(events, data.task)
         if self.regulator:
             restraints = [defaults.Restraint(0, 0)]
         elif self.hidden_layers is not None:
@@ -168,11 +179,12 @@ class MLPOptions(NetworkOptions):
         )
         return [replace(sized, weight_decay=decay, dropout=dropout) for decay, dropout in pairs]
 
-    def plan(self, n_inputs: int) -> Plan:
+    def plan(self, data: TrainingData) -> Plan:
         """These options must come from `candidates`."""
         assert self.epochs is not None
         activation = cast(Activation, str(self.neuron_type).lower())
-        hidden = [Layer(n, activation) for n in hidden_widths(str(self.hidden_layers), n_inputs)]
+        widths = hidden_widths(str(self.hidden_layers), len(data.variables))
+        hidden, entropy = [Layer(n, activation) for n in widths], self.estimator == "CE"
         adam, size = self.method == "Adam", 1 if self.batch_size is None else self.batch_size
         phase = Phase(
             "ADAM" if adam else "SGD" if self.method == "BP" else "BFGS",
@@ -191,9 +203,8 @@ class MLPOptions(NetworkOptions):
             gain=self.gain,
         )
         return Plan(
-            (*hidden, Layer(1)),
-            "cross-entropy" if self.estimator == "CE" else "squared error",
-            "sigmoid" if self.estimator == "CE" else "identity",
+            (*hidden, Layer(data.n_outputs)),
+            *ending(data.task, entropy, "sigmoid" if entropy else "identity"),
             (phase,),
             "XAVIER",
             self.validation_fraction or 0,

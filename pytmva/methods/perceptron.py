@@ -13,7 +13,7 @@ from pytmva.methods.base import Fit, Method, Ranking
 from pytmva.methods.networks.options import MAX_EPOCHS, SeededOptions
 from pytmva.methods.networks.problem import Problem
 from pytmva.options import option
-from pytmva.predictors.network import Dense, Network, folded
+from pytmva.predictors.network import Dense
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,7 @@ class PerceptronOptions(SeededOptions):
 
 def fit(data: TrainingData, options: PerceptronOptions) -> Fit:
     """Where no plane separates the classes the rule never settles, but the mean plane does."""
+    options = options.for_task(data.task)
     problem = Problem.of(data, 0, options.balance, options.seed)
     events, random = problem.training, np.random.default_rng(options.seed)
     counted = np.flatnonzero(events.weights)
@@ -47,7 +48,7 @@ def fit(data: TrainingData, options: PerceptronOptions) -> Fit:
     total /= np.linalg.norm(total[:-1]) or 1
     node = Dense(total[None].astype(np.float32), "step" if options.output == "Step" else "linear")
     return Fit(
-        Network(problem.n_inputs, folded([problem.scaling, node])),
+        problem.predictor([node], "identity"),
         options,
         Ranking("squared weights", np.square(total[:-1])),
         {"epoch": np.arange(1.0, len(errors) + 1), "share misclassified": np.array(errors)},

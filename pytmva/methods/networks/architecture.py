@@ -12,7 +12,7 @@ from pytmva.numerics.intrinsics import LANES
 from pytmva.numerics.panels import HALF
 from pytmva.predictors.network import Dense, Network, Output, Scaling, folded
 
-Loss = Literal["cross-entropy", "squared error"]
+Loss = Literal["cross-entropy", "squared error", "softmax cross-entropy", "softmax squared error"]
 """Cross-entropy takes the last layer's values as log-odds. The squared error has a factor 1/2."""
 
 BLOCK = 128
@@ -50,6 +50,8 @@ class Architecture(NamedTuple):
     layers: Array
     """Records of each layer's place in the parameters and in the rows of a panel."""
     loss: int
+    precisions: Float32s
+    """What each output's squared error is multiplied by."""
 
     @classmethod
     def of(cls, n_inputs: int, layers: Sequence[Layer], loss: Loss) -> "Architecture":
@@ -62,7 +64,8 @@ class Architecture(NamedTuple):
             code = ACTIVATIONS.index(activation)
             records.append((inputs, nodes, code, start, stop, *rows, dropout, epsilon))
             inputs, start, input_row, row = nodes, stop, row, row + 2 * nodes + 1
-        return cls(np.array(records, _LAYER), get_args(Loss).index(loss))
+        precisions = np.ones(layers[-1].nodes, np.float32)
+        return cls(np.array(records, _LAYER), get_args(Loss).index(loss), precisions)
 
     @property
     def n_parameters(self) -> int:

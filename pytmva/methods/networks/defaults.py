@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from pytmva.data.sample import Task
+
 REFIT_BELOW = 100_000
 
 _MEDIUM, _LARGE = 50_000, 400_000
@@ -40,7 +42,7 @@ def hold_out(events: int) -> float:
     return min(0.2, max(20_000 / events, 0.02))
 
 
-def restraints(events: int) -> list[Restraint]:
+def restraints(events: int, task: Task) -> list[Restraint]:
     """Return what is worth trying, the safest first. In a small sample the best varies widely."""
     if events >= _LARGE:
         return [Restraint(round(30 / math.sqrt(events), 3), 0)]

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 from itertools import chain, repeat
-from typing import Any
 
 import numpy as np
 
 from pytmva import log
-from pytmva.data.sample import TrainingData
+from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import Fit, HeldOut, Ranking
 from pytmva.methods.networks.architecture import Architecture
@@ -19,7 +18,6 @@ from pytmva.methods.networks.plan import Plan
 from pytmva.methods.networks.problem import Problem
 from pytmva.methods.networks.regulator import MAX_REGULATED, Regulator
 from pytmva.methods.networks.starts import first_parameters
-from pytmva.predictors.network import Network, folded
 
 MAX_WEIGHTS = 50_000_000
 
@@ -29,8 +27,9 @@ _ERROR_RATE = 0.1  # that the rule for the sample's size aims at
 def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOptions]]) -> Fit:
     """Train each plan, and keep the best. They differ only in their phases."""
     plan, options = candidates[0]
-    problem = Problem.of(data, plan.hold_out, options.balance, options.seed)
-    _check_size(plan, problem)
+    linear = plan.layers[-1].activation == "linear"  # any other is meant for the targets' range
+    problem = Problem.of(data, plan.hold_out, options.balance, options.seed, linear)
+    _check_size(plan, problem, data.task)
     tried = candidates if problem.validation else candidates[:1]
     attempts = [(*candidate, n) for candidate in tried for n in range(1 + options.restarts)]
     monitors = [_train(plan, problem, [options.seed, n]) for plan, options, n in attempts]
@@ -43,7 +42,7 @@ def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOpti
         )
     held_out = None
     if problem.held is not None:
-        held_out = HeldOut(problem.held, _folded(problem, best.network.layers, plan))
+        held_out = HeldOut(problem.held, problem.predictor(best.network.layers, plan.output))
     if options.refit and problem.validation and best.epoch:
         log.info("Training again up to that epoch, on all training events.")
         phases = tuple(
@@ -51,22 +50,18 @@ def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOpti
             for phase, kept in zip(plan.phases, monitor.kept_epochs, strict=True)
             if kept
         )
-        problem = Problem.of(data, 0, options.balance, options.seed)
+        problem = Problem.of(data, 0, options.balance, options.seed, linear)
         best = _train(plan._replace(phases=phases), problem, [options.seed, n]).best
 
     layers = best.network.layers
     strengths = np.square(layers[0].weights[:, :-1], dtype=np.float64).sum(axis=0)
     return Fit(
-        _folded(problem, layers, plan),
+        problem.predictor(layers, plan.output),
         options,
         Ranking("squared weights", strengths * (problem.scaling.scale > 0)),
         history,
         held_out,
     )
-
-
-def _folded(problem: Problem, layers: Sequence[Any], plan: Plan) -> Network:
-    return Network(problem.n_inputs, folded([problem.scaling, *layers]), plan.output)
 
 
 def _train(plan: Plan, problem: Problem, seed: list[int]) -> Monitor:
@@ -81,14 +76,14 @@ def _train(plan: Plan, problem: Problem, seed: list[int]) -> Monitor:
                 parameters = first_parameters(architecture, plan.start, random)
             regulator = None
             if phase.regulator_updates:
-                regulator = Regulator(architecture, problem.training, plan.loss == "squared error")
+                regulator = Regulator(architecture, problem, plan.loss.endswith("squared error"))
             Run(architecture, problem.training, phase, monitor, regulator, random).train(parameters)
             parameters = monitor.best.parameters
     return monitor
 
 
-def _check_size(plan: Plan, problem: Problem) -> None:
-    """Apply our limit, and the rule of Baum and Haussler (1989)."""
+def _check_size(plan: Plan, problem: Problem, task: Task) -> None:
+    """Apply our limit, and to a classifier the rule of Baum and Haussler (1989)."""
     widths = [layer.nodes for layer in plan.layers if not layer.epsilon]
     weights = sum(map(math.prod, zip([problem.n_inputs, *widths], widths, strict=False)))
     regulated = any(phase.regulator_updates for phase in plan.phases)
@@ -99,7 +94,7 @@ def _check_size(plan: Plan, problem: Problem) -> None:
         )
     needed = weights / _ERROR_RATE * (math.log(sum(widths) / _ERROR_RATE) if len(widths) > 2 else 1)
     shape = "-".join(map(str, [problem.n_inputs, *widths]))
-    if (count := problem.training.effective_count) < needed:
+    if task != "Regression" and (count := problem.training.effective_count) < needed:
         log.info(
             f"By the Baum-Haussler rule the sample is too small: a {shape} network needs about "
             f"{needed:,.0f} events, and there are {count:,.0f} in effect. It relies on early "

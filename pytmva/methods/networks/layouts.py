@@ -64,7 +64,7 @@ def check_layout(text: str) -> None:
             _dense(fields)
 
 
-def layout_layers(text: str, n_inputs: int) -> tuple[Layer, ...]:
+def layout_layers(text: str, n_inputs: int, n_outputs: int) -> tuple[Layer, ...]:
     """Read `Layout`, whose last layer is the output."""
     layers, nodes = [], n_inputs
     for item in _items("Layout", text):
@@ -74,11 +74,14 @@ def layout_layers(text: str, n_inputs: int) -> tuple[Layer, ...]:
             continue
         width, activation = _dense(fields)
         value = float(width.evaluate({"N": np.array([float(n_inputs)])})[0])
-        nodes = _checked_width(value or 1, "Layout", item)  # 0 stands for the output's width
+        nodes = _checked_width(
+            value or n_outputs, "Layout", item
+        )  # 0 stands for the output's width
         layers.append(Layer(nodes, activation))
-    if nodes != 1:
+    if nodes != n_outputs:
         raise OptionError(
-            f"Layout ends with {nodes} nodes, but a classifier has one output: add ',LINEAR'."
+            f"Layout ends with {nodes} nodes, but the model has {n_outputs} output(s). End it with "
+            "LINEAR and no width."
         )
     return tuple(layers)
 

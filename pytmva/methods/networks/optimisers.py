@@ -76,7 +76,8 @@ class Run:
         calls = slices(n_steps, max(1, _WORK_PER_CALL // (size * len(parameters))))
         updates = update_epochs(phase.epochs, phase.regulator_updates)
         first_loss = batch_gradient(batches, parameters, self.events.draw(size, self.random), 0)
-        limit = _DIVERGED * max(first_loss / size, abs(self.events.weights).mean())
+        usual_loss = abs(self.events.weights).mean() * len(self.architecture.precisions)
+        limit = _DIVERGED * max(first_loss / size, usual_loss)
         state, steps, epoch, recoveries = State.at(parameters), 0, 0, 0
         while epoch < phase.epochs:
             rows = self.events.draw(n_steps * size, self.random)

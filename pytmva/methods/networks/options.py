@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from pytmva.methods.base import MethodOptions
+from pytmva.data.sample import Task
+from pytmva.methods.base import MethodOptions, report_idle
 from pytmva.options import option
 
 MAX_EPOCHS = 10**7
@@ -16,14 +17,24 @@ class SeededOptions(MethodOptions):
     seed: int = option(
         "RandomSeed", 1, "Fixes every random choice; 0 gives a new one each run.", at_least=0
     )
-    balance: bool = option(
-        "BalanceClasses", True, "Give both classes the same total weight.", tmva=False
+    balance: bool | None = option(
+        "BalanceClasses",
+        None,
+        "Give the classes the same total weight. On for signal and background, off in multiclass.",
+        tmva=False,
     )
 
     @classmethod
     def from_given(cls, given: Mapping[str, Any], tmva_defaults: bool = False) -> Self:
         options = super().from_given(given, tmva_defaults)
         return replace(options, seed=options.seed or 1 + secrets.randbits(31))
+
+    def for_task(self, task: Task) -> Self:
+        """Settle what follows from the task."""
+        if task == "Regression":
+            report_idle(["BalanceClasses"] if self.balance else [])
+            return replace(self, balance=None)
+        return replace(self, balance=task == "Classification") if self.balance is None else self
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """The events that a network learns from: split, weighted and standardised."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +11,9 @@ from pytmva._threads import slices
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.methods.networks.architecture import event_table
+from pytmva.methods.networks.tasks import ideal_outputs
 from pytmva.numerics.statistics import effective_count
-from pytmva.predictors.network import Scaling
+from pytmva.predictors.network import Dense, Network, Output, Scaling, folded
 
 _BLOCK = 4096  # events that are converted to float64 at a time
 _LEAST_WIDTH = 1e-30  # a narrower variable would need weights beyond float32
@@ -20,7 +22,8 @@ _LEAST_WIDTH = 1e-30  # a narrower variable would need weights beyond float32
 @dataclass(frozen=True)
 class Events:
     values: Float32s
-    is_signal: Bools
+    targets: Array
+    """What the outputs should be, as `event_table` takes it."""
     weights: Float64s
     """Their mean is 1."""
 
@@ -29,13 +32,13 @@ class Events:
 
     @cached_property
     def table(self) -> Float32s:
-        return event_table(self.values, self.is_signal, self.weights)
+        return event_table(self.values, self.targets, self.weights)
 
     @cached_property
     def drawing_table(self) -> Float32s:
         """The table for rows from `draw`, which keep only the sign of their weight."""
         even = np.sign(self.weights) * abs(self.weights).mean()
-        return event_table(self.values, self.is_signal, even)
+        return event_table(self.values, self.targets, even)
 
     @cached_property
     def effective_count(self) -> float:
@@ -66,18 +69,27 @@ class Problem:
     """What standardised the values."""
     held: Bools | None = None
     """The training events that were taken for validation."""
+    restoring: Scaling | None = None
+    """What turns standardised targets back, if there are any."""
 
     @property
     def n_inputs(self) -> int:
         return len(self.scaling.scale)
 
     @classmethod
-    def of(cls, data: TrainingData, hold_out: float, balance: bool, seed: int) -> "Problem":
+    def of(
+        cls,
+        data: TrainingData,
+        hold_out: float,
+        balance: bool | None,
+        seed: int,
+        scale_targets: bool = True,
+    ) -> "Problem":
         """Without a validation sample, hold out this share of training, if the classes allow it."""
         training, validation, taken = data.training, data.validation, None
         if hold_out and not len(validation):
             held = held_out(training, hold_out, seed)
-            if all(_has_both_classes(training, rows) for rows in (held, ~held)):
+            if all(_has_every_class(data, rows) for rows in (held, ~held)):
                 training, validation, taken = training[~held], training[held], held
 
         def weights(sample: Sample) -> Float64s:
@@ -87,24 +99,49 @@ class Problem:
                 exact /= totals[sample.classes]
             return exact / exact.mean()
 
-        mean, scale = _standardisation(training.values, abs(weights(training)))
+        sizes, restoring = abs(weights(training)), None
+        mean, scale = _standardisation(training.values, sizes)
+        if data.task == "Regression" and scale_targets:
+            centre, factor = _standardisation(training.targets, sizes)
+            restoring = Scaling(1 / np.where(factor > 0, factor, np.inf), centre)
 
         def events(sample: Sample) -> Events:
-            values = np.empty_like(sample.values)
-            for rows in slices(len(values), _BLOCK):
-                values[rows] = (sample.values[rows] - mean) * scale
-            return Events(values, sample.classes == data.signal_class, weights(sample))
+            targets = _standardised(sample.targets, centre, factor) if restoring else None
+            return Events(
+                _standardised(sample.values, mean, scale),
+                ideal_outputs(data, sample) if targets is None else targets,
+                weights(sample),
+            )
 
         return cls(
             events(training),
             events(validation) if len(validation) else None,
             Scaling(scale, -mean * scale),
             taken,
+            restoring,
         )
 
+    def predictor(self, layers: Sequence[Dense], output: Output) -> Network:
+        """Return the network of these layers, in the units of the variables and of the targets."""
+        *earlier, last = folded([self.scaling, *layers])
+        if self.restoring:
+            matrix = last.weights * self.restoring.scale[:, None]
+            matrix[:, -1] += self.restoring.shift
+            last = Dense(matrix.astype(np.float32), last.activation)
+        return Network(self.n_inputs, (*earlier, last), output)
 
-def _has_both_classes(sample: Sample, rows: Bools) -> bool:
-    return bool((np.bincount(sample.classes[rows], sample.weights[rows], 2) > 0).all())
+
+def _has_every_class(data: TrainingData, rows: Bools) -> bool:
+    sample = data.training
+    totals = np.bincount(sample.classes[rows], sample.weights[rows], len(data.class_names))
+    return bool(np.all((totals.sum() if data.task == "Regression" else totals) > 0))
+
+
+def _standardised(values: Float32s, mean: Float64s, scale: Float64s) -> Float32s:
+    result = np.empty_like(values)
+    for rows in slices(len(values), _BLOCK):
+        result[rows] = (values[rows] - mean) * scale
+    return result
 
 
 def _standardisation(values: Float32s, weights: Array) -> tuple[Float64s, Float64s]:

@@ -10,7 +10,7 @@ from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import kernel
 from pytmva.methods.networks.architecture import Architecture, Workspace
 from pytmva.methods.networks.passes import loss_and_gradient
-from pytmva.methods.networks.problem import Events
+from pytmva.methods.networks.problem import Problem
 
 MAX_REGULATED = 20_000
 """The most weights, as the curvature takes a row of them for each event."""
@@ -21,13 +21,16 @@ _EVENTS = 2048  # that estimate the curvature
 _PRECISIONS = 1e-3, 1e5
 _FIRST_PRECISION = 1.0
 _FIRST_NOISE = 0.2  # the variance of a target about the output
+_LEAST_CLASS_NOISE, _LEAST_TARGET_NOISE = 1e-3, 1e-7
 
 
 class Regulator:
     """The groups are the weights that leave each input, and those of each later layer."""
 
-    def __init__(self, architecture: Architecture, events: Events, squared_error: bool) -> None:
-        self._architecture, self._events, self._squared_error = architecture, events, squared_error
+    def __init__(self, architecture: Architecture, problem: Problem, squared_error: bool) -> None:
+        self._architecture, self._events = architecture, problem.training
+        self._squared_error = squared_error
+        self._least_noise = _LEAST_TARGET_NOISE if problem.restoring else _LEAST_CLASS_NOISE
         self._groups = np.zeros(architecture.n_parameters, np.int64)
         first, *later = architecture.matrices(self._groups)
         first[:] = np.arange(first.shape[1])
@@ -48,7 +51,9 @@ class Regulator:
         work = architecture.workspace(1)
         loss = _event_gradients(architecture, parameters, events.drawing_table, rows, work, slopes)
         if self._squared_error:
-            self._noise = max(2 * loss / len(rows), 1e-3)
+            self._noise = max(
+                2 * loss / (len(rows) * len(architecture.precisions)), self._least_noise
+            )
         # The products of these rows sum to the Fisher information, in units of the prior's.
         scaled = slopes * (
             np.sqrt(events.effective_count / len(rows) / self._precisions) / self._noise

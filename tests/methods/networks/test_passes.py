@@ -1,9 +1,12 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import log_softmax, softmax
 
-from pytmva.methods.networks.architecture import Architecture, Layer, event_table
+from pytmva.methods.networks.architecture import Architecture, Layer, Loss, event_table
 from pytmva.methods.networks.passes import loss_and_gradient, total_loss
 from tests.networks import FUNCTIONS
 
@@ -17,6 +20,8 @@ class Case:
         self.architecture = Architecture.of(n_inputs, layers, loss)
         self.values = random.normal(size=(count, n_inputs)).astype(np.float32)
         self.targets = random.integers(2, size=(count, layers[-1].nodes))
+        if loss.startswith("softmax"):
+            self.targets = np.eye(layers[-1].nodes)[random.integers(layers[-1].nodes, size=count)]
         self.weights = random.uniform(0.5, 2, count).astype(np.float32)
         self.parameters = random.normal(0, 0.3, self.architecture.n_parameters).astype(np.float32)
         self.rows = random.permutation(count)
@@ -40,7 +45,10 @@ class Case:
             x = FUNCTIONS[layer.activation](x + matrix[:, -1])
         if self.loss == "cross-entropy":
             return self.weights @ (np.logaddexp(0, x) - self.targets * x).sum(axis=1)
-        return self.weights @ np.square(x - self.targets).sum(axis=1) / 2
+        if self.loss == "softmax cross-entropy":
+            return -self.weights @ (self.targets * log_softmax(x, axis=1)).sum(axis=1)
+        x = softmax(x, axis=1) if self.loss == "softmax squared error" else x
+        return self.weights @ np.square(x - self.targets) @ self.architecture.precisions / 2
 
     def differences(self, function, step):
         shifts = step * np.eye(len(self.parameters))
@@ -59,13 +67,19 @@ class Case:
     st.integers(1, 17),
     st.lists(st.tuples(st.integers(1, 13), st.sampled_from(SMOOTH)), max_size=2),
     st.integers(1, 3),
-    st.sampled_from(["cross-entropy", "squared error"]),
+    st.sampled_from(get_args(Loss)),
     st.integers(1, 300),
 )
 def test_gradient_of_any_shape_is_that_of_finite_differences(
     n_inputs, hidden, outputs, loss, count
 ):
     Case(n_inputs, [Layer(*layer) for layer in [*hidden, (outputs,)]], loss, count).check()
+
+
+def test_each_output_has_its_own_precision():
+    case = Case(3, [Layer(5, "tanh"), Layer(3)], "squared error", 50)
+    case.architecture.precisions[:] = 0.5, 0, 30
+    case.check()
 
 
 @pytest.mark.parametrize("activation", ["relu", "abs"])
