@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -14,22 +14,28 @@ from pytmva._threads import serial_blas
 from pytmva.data.sample import Dataset, Sample, Task, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, warn
-from pytmva.evaluation.classification import Evaluation, Scored, evaluate
 from pytmva.evaluation.cross_fitting import UnseenScores
+from pytmva.evaluation.given import require_task
 from pytmva.evaluation.input_checks import survey
-from pytmva.evaluation.separation import separations
-from pytmva.evaluation.working_points import working_point_curve
+from pytmva.evaluation.tasks import (
+    AnyEvaluation,
+    AnyPerformance,
+    evaluation_of,
+    performance_of,
+    ranking_of,
+)
 from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking
 from pytmva.methods.fitting import fit_model, fit_quietly
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
-from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import Calibration, Pending, settled
 from pytmva.transforms.fitting import parse_chain
 
+E = TypeVar("E", bound=AnyEvaluation)
+
 
 class Scores(NamedTuple):
-    """A model's output for each row of each sample."""
+    """A model's output for each row of each sample, with a column each if it has several."""
 
     training: Float64s
     validation: Float64s
@@ -53,38 +59,21 @@ class Trained:
         return Scores(*map(self._score, (data.training, data.validation, test)))
 
     @cached_property
-    def evaluation(self) -> Evaluation:
-        data, scores, title = self.dataset.data, self.scores, self.model.title
-
-        def scored(output: Float64s, sample: Sample) -> Scored:
-            return Scored(output, sample.classes == data.signal_class, sample.weights)
-
-        result = evaluate(
-            scored(scores.test, self.dataset.test), scored(scores.training, data.training)
-        )
-        if isinstance(self.model.predictor, Boxes):
-            test, training = (
-                working_point_curve(self.model, sample, data.signal_class)
-                for sample in (self.dataset.test, data.training)
-            )
-            result = replace(
-                result,
-                test=result.test.with_curve(test),
-                training=result.training.with_curve(training),
-            )
-        if scores.test.min() == scores.test.max():
-            warn(f"{title} gives every test event the score {scores.test[0]:g}.")
-        elif not -1e-9 < result.test.roc_area < 1 + 1e-9:
-            warn(
-                f"{title} has a ROC area of {result.test.roc_area:.3f}, which no real classes can "
-                "give: negative weights outweigh the positive ones at some scores."
-            )
-        elif result.test.roc_area > 1 - 1e-9:
-            warn(
-                f"{title} separates the test classes perfectly. "
-                "Check that the class has not leaked into the variables."
-            )
+    def evaluation(self) -> AnyEvaluation:
+        """The figures that suit the task. Each kind has `test`, `training` and `merit`."""
+        result = evaluation_of(self.dataset, self.scores.test, self.scores.training, self.model)
+        for doubt in result.doubts():
+            warn(f"{self.model.title} {doubt}")
         return result
+
+    def evaluation_as(self, kind: type[E], what: str = "This") -> E:
+        """Return the evaluation, for `what` only this kind will do."""
+        require_task(self.dataset.data.task, kind.task, what, self.model.title)
+        return cast(E, self.evaluation)
+
+    def performance(self, sample: Sample) -> AnyPerformance:
+        """Score any events, such as the validation sample, and return the task's figures."""
+        return performance_of(self.dataset.data, sample, self._score(sample), self.model)
 
     @property
     def asked_calibration(self) -> Calibration | None:
@@ -98,7 +87,7 @@ class Trained:
 
     def _score(self, sample: Sample) -> Float64s:
         scores = self.model.predict(sample.values)
-        if count := np.count_nonzero(~np.isfinite(scores)):
+        if count := np.count_nonzero(~np.isfinite(np.c_[scores]).all(axis=1)):
             raise DataError(
                 f"The output of {self.model.title} is NaN or infinite for {count} events."
             )
@@ -116,11 +105,8 @@ class Trainer:
 
     @cached_property
     def ranking(self) -> Ranking:
-        """Each variable's own separation in the training sample."""
-        data = self.dataset.data
-        is_signal = data.training.classes == data.signal_class
-        scores = separations(data.training.values, is_signal, data.training.weights)
-        return Ranking("separation", scores)
+        """What each variable says by itself of the class or the targets, in training."""
+        return ranking_of(self.dataset.data)
 
     def train(self, kind: str, title: str, options: MethodOptions) -> Trained:
         """Train the method that `METHODS` lists under `kind`."""

@@ -1,10 +1,13 @@
 """A classifier's figures of merit on the test and training samples, and how they compare."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pytmva._arrays import Array, Bools
+from pytmva.data.sample import Task
 from pytmva.evaluation.agreement import Agreement
+from pytmva.evaluation.merit import Merit
 from pytmva.evaluation.separation import separations_with_errors, significance
 from pytmva.numerics.roc import CutScan, RocCurve
 
@@ -52,6 +55,10 @@ class Performance(Figures):
         )
         return cls(roc.area(), _efficiencies(roc), separation.item(), distance, errors, roc, scan)
 
+    @property
+    def merit(self) -> Merit:
+        return Merit("ROC area", self.roc_area, self.errors.roc_area, higher_is_better=True)
+
     def with_curve(self, roc: RocCurve) -> "Performance":
         """Report another curve, for a method whose selections are not cuts on its scores."""
         return replace(self, roc_area=roc.area(), efficiencies=_efficiencies(roc), roc=roc)
@@ -63,19 +70,44 @@ def _efficiencies(roc: RocCurve) -> dict[float, float]:
 
 @dataclass(frozen=True)
 class Evaluation:
+    task: ClassVar[Task] = "Classification"
+
     test: Performance
     training: Performance
     signal_agreement: Agreement
     """Of the training scores with the test scores: the overtraining check."""
     background_agreement: Agreement
 
+    @classmethod
+    def of(cls, test: Performance, training: Performance) -> "Evaluation":
+        scans = test.scan, training.scan
+        return cls(
+            test,
+            training,
+            Agreement.of(*((scan, scan.signal) for scan in scans)),
+            Agreement.of(*((scan, scan.background) for scan in scans)),
+        )
+
+    @property
+    def merit(self) -> Merit:
+        return self.test.merit
+
+    def doubts(self) -> Iterator[str]:
+        """Yield what is suspect about the method, as the end of a sentence."""
+        scores, area = self.test.scan.thresholds[1:], self.test.roc_area
+        if len(scores) == 1:
+            yield f"gives every test event the score {scores[0]:g}."
+        elif not -1e-9 < area < 1 + 1e-9:
+            yield (
+                f"has a ROC area of {area:.3f}, which no real classes can give: negative weights "
+                "outweigh the positive ones at some scores."
+            )
+        elif area > 1 - 1e-9:
+            yield (
+                "separates the test classes perfectly. "
+                "Check that the class has not leaked into the variables."
+            )
+
 
 def evaluate(test: Scored, training: Scored) -> Evaluation:
-    on_test, on_training = Performance.of(test), Performance.of(training)
-    scans = on_test.scan, on_training.scan
-    return Evaluation(
-        on_test,
-        on_training,
-        Agreement.of(*((scan, scan.signal) for scan in scans)),
-        Agreement.of(*((scan, scan.background) for scan in scans)),
-    )
+    return Evaluation.of(Performance.of(test), Performance.of(training))

@@ -1,13 +1,23 @@
 """A figure with its statistical uncertainty."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pytmva._arrays import Array, Float64s
 
 
 class Estimate(NamedTuple):
     value: float
     error: float
     """One standard deviation."""
+
+    @classmethod
+    def of_mean(cls, values: Array, shares: Float64s) -> Self:
+        """Return the mean of independent events, whose weights `shares` add up to 1."""
+        mean = float(np.sum(shares * values))
+        return cls(mean, math.sqrt(np.square(shares * (values - mean)).sum()))
 
     def __format__(self, spec: str) -> str:
         """With no format given, show the digits that the error leaves meaningful."""

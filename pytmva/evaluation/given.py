@@ -1,13 +1,21 @@
 """Checking the events that users pass to an analysis, as plain arrays or as a booked method."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pytmva._arrays import Array, Bools, Float64s
-from pytmva.errors import DataError, OptionError
+from pytmva.data.sample import Task
+from pytmva.errors import DataError, OptionError, PytmvaError, suggest
 from pytmva.numerics.statistics import balanced_count
+
+_JOBS = {
+    "Classification": "signal against background",
+    "Multiclass": "multiclass jobs",
+    "Regression": "regression",
+}
 
 
 class Booked(Protocol):
@@ -74,6 +82,7 @@ def reference_scores(reference: Any) -> Labelled:
 def on_test_sample(method: Booked, values: Array) -> Labelled:
     """Label one value, or one row, for each test event of a method."""
     dataset = method.trained.dataset
+    require_task(dataset.data.task, "Classification", "This analysis", method.trained.model.title)
     if not len(dataset.test):
         raise DataError("There are no test events: the split gave them all to training.")
     is_signal = dataset.test.classes == dataset.data.signal_class
@@ -111,6 +120,23 @@ def probabilities(given: Any, name: str, count: int | None = None) -> Float64s:
 
 def event_weights(given: ArrayLike | None, count: int) -> Float64s:
     return np.ones(count) if given is None else numbers(given, "the weights", count)
+
+
+def name_among(names: Sequence[str], given: str | int, what: str) -> str:
+    """Return the name of a class or a target that is given by its name or its number."""
+    if isinstance(given, int | np.integer) and 0 <= given < len(names):
+        return names[given]
+    if str(given) not in names:
+        listed = ", ".join(f"{name} ({number})" for number, name in enumerate(names))
+        raise PytmvaError(
+            f"There is no {what} {given!r}; there are {listed}.{suggest(str(given), names)}"
+        )
+    return str(given)
+
+
+def require_task(task: Task, wanted: Task, what: str, whose: str) -> None:
+    if task != wanted:
+        raise PytmvaError(f"{what} is for {_JOBS[wanted]}, but {whose} is for {_JOBS[task]}.")
 
 
 def whole_number(value: Any, name: str, least: int, most: int) -> int:

@@ -38,13 +38,6 @@ class Table(NamedTuple):
         return render("table.html", table=self)
 
 
-class Results(dict[str, Evaluation]):
-    """Evaluations by title, which a notebook shows as tables."""
-
-    def _repr_html_(self) -> str:
-        return performance(self)._repr_html_() + shapes(self)._repr_html_()
-
-
 def event_counts(dataset: Dataset) -> Table:
     rows = [
         [c.name, *(f"{n:,}" for n in (c.read, c.selected, c.training, c.validation, c.test))]

@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pytmva import log, weights
 from pytmva._arrays import Float64s
 from pytmva.errors import OptionError, PytmvaError, suggest
-from pytmva.evaluation.classification import Evaluation
+from pytmva.evaluation.classification import Evaluation, Performance
+from pytmva.evaluation.given import name_among
+from pytmva.evaluation.multiclass import MulticlassEvaluation
+from pytmva.evaluation.tasks import AnyEvaluation
 from pytmva.methods.base import MethodOptions
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
+from pytmva.tmva.types import Types
 from pytmva.tmva.xml.writing import NotExactError, write_xml
 from pytmva.training import Scores, Trained
 
@@ -41,6 +46,8 @@ class BookedMethod:
     booked_options: MethodOptions = field(repr=False)
     weight_file: Path
     """The native file. The XML, where there is one, differs in its suffix."""
+    tmva_defaults: bool = False
+    """The Factory has Defaults=TMVA."""
     result: Trained | None = field(default=None, repr=False)
 
     @property
@@ -68,8 +75,20 @@ class BookedMethod:
         return self.trained.scores
 
     @property
-    def evaluation(self) -> Evaluation:
+    def evaluation(self) -> AnyEvaluation:
         return self.trained.evaluation
+
+    def against_rest(self, iClass: int | str = 0, type: int = Types.kTesting) -> Performance:
+        """Return how well a class is told from all others. Of two, either gives the signal's."""
+        if type not in (Types.kTraining, Types.kTesting):
+            raise PytmvaError(
+                f"The sample must be Types.kTraining or Types.kTesting, not {type!r}."
+            )
+        if isinstance(many := self.evaluation, MulticlassEvaluation):
+            return (many.training if type == Types.kTraining else many.test)[iClass]
+        two = self.trained.evaluation_as(Evaluation, "A ROC curve")
+        name_among(self.model.classes, iClass, "class")
+        return two.training if type == Types.kTraining else two.test
 
     def save(self) -> None:
         """Write the native file, and TMVA's XML beside it where that is exact."""
@@ -87,6 +106,14 @@ class BookedMethod:
         else:
             log.info(f"{'Overwrote' if had_xml else 'Wrote'} {xml}")
 
+    def AddMethod(
+        self, cut: Any, variables: str, kind: object, title: str, options: str = "", **keywords: Any
+    ) -> Any:
+        """Give a Category a region, with the variables (as in `x:y`) and the method for it."""
+        from pytmva.tmva.category import add_method  # which imports this module
+
+        return add_method(self, cut, variables, kind, title, options, keywords)
+
     def GetName(self) -> str:
         return self.title
 
@@ -102,14 +129,14 @@ class BookedMethod:
     def GetTrainTime(self) -> float:
         return self.trained.seconds
 
-    def GetROCIntegral(self) -> float:
-        return self.evaluation.test.roc_area
+    def GetROCIntegral(self, iClass: int | str = 0) -> float:
+        return self.against_rest(iClass).roc_area
 
     def GetSeparation(self) -> float:
-        return self.evaluation.test.separation
+        return self.trained.evaluation_as(Evaluation, "GetSeparation").test.separation
 
     def GetSignificance(self) -> float:
-        return self.evaluation.test.significance
+        return self.trained.evaluation_as(Evaluation, "GetSignificance").test.significance
 
     def GetKSTrainingVsTest(self, signal_or_background: str) -> float:
         """Return the p-value of the overtraining check for 's' or for 'b'."""
@@ -117,6 +144,7 @@ class BookedMethod:
             raise OptionError(
                 f"GetKSTrainingVsTest takes 's' or 'b', not {signal_or_background!r}."
             )
+        result = self.trained.evaluation_as(Evaluation, "GetKSTrainingVsTest")
         if signal_or_background in "sS":
-            return self.evaluation.signal_agreement.p_value
-        return self.evaluation.background_agreement.p_value
+            return result.signal_agreement.p_value
+        return result.background_agreement.p_value

@@ -6,12 +6,12 @@ from typing import Any
 
 from pytmva import log
 from pytmva.errors import OptionError, PytmvaError, noting_warnings, suggest, warn
-from pytmva.evaluation.classification import Evaluation, Performance
 from pytmva.evaluation.distributions import ByClass
+from pytmva.evaluation.tasks import AnyEvaluation
 from pytmva.methods.registry import METHODS
 from pytmva.numerics.roc import RocCurve
 from pytmva.plots.report import Report
-from pytmva.plots.tables import Results
+from pytmva.plots.reports import REPORTS, Results
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod, method_kind
 from pytmva.tmva.config import gConfig
@@ -121,23 +121,32 @@ class Factory:
         self,
         loader: DataLoader | str,
         title: str | None = None,
-        iClass: int = 0,
+        iClass: int | str = 0,
         type: int = Types.kTesting,
     ) -> float:
-        return _performance(self.GetMethod(loader, title), iClass, type).roc_area
+        """In a multiclass job it is that of one class, by number or name, against the rest."""
+        return self.GetMethod(loader, title).against_rest(iClass, type).roc_area
 
     def GetROCCurve(
-        self, loader: DataLoader | str, title: str | None = None, *, type: int = Types.kTesting
+        self,
+        loader: DataLoader | str,
+        title: str | None = None,
+        setTitles: bool = True,
+        iClass: int | str = 0,
+        type: int = Types.kTesting,
     ) -> RocCurve | dict[str, RocCurve]:
-        """Return a method's curve; or, given only a loader, those of all its methods by title."""
+        """Return a method's curve; or, given only a loader, those of all its methods by title.
+
+        A curve is data and has no titles: `setTitles` only keeps TMVA's order of the arguments.
+        """
         if title is None and (isinstance(loader, DataLoader) or str(loader) in self._studies):
             methods = self._study(loader).trained
-            return {method.title: _performance(method, 0, type).roc for method in methods}
-        return _performance(self.GetMethod(loader, title), 0, type).roc
+            return {method.title: method.against_rest(iClass, type).roc for method in methods}
+        return self.GetMethod(loader, title).against_rest(iClass, type).roc
 
     def results(self, loader: DataLoader | str | None = None) -> Results:
-        """Return the figures of each trained method by title, best test ROC area first."""
-        return _best_first({m.title: m.evaluation for m in self._study(loader).trained})
+        """Return the figures of each trained method by title, best test `merit` first."""
+        return Results.best_first({m.title: m.evaluation for m in self._study(loader).trained})
 
     def report(self, loader: DataLoader | str | None = None) -> Report:
         """Return all that the HTML report holds, and more, as data."""
@@ -149,7 +158,7 @@ class Factory:
         return self._report(study, results)
 
     def ranking(self, loader: DataLoader | str | None = None) -> dict[str, float]:
-        """Return each variable's separation by label, best first."""
+        """Return by label each variable's separation, or its information on the targets."""
         trainer = self._study(loader).trainer
         return trainer.ranking.by_label(trainer.dataset.data.variables)
 
@@ -173,14 +182,14 @@ class Factory:
             if taken.casefold() == title.casefold():
                 raise OptionError(f"The title {title!r} is already booked, as {taken!r}.")
 
-        cls = METHODS[kind].options
+        cls, tmva_defaults = METHODS[kind].options, self._options.defaults == "TMVA"
         with self._styled():
-            parsed = parse_options(cls, options, keywords, self._options.defaults == "TMVA")
+            parsed = parse_options(cls, options, keywords, tmva_defaults)
             parse_chain(parsed.transformations)
             if parsed.print_help:
                 log.info(f"\nOptions of {kind}\n{help_text(cls)}")
         path = gConfig().fIONames.weight_file(loader.GetName(), self._job, title)
-        study.methods[title] = BookedMethod(kind, title, parsed, path)
+        study.methods[title] = BookedMethod(kind, title, parsed, path, tmva_defaults)
         self._studies[loader.GetName()] = study
         return study.methods[title]
 
@@ -204,12 +213,12 @@ class Factory:
             own = {m.title: m.trained.fit.ranking for m in study.trained if m.trained.fit.ranking}
             summaries.rankings(study.trainer.dataset, study.trainer.ranking, own)
 
-    def _report(self, study: Study, results: dict[str, Evaluation]) -> Report:
+    def _report(self, study: Study, results: dict[str, AnyEvaluation]) -> Report:
         failed = [title for title in study.methods if title not in results]
-        return Report(
+        return REPORTS[study.trainer.dataset.data.task](
             self._job,
             study.trainer.dataset,
-            {title: study.methods[title].trained for title in _best_first(results)},
+            {title: study.methods[title].trained for title in Results.best_first(results)},
             study.inputs[0],
             study.inputs[1:],
             ByClass(self._options.signal_yield, self._options.background_yield),
@@ -260,15 +269,3 @@ class Factory:
 def _is_option_string(second_argument: Any) -> bool:
     is_text = isinstance(second_argument, str) or type(second_argument).__name__ == "TString"
     return is_text and not str(second_argument).lower().endswith(".root")
-
-
-def _best_first(results: dict[str, Evaluation]) -> Results:
-    return Results(sorted(results.items(), key=lambda item: -item[1].test.roc_area))
-
-
-def _performance(method: BookedMethod, class_number: int, sample: int) -> Performance:
-    if class_number not in (0, 1):  # both have the same area
-        raise PytmvaError(f"There is no class number {class_number}; there are 0 and 1.")
-    if sample not in (Types.kTraining, Types.kTesting):
-        raise PytmvaError(f"The sample must be Types.kTraining or Types.kTesting, not {sample!r}.")
-    return method.evaluation.training if sample == Types.kTraining else method.evaluation.test

@@ -9,6 +9,7 @@ from pytmva import log
 from pytmva.data.sample import Dataset, Task
 from pytmva.errors import PytmvaError, noting_warnings
 from pytmva.evaluation.inputs import Inputs
+from pytmva.evaluation.tasks import inputs_of
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod
 from pytmva.tmva.config import gConfig
@@ -76,7 +77,7 @@ class Study:
                 summaries.event_counts(dataset)
                 trainer, bins = Trainer(dataset, task), gConfig().fVariablePlotting.fNbins1D
                 self.inputs = [
-                    Inputs.of(trainer.dataset.data, chain, bins) for chain in ("I", *chains)
+                    inputs_of(trainer.dataset.data, chain, bins) for chain in ("I", *chains)
                 ]
                 self._trainer, self._read = trainer, dataset
                 for method in self.methods.values():
