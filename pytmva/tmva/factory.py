@@ -199,8 +199,7 @@ class Factory:
             kind = "" if method.title == method.kind else f" ({method.kind})"
             log.info(f"\nTraining {method.title}{kind}")
             method.result = trainer.train(method.kind, method.title, options)
-            summaries.effective_options(method.result)
-            summaries.working_points(method.model)
+            summaries.training(method.result)
             if self._options.save_models:
                 method.save()
             if any(

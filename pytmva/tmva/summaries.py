@@ -26,13 +26,14 @@ def event_counts(dataset: Dataset) -> None:
     _print(dataset, tables.event_counts(dataset))
 
 
-def effective_options(trained: Trained) -> None:
+def training(trained: Trained) -> None:
     text = format_options(trained.fit.options).replace(":", ": ")  # which still parses
     log.info(fill(text, 100, break_on_hyphens=False))
     log.info(f"Trained in {trained.seconds:.3f} s")
+    _working_points(trained.model)
 
 
-def working_points(model: Model) -> None:
+def _working_points(model: Model) -> None:
     """Print some of the boxes of the method Cuts, each on one line so that it can be pasted."""
     if isinstance(model.predictor, Boxes):
         log.info("Signal and background kept in training, and the cuts:")
