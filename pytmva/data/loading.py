@@ -1,7 +1,7 @@
 """Reads the trees of every class into one table."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,6 +24,17 @@ class Input(NamedTuple):
     recipe: Recipe
     weight: float
     role: Role
+    fetched: Iterable[tuple[Rows, Origin, Tally]] | None = None
+    """The rows, if they have been made elsewhere."""
+
+    def rows(self) -> Iterator[tuple[Rows, Origin, Tally]]:
+        if self.fetched is not None:
+            yield from self.fetched
+            return
+        for chunk, piece in self.source.read(self.recipe.formulas):
+            tally = Tally()
+            yield make_rows(self.recipe, chunk, piece, tally), piece.origin, tally
+            del chunk, piece  # before the next are read
 
 
 class LoadedClass(NamedTuple):
@@ -92,13 +103,13 @@ def load_class(
     sizes: list[Array] = []
     for given in inputs:
         not_finite = _NotFinite()
-        for chunk, piece in given.source.read(given.recipe.formulas):
-            rows = make_rows(given.recipe, chunk, piece, tally)
+        for rows, origin, counted in given.rows():
+            tally.add(counted)
             if len(rows.entries):
-                _store(rows, given, piece.origin, table, numbering, not_finite)
+                _store(rows, given, origin, table, numbering, not_finite)
                 sizes.append(_run_lengths(rows.entries, tally))
                 roles_given.append(np.broadcast_to(np.uint8(given.role), len(sizes[-1])))
-            del chunk, piece, rows  # before the next are read
+            del rows  # before the next are read
         not_finite.refuse(name)
 
     selected = len(table) - start

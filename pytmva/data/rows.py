@@ -10,8 +10,8 @@ import numpy as np
 
 from pytmva._arrays import Array, Bools, Integers
 from pytmva.data.chunk import Chunk
-from pytmva.data.formula import Formula, Instances
-from pytmva.data.instances import per_entry, sizes
+from pytmva.data.formula import Formula
+from pytmva.data.instances import per_entry, require_equal_sizes, sizes
 from pytmva.data.sources.source import Piece
 from pytmva.errors import DataError, warn
 
@@ -56,6 +56,15 @@ class Tally:
     lacking: Counter[str] = field(default_factory=Counter)
     odd_cuts: Counter[str] = field(default_factory=Counter)
     domain_errors: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Tally") -> None:
+        self.read += other.read
+        self.in_trees += other.in_trees
+        self.looping = self.looping or other.looping
+        self.without_elements += other.without_elements
+        self.lacking.update(other.lacking)
+        self.odd_cuts.update(other.odd_cuts)
+        self.domain_errors.update(other.domain_errors)
 
     def report(self, class_name: str) -> None:
         of_class = f"of class {class_name!r}"
@@ -187,17 +196,8 @@ class _Selector:
     def _column(self, text: str, entries: Integers | slice) -> Array:
         found = self._found[text]
         if found.loops:
-            self._require_equal_sizes(text, found)
+            require_equal_sizes(self._found, self._lead, text, self._piece, self._kept)
             return found.values[np.repeat(self._kept, sizes(found))]
         if found.counts is not None and found.counts[entries].all():  # no NaN, so integers stay
             return found.values[(np.cumsum(found.counts) - 1)[entries]]
         return per_entry(found)[entries]
-
-    def _require_equal_sizes(self, text: str, found: Instances) -> None:
-        ours, leading = sizes(found), sizes(self._found[self._lead])
-        for index in np.flatnonzero(self._kept & (ours != leading))[:1]:
-            raise DataError(
-                f"{self._lead!r} has {leading[index]} elements and {text!r} has {ours[index]} in "
-                f"entry {self._piece.entries[index]} of {self._piece.origin.name}. Arrays without "
-                "an index must have equal lengths."
-            )

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pytmva._executors import Executor
+from pytmva.data.fetching import fetch
 from pytmva.data.formula import Formula
 from pytmva.data.loading import Input
 from pytmva.data.preparing import prepare
@@ -69,7 +71,7 @@ class DataPlan:
             return [self.of_class(class_name)]
         return [*self._classes.values(), self._later_classes]
 
-    def carry_out(self, name: str) -> Dataset:
+    def carry_out(self, name: str, executor: Executor = None) -> Dataset:
         if not self.variables:
             raise DataError(f"The DataLoader {name!r} has no variables. Call AddVariable first.")
         classes = self._classes_with_events(name)
@@ -85,7 +87,9 @@ class DataPlan:
                 Input(open_source(events), recipe._replace(tree_cut=own_cut), weight, role)
                 for events, weight, own_cut, role in plan.trees
             ] + list(self._event_inputs(class_name, cut))
-        return prepare(name, *groups, inputs, split)
+        return prepare(
+            name, *groups, fetch(inputs, executor) if executor is not None else inputs, split
+        )
 
     def _classes_with_events(self, loader_name: str) -> list[str]:
         plans = {name: self._classes[name] for name in self._mentioned if name in self._classes}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pytmva._executors import Executor
 from pytmva.data.formula import Formula
 from pytmva.data.sample import Dataset
 from pytmva.data.sources import open_source
@@ -46,10 +47,13 @@ class DataLoader:
     def GetName(self) -> str:
         return self._name
 
-    def dataset(self) -> Dataset:
-        """Return the samples. They are read on first use, and again after any change."""
+    def dataset(self, executor: Executor = None) -> Dataset:
+        """Return the samples. They are read on first use, and again after any change.
+
+        With an executor or a Dask client, its workers read the files and apply the cuts.
+        """
         if self._dataset is None:
-            self._dataset = self._plan.carry_out(self._name)
+            self._dataset = self._plan.carry_out(self._name, executor)
         return self._dataset
 
     @property

@@ -28,6 +28,7 @@ class Single(Source):
 
     name: str
     open: Callable[[], AbstractContextManager[Tree]]
+    is_portable: bool = False
 
     def stored(self, names: set[str]) -> Iterator[Piece]:
         step = int(
@@ -63,6 +64,13 @@ class Chain(Source):
     def catalogue(self) -> Catalogue | None:
         return next(filter(None, (part.catalogue() for part in self.parts)), None)
 
+    @property
+    def is_portable(self) -> bool:
+        return all(part.is_portable for part in self.parts)
+
+    def divided(self) -> Sequence[Source]:
+        return [inner for part in self.parts for inner in part.divided()]
+
 
 class Selection(Source):
     """The entries in which some instance of a cut is not zero, as ROOT's CopyTree keeps them."""
@@ -81,6 +89,10 @@ class Selection(Source):
 
     def catalogue(self) -> Catalogue | None:
         return self._source.catalogue()
+
+    @property
+    def is_portable(self) -> bool:
+        return self._source.is_portable
 
 
 class Friend(NamedTuple):
@@ -127,6 +139,13 @@ class Extended(Source):
             return None
         branches = own.branches.union(*map(self._offered, self._friends))
         return Catalogue(branches, {**own.aliases, **self._aliases})
+
+    @property
+    def is_portable(self) -> bool:
+        return self._source.is_portable and all(each.source.is_portable for each in self._friends)
+
+    def divided(self) -> Sequence[Source]:
+        return [self] if self._friends else self._source.divided()
 
     def _offered(self, friend: Friend) -> dict[str, str]:
         """Return a friend's own names, by the names that they go by here."""

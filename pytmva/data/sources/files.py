@@ -32,7 +32,9 @@ def from_name(name: str, default_tree: str = "") -> Chain:
     paths = matching_files(pattern)
     if not paths:
         raise MissingFileError(f"There is no file {pattern!r}.")
-    trees = [Single(path, functools.partial(opened, path, tree)) for path in paths]
+    trees = [
+        Single(path, functools.partial(opened, path, tree), is_portable=True) for path in paths
+    ]
     return Chain(f"{pattern}:{tree}" if tree else pattern, trees)
 
 
@@ -70,6 +72,8 @@ def opened(path: str, tree: str) -> Iterator[Tree]:
                 raise ValueError("it was not closed after writing")
             is_empty = not directory.keys(recursive=False)
             found = _NoEntries(path) if is_empty else wrapped(_find(directory, tree))
+            changed = 0 if is_url(path) else Path(path).stat().st_mtime_ns
+            found.version = f"{directory.file.hex_uuid} {directory.file.fEND} {changed}"
         yield found
 
 

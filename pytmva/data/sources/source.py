@@ -56,6 +56,15 @@ class Source(ABC):
     def catalogue(self) -> Catalogue | None:
         """Describe the first tree that has entries, if any has."""
 
+    @property
+    def is_portable(self) -> bool:
+        """Whether it is only the names of files, so that another process can read it."""
+        return False
+
+    def divided(self) -> Sequence["Source"]:
+        """Return sources that, one after another, have the same stored branches as this one."""
+        return [self]
+
     @functools.cached_property
     def length(self) -> int:
         return sum(len(piece.entries) for piece in self.stored(set()))

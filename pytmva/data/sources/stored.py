@@ -54,7 +54,8 @@ class FileTree(Tree):
         self._tree = tree
         file = tree.file.file_path
         self.key = tree.parent.object_path.lstrip("/")
-        self.name = f"{file}:{self.key.partition(';')[0]}"
+        self.bare_key = self.key.partition(";")[0]
+        self.name = f"{file}:{self.bare_key}"
         self.length = int(tree.num_entries)
         is_local = isinstance(file, str) and not is_url(file)
         self.path = str(Path(file).resolve()) if is_local else file
@@ -123,6 +124,11 @@ class FileTree(Tree):
                 stop = min([*boundaries[after : after + 1], self.length])
                 yield self._run(name, leaf, start, stop)
                 start = stop
+
+    def no_entries(self, name: str) -> Any:
+        """Return an empty column of a branch's type."""
+        with reading(f"branch {name!r} of {self.name}"):
+            return self._run(name, self._index[name], 0, 0)
 
     def _run(self, name: str, leaf: _Leaf, start: int, stop: int) -> Any:
         branch, members = leaf

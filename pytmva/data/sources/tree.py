@@ -22,6 +22,8 @@ class Tree(ABC):
     """Equal for two trees that hold the same entries, however they were reached."""
     length: int
     aliases: Mapping[str, str] = {}
+    version = ""
+    """Of a stored tree: it differs once its file has been changed or replaced."""
 
     @abstractmethod
     def names(self) -> Iterable[str]:

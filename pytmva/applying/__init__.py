@@ -1,0 +1,1 @@
+"""Scores whole files, and writes a friend tree for each."""

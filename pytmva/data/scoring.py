@@ -1,0 +1,92 @@
+"""A function of some formulas, for every entry of a tree: no entry is cut or left out."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import awkward as ak
+import numpy as np
+
+from pytmva._arrays import Array, Float32s, Float64s
+from pytmva.data.chunk import Chunk
+from pytmva.data.columns import fill_rows
+from pytmva.data.formula import Formula
+from pytmva.data.instances import per_entry, require_equal_sizes, sizes
+from pytmva.data.sources import open_source
+from pytmva.data.sources.source import Piece
+from pytmva.errors import DataError
+
+Score = Callable[[Float32s, list[Array]], Float64s]
+"""From the variables (rows, variables) and a column of each spectator, to each row's result."""
+
+
+class Scorer(NamedTuple):
+    """Rows are made as for training: one for each entry, or for each element of its arrays."""
+
+    score: Score
+    variables: Sequence[Formula]
+    spectators: Sequence[Formula]
+
+    @classmethod
+    def of(cls, score: Score, variables: Sequence[str], spectators: Sequence[str]) -> "Scorer":
+        return cls(score, [*map(Formula, variables)], [*map(Formula, spectators)])
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [*self.variables, *self.spectators]
+
+    def without_entries(self) -> Float64s:
+        values = np.empty((0, len(self.variables)), np.float32)
+        return self.score(values, [np.empty(0) for _ in self.spectators])
+
+    def __call__(self, chunk: Chunk, piece: Piece) -> Any:
+        """Return a numpy array, or an awkward one with a list for each entry."""
+        found = {formula.text: formula.instances(chunk) for formula in self.formulas}
+        lead = next((f.text for f in self.variables if found[f.text].loops), None)
+        counts = None if lead is None else np.asarray(sizes(found[lead]), np.int64)
+
+        def column(formula: Formula) -> Array:
+            own = found[formula.text]
+            if not own.loops:
+                return per_entry(own) if counts is None else np.repeat(per_entry(own), counts)
+            if lead is None:
+                raise DataError(
+                    f"The spectator {formula.text!r} has several values in an entry of "
+                    f"{piece.origin.name}, but the variables have one."
+                )
+            require_equal_sizes(found, lead, formula.text, piece)
+            return own.values
+
+        columns = [*map(column, self.variables)]
+        values = np.empty((len(columns[0]), len(columns)), np.float32)
+        fill_rows(values, columns)
+        scores = self.score(values, [*map(column, self.spectators)])
+        return scores if counts is None else ak.unflatten(scores, counts)
+
+
+def score_entries(
+    events: Any, score: Score, variables: Sequence[str], spectators: Sequence[str] = ()
+) -> Any:
+    """Return a result, or a list of them, for each entry of anything that a DataLoader reads.
+
+    An awkward array without field names holds the variables' values along its last axis.
+    """
+    if isinstance(events, ak.Array) and not events.fields:
+        events = _by_position(events, len(variables))
+        variables = list(events)
+    scorer = Scorer.of(score, variables, spectators)
+    parts = [scorer(*read) for read in open_source(events).read(scorer.formulas)]
+    lists = [isinstance(part, ak.Array) for part in parts]
+    if any(lists) and not all(lists):
+        raise DataError("The variables are arrays in some of the trees, and not in others.")
+    return (
+        ak.concatenate(parts) if any(lists) else np.concatenate(parts or [scorer.without_entries()])
+    )
+
+
+def _by_position(array: Any, count: int) -> dict[str, Any]:
+    if array.ndim < 2 or ak.any(ak.num(array, axis=-1) != count):
+        raise DataError(
+            f"An awkward array needs fields that are named as the branches were, or else the "
+            f"{count} variables' values along its last axis. This one is {array.type}."
+        )
+    return {f"column{index}": array[..., index] for index in range(count)}
