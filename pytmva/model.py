@@ -1,20 +1,24 @@
 """A trained model: variables, transformations and a predictor."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from pytmva._arrays import Array, Float32s, Float64s
+from pytmva._arrays import Array, Float64s
 from pytmva._threads import parallel_map, slices, thread_count
 from pytmva.data.sample import Task
+from pytmva.data.spectators import spectator_columns
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, OptionError, PytmvaError
-from pytmva.packed import PackedModel, restore_targets
+from pytmva.packed import PackedModel
+from pytmva.parts.part import Blend, Choice, Part, Settings
 from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import AnyCalibration, Calibration, settled
 from pytmva.predictors.kinds import AnyPredictor
 from pytmva.predictors.members import Members, Spread
+from pytmva.predictors.switch import Switch
 from pytmva.transforms.chain import Chain
 
 _EVENTS_PER_TASK = 8192
@@ -26,25 +30,23 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     method: str
     title: str
     variables: tuple[Variable, ...]
-    predictor: AnyPredictor
+    predictor: AnyPredictor | Blend | Choice
     spectators: tuple[Variable, ...] = ()
     targets: tuple[Variable, ...] = ()
     classes: tuple[str, ...] = ()
     transforms: Chain | None = None
     target_transforms: Chain | None = None
-    options: dict[str, bool | int | float | str | None] = {}
+    options: Settings = {}
     calibration: AnyCalibration | None = None
 
     def __post_init__(self) -> None:
         if not self.variables:
             raise ValueError("the model has no variables")
-        for name, part, count in [
-            ("predictor", self.predictor, len(self.variables)),
-            ("transformation", self.transforms, len(self.variables)),
-            ("target transformation", self.target_transforms, self.predictor.n_outputs),
-        ]:
-            if part is not None and part.n_inputs != count:
-                raise ValueError(f"the {name} takes {part.n_inputs} values, not {count}")
+        self.as_part()  # which checks that the pieces fit
+        if (switch := self.switch) and (
+            switch.n_spectators != len(self.spectators) or self.transforms
+        ):
+            raise ValueError("the categories or folds do not fit the model's inputs")
 
     def __repr__(self) -> str:
         return f"<Model {self.title!r}: {self.method} of {self._labels}>"
@@ -55,35 +57,48 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             return "Regression"
         return "Classification" if self.predictor.n_outputs == 1 else "Multiclass"
 
-    def predict(self, events: Any, *, signal_efficiency: float | None = None) -> Float64s:
+    @property
+    def switch(self) -> Switch | None:
+        """What chooses each event's category or fold, if the model has them."""
+        return self.predictor.switch if isinstance(self.predictor, Choice) else None
+
+    @property
+    def needed_spectators(self) -> tuple[Variable, ...]:
+        """Those that a category or fold is chosen by."""
+        return tuple(self.spectators[i] for i in self.switch.needed) if self.switch else ()
+
+    def predict(
+        self, events: Any, *, spectators: Any = None, signal_efficiency: float | None = None
+    ) -> Float64s:
         """Return one score for each event, or one row of them if the model has several outputs.
 
         `events` is either an array of shape (events, variables) that holds the variables' values,
         or anything that a DataLoader takes as a tree, on which the model evaluates its own
-        formulas. An event with a NaN or missing input gets NaN.
+        formulas. An event with a NaN or missing input gets NaN, as does one in no category.
 
+        With an array, categories and folds need `spectators`: an array of shape (events,
+        spectators), a tuple of columns, or columns by name.
         With `signal_efficiency`, cuts give 1 for an event that passes at that working point, or 0.
         """
         if signal_efficiency is not None:
             return self.at_efficiency(signal_efficiency).predict(events)
         if _is_matrix(events):
-            scores = self._score(self._checked(events))
+            values = self._checked(events)
+            scores = self._score(values, self._spectator_columns(spectators, len(values)))
         else:
-            from pytmva.data.columns import read_values
-
-            blocks = read_values(events, [variable.expression for variable in self.variables])
-            none = np.empty((0, self.predictor.n_outputs))
-            scores = np.concatenate([none, *map(self._score, blocks)])
+            scores = np.concatenate([np.empty((0, self.predictor.n_outputs)), *self._read(events)])
         return scores[:, 0] if self.predictor.n_outputs == 1 else scores
 
-    def probability(self, events: Any, *, signal_fraction: float = 0.5) -> Float64s:
+    def probability(
+        self, events: Any, *, spectators: Any = None, signal_fraction: float = 0.5
+    ) -> Float64s:
         """Return the calibrated chance that each event is signal, by default for equal priors."""
         calibration = self.require_calibration()
-        return calibration.probability(self.predict(events), signal_fraction)
+        return calibration.probability(self.predict(events, spectators=spectators), signal_fraction)
 
-    def rarity(self, events: Any) -> Float64s:
+    def rarity(self, events: Any, *, spectators: Any = None) -> Float64s:
         """Return the share of background that scores no higher than each event."""
-        return self.require_calibration().rarity(self.predict(events))
+        return self.require_calibration().rarity(self.predict(events, spectators=spectators))
 
     def require_calibration(self) -> Calibration:
         """Return the map from scores to probabilities. If there is none, say how to get one."""
@@ -111,12 +126,18 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def for_numba(self) -> PackedModel:
         """Return the model in a form that your own `@njit` function can take as an argument."""
-        return PackedModel(
-            len(self.variables),
-            self.predictor.n_outputs,
-            self.transforms and self.transforms.packed,
-            self.predictor.packed,
-            self.target_transforms and self.target_transforms.packed,
+        return self.as_part().packed
+
+    def as_part(self, columns: Sequence[int] | None = None) -> Part:
+        """Return it as a part of a larger model, of whose variables it takes these columns."""
+        return Part(
+            self.method,
+            self.title,
+            tuple(columns or range(len(self.variables))),
+            self.predictor,
+            self.transforms,
+            self.target_transforms,
+            self.options,
         )
 
     def predict_members(self, events: Any) -> Float64s:
@@ -155,26 +176,40 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             )
         return values
 
-    def _score(self, values: Array) -> Float64s:
-        scores = np.empty((len(values), self.predictor.n_outputs))
+    def _spectator_columns(self, given: Any, count: int) -> list[Array]:
+        if not (self.switch and self.switch.needed):
+            return []
+        return spectator_columns(given, self.spectators, self.switch.needed, count)
+
+    def _read(self, events: Any) -> Iterator[Float64s]:
+        from pytmva.data.columns import read_values
+        from pytmva.data.formula import Formula
+
+        columns = [Formula(s.expression).evaluate(events) for s in self.needed_spectators]
+        start = 0
+        for block in read_values(events, [variable.expression for variable in self.variables]):
+            yield self._score(block, [column[start : start + len(block)] for column in columns])
+            start += len(block)
+
+    def _score(self, values: Array, spectators: list[Array]) -> Float64s:
+        scores, whole = np.empty((len(values), self.predictor.n_outputs)), self.as_part()
 
         def score(rows: slice) -> None:
-            block = np.asarray(values[rows])
+            block, out = np.asarray(values[rows]), scores[rows]
             if not (block.dtype == np.float32 and block.flags.carray):
                 with np.errstate(over="ignore"):
                     block = np.array(block, np.float32, order="C")
-            self._score_block(block, scores[rows])
+            if isinstance(choice := self.predictor, Choice):
+                chosen = choice.switch.choose(block, [column[rows] for column in spectators])
+                choice.score_chosen(block, chosen, out)
+            else:
+                whole.score(block, out)
+            if np.isnan(block.min()):
+                out[np.isnan(block).any(axis=1)] = np.nan
 
         size = min(max(len(values) // (8 * thread_count()), _EVENTS_PER_TASK), 4 * _EVENTS_PER_TASK)
         parallel_map(score, slices(len(values), size))
         return scores
-
-    def _score_block(self, values: Float32s, out: Float64s) -> None:
-        self.predictor.score(self.transforms.apply(values) if self.transforms else values, out)
-        if self.target_transforms:
-            restore_targets(self.target_transforms.packed, out)
-        if np.isnan(values.min()):
-            out[np.isnan(values).any(axis=1)] = np.nan
 
 
 def _is_matrix(events: Any) -> bool:

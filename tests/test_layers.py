@@ -14,7 +14,17 @@ from tests.forests import model_of, random_forest
 PACKAGE = Path(pytmva.__file__).parent
 LAYERS = [
     *("_arrays", "_files", "errors", "_jit", "_threads", "log", "options", "_executors"),
-    *("numerics", "data", "transforms", "predictors", "packed", "model", "weights"),
+    *(
+        "numerics",
+        "data",
+        "transforms",
+        "predictors",
+        "packed",
+        "parts",
+        "model",
+        "composite",
+        "weights",
+    ),
     *("methods", "evaluation", "training", "selection", "review", "plots", "applying", "tmva"),
     *("onnx", "xgboost", "sklearn", "cli"),
 ]

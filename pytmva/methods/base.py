@@ -9,6 +9,7 @@ from pytmva._arrays import Bools, Float64s
 from pytmva.data.sample import Task, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.options import Options, option
+from pytmva.parts.part import Blend, Choice
 from pytmva.predictors.kinds import AnyPredictor
 
 
@@ -87,7 +88,7 @@ class HeldOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Fit:
-    predictor: AnyPredictor
+    predictor: AnyPredictor | Blend | Choice
     options: MethodOptions
     """The options in effect, with all that was left to the method filled in."""
     ranking: Ranking | None = None
@@ -95,6 +96,8 @@ class Fit:
     """Columns of equal length: the training step, and then curves such as the validation loss."""
     held_out: HeldOut | None = None
     """It spares the calibration a training of its own."""
+    tables: dict[str, list[dict[str, object]]] = field(default_factory=dict)
+    """What else it found, as rows under a caption."""
 
 
 class Method(NamedTuple):

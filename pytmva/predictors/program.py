@@ -15,7 +15,6 @@ from pytmva._jit import inner
 from pytmva.data.formula_steps import MAX_STACK, OPERANDS, Op, Step
 from pytmva.numerics.stack import stack_array
 
-
 _ROOM = MAX_STACK + 2  # every step looks at two values, whatever it needs
 
 

@@ -112,7 +112,7 @@ class Reader:
         else:
             booked = self._find(second).at_efficiency(aux) if aux else self._find(second)
             values = booked.checked(first)
-            score = booked.score_values(values)
+            score = booked.score_values(values, None)
         self._uncertain = None
         if score == score:
             if booked.has_members:  # the buffers may be refilled before GetMVAError
@@ -198,9 +198,9 @@ class _Booked:
         return self._buffers.scorer(self._packed)
 
     @cached_property
-    def score_values(self) -> Callable[[Float32s], float]:
+    def score_values(self) -> Callable[[Float32s, None], float]:
         example = np.zeros(self._shape, np.float32)
-        return partial(compiled_for(evaluate, self._packed, example), self._packed)
+        return partial(compiled_for(evaluate, self._packed, example, None), self._packed)
 
     @cached_property
     def _packed(self) -> Any:

@@ -1,0 +1,1 @@
+"""Predictors that are made of other models: boosted ones, categories and folds."""

@@ -1,0 +1,142 @@
+"""A predictor with its transformations, and the two predictors that are made of such parts."""
+
+from functools import cached_property
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from pytmva._arrays import Float32s, Float64s, require_finite
+from pytmva.packed import PackedModel, restore_targets
+from pytmva.parts.kernels import (
+    MAX_WIDTH,
+    VOTES,
+    PackedBlend,
+    PackedChoice,
+    PackedPart,
+    add_votes,
+)
+from pytmva.parts.shelves import shelved
+from pytmva.predictors.base import Predictor
+from pytmva.predictors.kinds import AnyPredictor
+from pytmva.predictors.switch import Switch
+from pytmva.transforms.chain import Chain
+
+Settings = dict[str, bool | int | float | str | None]
+Vote = Literal["linear", "step", "log", "gauss"]
+
+_MOST_LEVELS = 2  # folds of boosted models
+
+
+class Part(msgspec.Struct, frozen=True, eq=False):
+    method: str
+    title: str
+    columns: tuple[int, ...]
+    """Which of the whole's variables it takes."""
+    predictor: "AnyPredictor | Blend | Choice"
+    transforms: Chain | None = None
+    target_transforms: Chain | None = None
+    options: Settings = {}
+
+    def __post_init__(self) -> None:
+        for name, piece, count in [
+            ("predictor", self.predictor, len(self.columns)),
+            ("transformation", self.transforms, len(self.columns)),
+            ("target transformation", self.target_transforms, self.predictor.n_outputs),
+        ]:
+            if piece is not None and piece.n_inputs != count:
+                raise ValueError(f"the {name} takes {piece.n_inputs} values, not {count}")
+
+    @property
+    def packed(self) -> PackedModel:
+        return PackedModel(
+            len(self.columns),
+            self.predictor.n_outputs,
+            self.transforms and self.transforms.packed,
+            self.predictor.packed,
+            self.target_transforms and self.target_transforms.packed,
+            self.predictor.switch.packed if isinstance(self.predictor, Choice) else None,
+        )
+
+    def score(self, values: Float32s, out: Float64s) -> None:
+        """Fill `out` (events, outputs) from all of the whole's variables."""
+        if self.columns != tuple(range(values.shape[1])):
+            values = values.take(self.columns, axis=1)
+        self.predictor.score(self.transforms.apply(values) if self.transforms else values, out)
+        if self.target_transforms:
+            restore_targets(self.target_transforms.packed, out)
+
+
+class Composite(Predictor, frozen=True):
+    parts: tuple[Part, ...]
+
+    def __post_init__(self) -> None:
+        if len({part.predictor.n_outputs for part in self.parts}) != 1:
+            raise ValueError("there are no parts, or they differ in their number of outputs")
+        for part in self.parts:
+            if max(len(part.columns), self.n_outputs) > MAX_WIDTH:
+                raise ValueError(f"a part has over {MAX_WIDTH} variables or outputs")
+            if not all(0 <= column < self.n_inputs for column in part.columns):
+                raise ValueError(f"a part takes a variable outside the {self.n_inputs} known")
+            if isinstance(part.predictor, Choice) or self.levels > _MOST_LEVELS:
+                raise ValueError("a part is itself made of categories or folds")
+
+    @property
+    def n_outputs(self) -> int:
+        return self.parts[0].predictor.n_outputs
+
+    @cached_property
+    def levels(self) -> int:
+        return 1 + max(getattr(part.predictor, "levels", 0) for part in self.parts)
+
+    @property
+    def _packed_parts(self) -> list[PackedPart]:
+        return [PackedPart(np.array(part.columns, np.int64), part.packed) for part in self.parts]
+
+
+class Blend(Composite, frozen=True, tag="blend"):
+    """The weighted sum of the parts' votes."""
+
+    ballots: Float64s
+    """For each part: its share, its cut, and the side of that on which signal lies."""
+    vote: Vote = "linear"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_finite("ballots", self.ballots, np.float64, len(self.parts), 3)
+
+    @cached_property
+    def packed(self) -> PackedBlend:
+        return PackedBlend(*shelved(self._packed_parts), self.ballots, VOTES.index(self.vote))
+
+    def score(self, values: Float32s, out: Float64s) -> None:
+        out[:], own = 0, np.empty_like(out)
+        for part, ballot in zip(self.parts, self.ballots, strict=True):
+            part.score(values, own)
+            add_votes(VOTES.index(self.vote), ballot, own.reshape(-1), out.reshape(-1))
+
+
+class Choice(Composite, frozen=True, tag="choice"):
+    """One part for each event. Its kernel is given that part's number after the variables."""
+
+    switch: Switch
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.switch.n_parts != len(self.parts):
+            raise ValueError(f"{len(self.parts)} parts are chosen as {self.switch.n_parts}")
+        for program in self.switch.programs:
+            program.check(self.n_inputs, self.switch.n_spectators)
+
+    @cached_property
+    def packed(self) -> PackedChoice:
+        return PackedChoice(*shelved(self._packed_parts))
+
+    def score_chosen(self, values: Float32s, chosen: np.ndarray, out: Float64s) -> None:
+        """Give NaN to an event for which no part is chosen."""
+        out[:] = np.nan
+        for number, part in enumerate(self.parts):
+            if len(rows := np.flatnonzero(chosen == number)):
+                own = np.empty((len(rows), self.n_outputs))
+                part.score(values.take(rows, axis=0), own)
+                out[rows] = own

@@ -1,0 +1,130 @@
+"""Which of a model's parts scores an event, by formulas of its variables and spectators."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from pytmva._arrays import Array, Float32s, Float64s, Integers
+from pytmva._jit import inner, kernel
+from pytmva.data.formula_steps import Op
+from pytmva.errors import DataError
+from pytmva.predictors.program import PackedProgram, Program, run
+
+NOWHERE, NO_FOLD, ROUNDED = -1, -2, -3
+"""In place of a part's number: no cut holds, or the event's number is missing, unfit or unsure."""
+
+_INEXACT = -(2**63)  # as a whole part
+
+
+class PackedSwitch(NamedTuple):
+    steps: PackedProgram
+    starts: Integers
+    needed: Integers
+    n_spectators: int
+    n_folds: int
+
+
+class Switch(msgspec.Struct, frozen=True, eq=False, dict=True):
+    """The first of some cuts that holds; or with `n_folds`, the value of one formula."""
+
+    programs: tuple[Program, ...]
+    n_spectators: int
+    n_folds: int = 0
+
+    def __post_init__(self) -> None:
+        if not self.programs or (self.n_folds and len(self.programs) > 1) or self.n_folds < 0:
+            raise ValueError("the formulas do not match the parts that they choose")
+
+    @property
+    def n_parts(self) -> int:
+        return self.n_folds or len(self.programs)
+
+    @cached_property
+    def needed(self) -> tuple[int, ...]:
+        """The numbers of the spectators that it reads."""
+        return tuple(sorted(set().union(*(p.columns(Op.SPECTATOR) for p in self.programs))))
+
+    @cached_property
+    def packed(self) -> PackedSwitch:
+        steps = map(np.concatenate, zip(*(p.packed for p in self.programs), strict=True))
+        starts = np.cumsum([0, *(len(program.steps) for program in self.programs)])
+        needed = np.array(self.needed, np.int64)
+        return PackedSwitch(PackedProgram(*steps), starts, needed, self.n_spectators, self.n_folds)
+
+    def choose(self, values: Float32s, columns: Sequence[Array]) -> Integers:
+        """Return each event's part, or NOWHERE. `columns` are those of the needed spectators."""
+        shape = len(values), self.n_spectators
+        reals, wholes = np.empty(shape), np.empty(shape, np.int64)
+        for number, column in zip(self.needed, columns, strict=True):
+            read_spectator(compilable(column), number, reals, wholes)
+        parts = np.empty(len(values), np.int64)
+        _choose_all(self.packed, values, reals, wholes, parts)
+        if len(parts) and parts.min() < NOWHERE:
+            self._refuse(parts.min(), [column[parts.argmin()] for column in columns])
+        return parts
+
+    def _refuse(self, fault: int, given: list[Any]) -> None:
+        formula, values = self.programs[0].text, ", ".join(map(str, given))
+        if fault == ROUNDED:
+            raise DataError(
+                f"The fold is chosen by {formula!r}, but {values} is a {given[0].dtype} so large "
+                "that it may have been rounded, and the event could reach a model that was "
+                "trained on it. Keep event numbers in 64-bit integers, such as array('q', [0])."
+            )
+        raise DataError(
+            f"For {values}, {formula!r} is not a whole number from 0 to {self.n_folds - 1}, so it "
+            "chooses no fold."
+        )
+
+
+def compilable(column: Array) -> Array:
+    """Return the same numbers in one of the four types that `read_spectator` is compiled for."""
+    wide = {"f": np.float32 if column.itemsize <= 4 else np.float64, "u": np.uint64}
+    return np.require(column, wide.get(column.dtype.kind, np.int64), ["C", "W", "A"])
+
+
+@kernel
+def read_spectator(column: Array, number: int, reals: Float64s, wholes: Integers) -> None:
+    for i in range(len(column)):
+        reals[i, number], wholes[i, number] = both_forms(column[i])
+
+
+@inner
+def both_forms(value: Any) -> tuple[float, Any]:
+    """Return a number as a double, and its whole part if that is beyond doubt."""
+    exact = True
+    if isinstance(value, np.float32):
+        exact = bool(abs(value) < 2.0**24)
+    elif isinstance(value, np.float64):
+        exact = bool(abs(value) < 2.0**53)
+    return np.float64(value), np.int64(value) if exact else _INEXACT
+
+
+@inner
+def choose_part(switch: PackedSwitch, x: Float32s, reals: Float64s, wholes: Integers) -> int:
+    for number in switch.needed:
+        if switch.n_folds and math.isnan(reals[number]):
+            return NOWHERE
+        if switch.n_folds and wholes[number] == _INEXACT:
+            return ROUNDED
+    codes, numbers = switch.steps
+    for part in range(len(switch.starts) - 1):
+        start, stop = switch.starts[part], switch.starts[part + 1]
+        value = run(PackedProgram(codes[start:stop], numbers[start:stop]), x, reals, wholes)
+        if switch.n_folds:
+            return int(value) if 0 <= value < switch.n_folds and value == int(value) else NO_FOLD
+        if value >= 0.5:  # as for any of TMVA's cuts
+            return part
+    return NOWHERE
+
+
+@kernel
+def _choose_all(
+    switch: PackedSwitch, values: Float32s, reals: Float64s, wholes: Integers, parts: Integers
+) -> None:
+    for i in range(len(parts)):
+        parts[i] = choose_part(switch, values[i], reals[i], wholes[i])
