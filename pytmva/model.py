@@ -1,6 +1,7 @@
 """A trained model: variables, transformations and a predictor."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -24,7 +25,7 @@ from pytmva.transforms.chain import Chain
 _EVENTS_PER_TASK = 8192
 
 
-class Model(msgspec.Struct, frozen=True, eq=False):
+class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
     """What a weight file holds. It is immutable, so any number of threads may share it."""
 
     method: str
@@ -126,7 +127,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
 
     def for_numba(self) -> PackedModel:
         """Return the model in a form that your own `@njit` function can take as an argument."""
-        return self.as_part().packed
+        return self._whole.packed
 
     def as_part(self, columns: Sequence[int] | None = None) -> Part:
         """Return it as a part of a larger model, of whose variables it takes these columns."""
@@ -155,6 +156,10 @@ class Model(msgspec.Struct, frozen=True, eq=False):
                 "spread. The method BNN has them, and pytmva.bootstrap makes them for any other."
             )
         return msgspec.structs.replace(self, predictor=view(len(self.variables), self.predictor))
+
+    @cached_property
+    def _whole(self) -> Part:
+        return self.as_part()
 
     @property
     def _labels(self) -> str:
@@ -192,7 +197,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             start += len(block)
 
     def _score(self, values: Array, spectators: list[Array]) -> Float64s:
-        scores, whole = np.empty((len(values), self.predictor.n_outputs)), self.as_part()
+        scores = np.empty((len(values), self.predictor.n_outputs))
 
         def score(rows: slice) -> None:
             block, out = np.asarray(values[rows]), scores[rows]
@@ -203,7 +208,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
                 chosen = choice.switch.choose(block, [column[rows] for column in spectators])
                 choice.score_chosen(block, chosen, out)
             else:
-                whole.score(block, out)
+                self._whole.score(block, out)
             if np.isnan(block.min()):
                 out[np.isnan(block).any(axis=1)] = np.nan
 

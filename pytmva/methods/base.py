@@ -1,6 +1,7 @@
 """What a method is: its options, and a function that fits a predictor."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
@@ -8,7 +9,9 @@ from pytmva import log
 from pytmva._arrays import Bools, Float64s
 from pytmva.data.sample import Task, TrainingData
 from pytmva.data.variables import Variable
+from pytmva.errors import holding_warnings
 from pytmva.options import Options, option
+from pytmva.parts.kernels import Vote
 from pytmva.parts.part import Blend, Choice
 from pytmva.predictors.kinds import AnyPredictor
 
@@ -44,6 +47,37 @@ class MethodOptions(Options):
         "Put the calibration in the XML too, for GetProba and GetRarity. The native file always "
         "has it.",
     )
+
+    boost_count: int | None = option(
+        "Boost_Num",
+        None,
+        "Train the method up to this many times, and blend the results.",
+        at_least=0,
+        at_most=10_000,
+    )
+    boost_kind: Literal["AdaBoost", "RealAdaBoost", "Bagging"] | None = option(
+        "Boost_Type",
+        None,
+        "How each training's events are weighted. AdaBoost for two classes, and else Bagging.",
+    )
+    boost_vote: Vote | None = option(
+        "Boost_Transform",
+        None,
+        "What each member's score becomes. step for two classes, and else linear.",
+    )
+    boost_beta: float | None = option(
+        "Boost_AdaBoostBeta", None, "AdaBoost's learning rate, 1 unless given.", above=0, at_most=10
+    )
+    boost_fraction: float | None = option(
+        "Boost_BaggedSampleFraction",
+        None,
+        "How often Bagging draws an event on average, 0.6 unless given.",
+        above=0,
+        at_most=100,
+    )
+    boost_seed: int | None = option("Boost_RandomSeed", None, "Bagging's seed.", at_least=0)
+    boost_monitor: bool = _inactive("Boost_MonitorMethod", False)
+    boost_details: bool = _inactive("Boost_DetailedMonitoring", False)
 
     # They tune TMVA's fit of the output's densities, which the calibration replaces.
     pdf_bins: int = _inactive("NbinsMVAPdf", 0)
@@ -125,3 +159,13 @@ class Booking(NamedTuple):
 def report_idle(names: Iterable[str]) -> None:
     if listed := ", ".join(names):
         log.info(f"With the other options as they are, these have no effect: {listed}.")
+
+
+@contextmanager
+def quietly(wanted: bool = True) -> Iterator[None]:
+    """For a further training, after the first has said all that there is to say."""
+    if wanted:
+        with log.styled(log.Style(silent=True)), holding_warnings():
+            yield
+    else:
+        yield

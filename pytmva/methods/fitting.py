@@ -1,15 +1,14 @@
 """From a booking and events to a model, with what the options of every method ask for."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
-from pytmva import log
 from pytmva._threads import serial_blas
 from pytmva.data.sample import TrainingData
-from pytmva.errors import OptionError, PytmvaWarning
-from pytmva.methods.base import Booking, Fit
+from pytmva.errors import OptionError
+from pytmva.methods.base import Booking, Fit, quietly, report_idle
+from pytmva.methods.boost import boosted
 from pytmva.model import Model
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain
@@ -26,9 +25,12 @@ def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
             in_signal = method.mixes_within == "signal" and data.task == "Classification"
             within = data.class_names[data.signal_class] if in_signal else None
             chain = fit_chain(options.transformations, data, within)
-        fit = method.fit(_transformed(data, chain) if chain else data, options)
+        seen = _transformed(data, chain) if chain else data
+        fit = boosted(booking, seen) if options.boost_count else method.fit(seen, options)
+    if not options.boost_count:
+        report_idle(name for name in options.effective() if name.startswith("Boost_"))
     model = Model(
-        kind,
+        "Boost" if options.boost_count else kind,
         title,
         data.variables,
         fit.predictor,
@@ -42,9 +44,7 @@ def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
 
 
 def fit_quietly(booking: Booking, data: TrainingData) -> Model:
-    """For a further training, after the first has said all that there is to say."""
-    with log.styled(log.Style(silent=True)), warnings.catch_warnings():
-        warnings.simplefilter("ignore", PytmvaWarning)
+    with quietly():
         return fit_model(booking, data)[0]
 
 

@@ -2,7 +2,7 @@
 # mypy: disable-error-code="untyped-decorator"
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numba.extending import overload
@@ -16,7 +16,9 @@ from pytmva.predictors.base import scores_events
 
 MAX_WIDTH = 10_000
 """Of a part's inputs, and of its outputs, which kernels keep on the stack."""
-VOTES = ("linear", "step", "log", "gauss")
+
+Vote = Literal["linear", "step", "log", "gauss"]
+VOTES: tuple[Vote, ...] = get_args(Vote)
 
 
 class PackedPart(NamedTuple):

@@ -1,12 +1,11 @@
 """A predictor with its transformations, and the two predictors that are made of such parts."""
 
 from functools import cached_property
-from typing import Literal
 
 import msgspec
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, require_finite
+from pytmva._arrays import Float32s, Float64s, Integers, require_finite
 from pytmva.packed import PackedModel, restore_targets
 from pytmva.parts.kernels import (
     MAX_WIDTH,
@@ -14,6 +13,7 @@ from pytmva.parts.kernels import (
     PackedBlend,
     PackedChoice,
     PackedPart,
+    Vote,
     add_votes,
 )
 from pytmva.parts.shelves import shelved
@@ -23,12 +23,11 @@ from pytmva.predictors.switch import Switch
 from pytmva.transforms.chain import Chain
 
 Settings = dict[str, bool | int | float | str | None]
-Vote = Literal["linear", "step", "log", "gauss"]
 
 _MOST_LEVELS = 2  # folds of boosted models
 
 
-class Part(msgspec.Struct, frozen=True, eq=False):
+class Part(msgspec.Struct, frozen=True, eq=False, dict=True):
     method: str
     title: str
     columns: tuple[int, ...]
@@ -58,9 +57,13 @@ class Part(msgspec.Struct, frozen=True, eq=False):
             self.predictor.switch.packed if isinstance(self.predictor, Choice) else None,
         )
 
+    @cached_property
+    def _takes_first(self) -> bool:
+        return self.columns == tuple(range(len(self.columns)))
+
     def score(self, values: Float32s, out: Float64s) -> None:
         """Fill `out` (events, outputs) from all of the whole's variables."""
-        if self.columns != tuple(range(values.shape[1])):
+        if not (self._takes_first and len(self.columns) == values.shape[1]):
             values = values.take(self.columns, axis=1)
         self.predictor.score(self.transforms.apply(values) if self.transforms else values, out)
         if self.target_transforms:
@@ -132,7 +135,7 @@ class Choice(Composite, frozen=True, tag="choice"):
     def packed(self) -> PackedChoice:
         return PackedChoice(*shelved(self._packed_parts))
 
-    def score_chosen(self, values: Float32s, chosen: np.ndarray, out: Float64s) -> None:
+    def score_chosen(self, values: Float32s, chosen: Integers, out: Float64s) -> None:
         """Give NaN to an event for which no part is chosen."""
         out[:] = np.nan
         for number, part in enumerate(self.parts):

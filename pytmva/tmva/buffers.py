@@ -1,17 +1,19 @@
 """The one-value buffers through which an event loop passes variables to a Reader."""
 
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pytmva._arrays import Array, Float32s, Float64s
+from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import compiled_for, kernel
-from pytmva.errors import DataError, PytmvaError
+from pytmva.errors import DataError
+from pytmva.model import Model
 from pytmva.numerics.intrinsics import pointer_to
 from pytmva.packed import PackedModel, evaluate_into
+from pytmva.predictors.switch import choose_part, compilable, read_spectator
 
 
 class Buffers:
@@ -20,17 +22,14 @@ class Buffers:
     def __init__(self) -> None:
         self._cells: list[Array] = []  # holding a view keeps its memory from moving
         self._copied: list[tuple[Array, Any, int]] = []
+        self.spectators: dict[str, Any] = {}
+        """By expression, what `as_items` gave."""
 
     def __len__(self) -> int:
         return len(self._cells)
 
-    def __getstate__(self) -> dict[str, Any]:
-        if self._cells:
-            raise PytmvaError(
-                "A Reader with buffers cannot be copied or pickled, since the copy would not see "
-                "what your loop fills in. Make a Reader in each process, or pass on the model."
-            )
-        return vars(self)
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Buffers, ()  # a copy of a buffer would not see what the user's loop fills in
 
     def add(self, items: Any, index: int = 0) -> None:
         """Bind the next variable to `items[index]`, where `items` comes from `as_items`."""
@@ -43,30 +42,83 @@ class Buffers:
     def values(self) -> Float32s:
         self._refresh()
         x = np.empty(len(self), np.float32)
-        _gather(self._places(), x)
+        _gather(_places(self._cells), x)
         return x
 
-    def scorer(self, model: PackedModel) -> Callable[[], float]:
-        """Return a function that scores the buffers' values at the time of each call.
+    def spectator_values(self, model: Model) -> dict[str, Array]:
+        """Return a live column of one row for each spectator that the model needs, if possible."""
+        columns = {}
+        for spectator in model.needed_spectators:
+            items = self.spectators.get(spectator.expression, self.spectators.get(spectator.label))
+            if items is None:
+                raise DataError(
+                    f"{model.title} chooses a category or fold by the spectator "
+                    f"'{spectator.expression}'. Declare it with AddSpectator."
+                )
+            columns[spectator.label] = np.asarray(items[:1])
+        return columns
 
-        Like the buffers themselves, it serves one thread at a time.
+    def scorer(self, model: Model, out: Float64s, given: Float32s | None) -> Callable[[], float]:
+        """Return a function that fills `out` and returns its first item, for the values that the
+        buffers have at each call, or else `given` has. It serves one thread at a time.
         """
-        arguments = model, self._places(), np.empty(len(self), np.float32), np.empty(1)
-        score = partial(compiled_for(_score, *arguments), *arguments)
+        if given is not None:
+            places = _places([given[j : j + 1] for j in range(len(given))])
+        elif len(self) == len(model.variables):
+            places = _places(self._cells)
+        else:
+            raise DataError(
+                "This call needs a buffer for each variable: call AddVariable before BookMVA, and "
+                "again on a copy of a Reader. Or pass the values, as in EvaluateMVA(values, tag)."
+            )
+        first: list[Callable[[], object]] = (
+            [self._refresh] if self._copied and given is None else []
+        )
+        x = np.empty(len(places) + bool(model.switch), np.float32)
+        if model.switch:
+            shape = 1, len(model.spectators)
+            reals, wholes = np.empty(shape), np.empty(shape, np.int64)
+            first.append(self._spectator_reader(model, model.switch.needed, reals, wholes))
+            score = _bound(_score_chosen, model.for_numba(), places, x, out, reals[0], wholes[0])
+        else:
+            score = _bound(_score, model.for_numba(), places, x, out)
 
-        def refresh_and_score() -> float:
-            self._refresh()
+        def prepare_and_score() -> float:
+            for step in first:
+                step()
             return score()
 
-        return refresh_and_score if self._copied else score
+        return prepare_and_score if first else score
+
+    def _spectator_reader(
+        self, model: Model, numbers: Sequence[int], reals: Float64s, wholes: Integers
+    ) -> Callable[[], object]:
+        columns = self.spectator_values(model).values()
+        reads = [
+            _bound(read_spectator, column, number, reals, wholes)
+            for number, column in zip(numbers, columns, strict=True)
+            if column.base is not None and column.dtype.isnative and column.dtype != np.float16
+        ]
+
+        def read_anew() -> None:  # such as a list, whose item may even change its type
+            for number, column in zip(numbers, self.spectator_values(model).values(), strict=True):
+                read_spectator(compilable(column), number, reals, wholes)
+
+        if len(reads) < len(numbers):
+            return read_anew
+        return reads[0] if len(reads) == 1 else lambda: [read() for read in reads]
 
     def _refresh(self) -> None:
         for cell, items, index in self._copied:
             cell[0] = items[index]
 
-    def _places(self) -> Array:
-        places = [(cell.ctypes.data, cell.itemsize) for cell in self._cells]
-        return np.array(places, np.uintp).reshape(-1, 2)
+
+def _places(cells: Sequence[Array]) -> Array:
+    return np.array([(cell.ctypes.data, cell.itemsize) for cell in cells], np.uintp).reshape(-1, 2)
+
+
+def _bound(function: Any, *arguments: Any) -> Callable[[], Any]:
+    return partial(compiled_for(function, *arguments), *arguments)
 
 
 def as_items(expression: str, buffer: Any) -> Any:
@@ -90,7 +142,7 @@ def as_items(expression: str, buffer: Any) -> Any:
 
 @kernel
 def _gather(places: Array, x: Float32s) -> None:
-    for j in range(len(x)):
+    for j in range(len(places)):
         if places[j, 1] == 4:
             x[j] = pointer_to(places[j, 0], np.float32)[0]
         else:
@@ -100,5 +152,16 @@ def _gather(places: Array, x: Float32s) -> None:
 @kernel
 def _score(model: PackedModel, places: Array, x: Float32s, out: Float64s) -> float:
     _gather(places, x)
+    evaluate_into(model, x, out)
+    return out[0]
+
+
+@kernel
+def _score_chosen(
+    model: PackedModel, places: Array, x: Float32s, out: Float64s, reals: Float64s, wholes: Integers
+) -> float:
+    _gather(places, x)
+    part = choose_part(model.switch, x, reals, wholes)
+    x[-1] = part if part >= 0 else np.nan
     evaluate_into(model, x, out)
     return out[0]

@@ -3,27 +3,23 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float32s
-from pytmva._jit import compiled_for
+from pytmva.data.sample import Task
 from pytmva.data.variables import Variable
-from pytmva.errors import DataError, PytmvaError, suggest, warn
+from pytmva.errors import DataError, PytmvaError, suggest
 from pytmva.model import Model
 from pytmva.options import Options, option
-from pytmva.packed import evaluate
-from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import Calibration
+from pytmva.tmva.booked_model import NAN_SCORE, Booked
 from pytmva.tmva.buffers import Buffers, as_items
 from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.weight_files import load
 
-NAN_SCORE = -999.0
-"""What TMVA gives for a NaN input. Ported scripts test for it."""
 NO_ERROR = -1.0
 """What TMVA gives as the error of a score that has none."""
 
@@ -51,9 +47,13 @@ class Reader:
         self._options = parse_options(ReaderOptions, options, keywords)
         self._expressions = [Variable.parse(str(name)).expression for name in variables]
         self._buffers = Buffers()
-        self._booked: dict[str, _Booked] = {}
+        self._booked: dict[str, Booked] = {}
         self._direct: dict[str, Callable[[], float]] = {}
         self._uncertain: tuple[Model, Float32s] | None = None
+        self._is_copy = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_direct": {}, "_is_copy": True}
 
     def AddVariable(self, expression: str, buffer: Any) -> None:
         """Declare the next variable. The first item of `buffer` is read at each evaluation."""
@@ -66,8 +66,9 @@ class Reader:
             self._declare(f"{expression}[{index}]", items, index)
 
     def AddSpectator(self, expression: str, buffer: Any) -> None:
-        """Declare a spectator. Scores do not depend on spectators, so this may be left out."""
-        as_items(expression, buffer)
+        """Declare a spectator. Only those that choose a category or fold are needed."""
+        items = as_items(expression, buffer)
+        self._buffers.spectators[Variable.parse(str(expression)).expression] = items
 
     def BookMVA(self, tag: str, weight_file: str | os.PathLike[str]) -> Model:
         """Load a weight file under a name of your choice, and return its model."""
@@ -81,7 +82,8 @@ class Reader:
                 f"'{weight_file}' takes the variables {expected}, in this order, "
                 f"but the Reader was given {self._expressions}."
             )
-        self._booked[tag] = _Booked(model, self._buffers)
+        self._buffers.spectator_values(model)
+        self._booked[tag] = Booked(model, self._buffers)
         if self._options.verbose:
             with log.styled(log.Style(self._options.silent, self._options.colour)):
                 log.info(f"Booked '{tag}' from {weight_file}: {model}")
@@ -106,13 +108,13 @@ class Reader:
             booked, values = self._find(first), None
             if second or aux:
                 booked = booked.at_efficiency(second or aux)
-            elif not booked.has_members:
+            elif booked.is_plain:
                 self._direct[str(first)] = booked.score_buffers
-            score = booked.score_buffers()
+            score = booked.only_output().score_buffers()
         else:
             booked = self._find(second).at_efficiency(aux) if aux else self._find(second)
             values = booked.checked(first)
-            score = booked.score_values(values, None)
+            score = booked.only_output().score_values(values)
         self._uncertain = None
         if score == score:
             if booked.has_members:  # the buffers may be refilled before GetMVAError
@@ -120,6 +122,39 @@ class Reader:
             return score
         booked.report_nan(self._buffers.values() if values is None else values)
         return NAN_SCORE
+
+    def EvaluateRegression(self, first: Any, second: Any = None) -> Any:
+        """Return a list with each target's value, for `(tag)` or `(values, tag)`.
+
+        `(number, tag)` gives that target alone.
+        """
+        return self._outputs("Regression", first, second)
+
+    def EvaluateMulticlass(self, first: Any, second: Any = None) -> Any:
+        """Return a list with each class's output, for `(tag)` or `(values, tag)`.
+
+        `(number, tag)` gives that class alone.
+        """
+        return self._outputs("Multiclass", first, second)
+
+    def _outputs(self, task: Task, first: Any, second: Any) -> Any:
+        only_tag = second is None or isinstance(second, _NUMBERS)  # TMVA's `aux` may follow it
+        booked = self._find(first if only_tag else second)
+        if booked.task != task:
+            call = "MVA" if booked.task == "Classification" else booked.task
+            raise PytmvaError(f"{booked.model.title} does {booked.task}: call Evaluate{call}.")
+        is_numbered = not only_tag and isinstance(first, int | np.integer)
+        values = None if only_tag or is_numbered else booked.checked(first)
+        outputs = booked.outputs(values)
+        self._uncertain = None
+        if outputs[0] != outputs[0]:
+            booked.report_nan(self._buffers.values() if values is None else values)
+            outputs = [NAN_SCORE] * len(outputs)
+        elif booked.has_members and len(outputs) == 1:
+            self._uncertain = booked.model, self._buffers.values() if values is None else values
+        if is_numbered and not 0 <= first < len(outputs):
+            raise PytmvaError(f"{booked.model.title} has the outputs 0 to {len(outputs) - 1}.")
+        return outputs[first] if is_numbered else outputs
 
     def GetProba(self, tag: str, ap_sig: float = 0.5, mvaVal: float = _NO_SCORE) -> float:
         """Return the chance of being signal, in a sample whose share of signal is `ap_sig`.
@@ -149,12 +184,15 @@ class Reader:
         return float(model.predict_spread(values[None])[0])
 
     def _declare(self, definition: str, items: Any, index: int) -> None:
-        if self._booked:
-            raise PytmvaError(f"Declare the variable '{definition}' before calling BookMVA.")
-        self._expressions.append(Variable.parse(definition).expression)
+        expression, position = Variable.parse(definition).expression, len(self._buffers)
+        # A copy knows its variables, and is given buffers for them anew.
+        if not (self._is_copy and self._expressions[position : position + 1] == [expression]):
+            if self._booked:
+                raise PytmvaError(f"Declare the variable '{definition}' before calling BookMVA.")
+            self._expressions.append(expression)
         self._buffers.add(items, index)
 
-    def _find(self, tag: object) -> "_Booked":
+    def _find(self, tag: object) -> Booked:
         try:
             return self._booked[str(tag)]
         except KeyError:
@@ -162,70 +200,3 @@ class Reader:
                 f"No method is booked under the tag '{tag}'; the tags are {list(self._booked)}."
                 + suggest(str(tag), self._booked)
             ) from None
-
-
-class _Booked:
-    """A model with its entry points, each compiled or loaded when it is first used."""
-
-    def __init__(self, model: Model, buffers: Buffers) -> None:
-        self.model = model
-        self.has_members = model.predictor.n_members > 0
-        self._buffers = buffers
-        self._shape = (len(model.variables),)
-        self._reported: set[str] = set()
-        self._working_points: dict[int, _Booked] = {}
-
-    def __reduce__(self) -> tuple[type, tuple[Model, Buffers]]:
-        return _Booked, (self.model, self._buffers)  # entry points belong to one process
-
-    def at_efficiency(self, signal_efficiency: Any) -> "_Booked":
-        if not isinstance(boxes := self.model.predictor, Boxes):
-            return self
-        index = boxes.index_at(signal_efficiency)
-        if index not in self._working_points:
-            point = _Booked(self.model.at_efficiency(signal_efficiency), self._buffers)
-            point._reported = self._reported
-            self._working_points[index] = point
-        return self._working_points[index]
-
-    @cached_property
-    def score_buffers(self) -> Callable[[], float]:
-        if len(self._buffers) != len(self.model.variables):
-            raise DataError(
-                "EvaluateMVA(tag) needs a buffer for each variable: call AddVariable before "
-                "BookMVA, or pass the values, as in EvaluateMVA(values, tag)."
-            )
-        return self._buffers.scorer(self._packed)
-
-    @cached_property
-    def score_values(self) -> Callable[[Float32s, None], float]:
-        example = np.zeros(self._shape, np.float32)
-        return partial(compiled_for(evaluate, self._packed, example, None), self._packed)
-
-    @cached_property
-    def _packed(self) -> Any:
-        if (count := self.model.predictor.n_outputs) != 1:
-            raise PytmvaError(
-                f"{self.model.title} has {count} outputs, and EvaluateMVA gives one. "
-                "Use FindMVA(tag).predict."
-            )
-        return self.model.for_numba()
-
-    def checked(self, values: Any) -> Float32s:
-        x = np.array(values, np.float32)
-        if x.shape != self._shape:
-            given = f"{len(x)} values" if x.ndim == 1 else f"an array of shape {x.shape}"
-            raise DataError(f"{self.model.title} has {self._shape[0]} variables, but got {given}.")
-        return x
-
-    def report_nan(self, values: Float32s) -> None:
-        # Infinite inputs give no score either if a method subtracts one from another.
-        at_fault = np.isnan(values) if np.isnan(values).any() else np.isinf(values)
-        for index in np.flatnonzero(at_fault):
-            label = self.model.variables[index].label
-            if label not in self._reported:
-                self._reported.add(label)
-                warn(
-                    f"The variable '{label}' is {values[index]}, so {self.model.title} gives "
-                    f"{NAN_SCORE:g}. This is reported only once."
-                )

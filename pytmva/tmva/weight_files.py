@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from pytmva import weights
+from pytmva.errors import warn
 from pytmva.model import Model
 
 
@@ -15,6 +16,16 @@ def load(path: str | os.PathLike[str]) -> Model:
     file = Path(str(path)).expanduser()  # str() serves ROOT's TString too
     if file.suffix == ".xml" and not file.exists() and file.with_suffix(".npz").exists():
         file = file.with_suffix(".npz")
+    model = _read(file)
+    if model.method == "CrossValidation" and not model.switch:
+        warn(
+            f"{model.title} averages its folds, which suits new events only: each event of the "
+            "cross-validation has trained most of them. A SplitExpr lets it score those too."
+        )
+    return model
+
+
+def _read(file: Path) -> Model:
     if file.suffix.lower() == ".npz":
         return weights.read(file)
     from pytmva.tmva.xml.reading import read_xml

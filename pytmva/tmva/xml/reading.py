@@ -3,6 +3,8 @@
 import os
 import textwrap
 import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -11,8 +13,11 @@ import numpy as np
 from pytmva.data.variables import Variable
 from pytmva.errors import MissingFileError, WeightFileError, warn
 from pytmva.model import Model
+from pytmva.parts.part import Blend, Choice
 from pytmva.predictors.by_class import ByClass
+from pytmva.predictors.kinds import AnyPredictor
 from pytmva.tmva.xml.base import Analysis, Setup
+from pytmva.tmva.xml.composite import read_boost, read_category, read_folds
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.output_densities import read_calibration
 from pytmva.tmva.xml.parsing import parse
@@ -21,13 +26,14 @@ from pytmva.tmva.xml.registry import FORMATS
 from pytmva.tmva.xml.variables import read_variables
 
 _MAX_CLASSES = 10_000
+_COMPOSITE = ("Boost", "Category", "CrossValidation")
 
 
 def read_xml(path: str | os.PathLike[str]) -> Model:
     """Read a weight file, gzipped or not, that TMVA or a converter wrote."""
     try:
         with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is refused by name
-            model = _read_model(parse(Path(path)))
+            model = _read_model(Path(path).parent, parse(Path(path)))
     except FileNotFoundError:
         raise MissingFileError(f"The weight file '{path}' does not exist.") from None
     except (ValueError, OSError, EOFError, zlib.error) as error:
@@ -45,12 +51,10 @@ def read_xml(path: str | os.PathLike[str]) -> Model:
     return model
 
 
-def _read_model(root: Element) -> Model:
+def _read_model(folder: Path, root: Element) -> Model:
     method, _, title = root["Method"].partition("::")
-    readers = {name: entry.read for name, entry in FORMATS.items() if entry.read}
-    if method not in readers:
-        raise WeightFileError(f"its method is '{method}', and pytmva reads {', '.join(readers)}")
-
+    if method not in _COMPOSITE:
+        _reader(method)
     variables = read_variables(root, "Variable")
     if not variables:
         raise ValueError("it has no variables")
@@ -62,7 +66,10 @@ def _read_model(root: Element) -> Model:
         raise ValueError("it is multiclass, but has fewer than two classes")
     n_outputs = len(classes) if analysis == "Multiclass" else len(targets) or 1
     options = {option["name"]: option.text for option in root.all("Options/Option")}
-    predictor = readers[method](Setup(root, analysis, len(variables), n_outputs, options, classes))
+    setup = Setup(root, analysis, len(variables), n_outputs, options, classes)
+    predictor = _read_predictor(method, setup, folder)
+    if predictor.n_outputs != n_outputs:
+        raise ValueError(f"it gives {predictor.n_outputs} outputs, not {n_outputs}")
     return Model(
         method=method,
         title=title or method,
@@ -71,11 +78,35 @@ def _read_model(root: Element) -> Model:
         spectators=read_variables(root, "Spectator"),
         targets=targets,
         classes=classes or (("Regression",) if targets else ("Signal", "Background")),
-        transforms=None if isinstance(predictor, ByClass) else read_chain(root, "Variable"),
+        transforms=None if _transforms_itself(method, predictor) else read_chain(root, "Variable"),
         target_transforms=read_chain(root, "Target") if targets else None,
         options=dict(options),
         calibration=read_calibration(root) if analysis == "Classification" else None,
     )
+
+
+def _read_predictor(method: str, setup: Setup, folder: Path) -> AnyPredictor | Blend | Choice:
+    if method == "Boost":
+        return read_boost(setup, lambda name, own: _reader(name)(own))
+    if method == "Category":
+        return read_category(setup, partial(_read_model, folder))
+    if method == "CrossValidation":
+        return read_folds(setup, folder, partial(_read_model, folder))
+    return _reader(method)(setup)
+
+
+def _reader(method: str) -> Callable[[Setup], AnyPredictor]:
+    readers = {name: entry.read for name, entry in FORMATS.items() if entry.read}
+    if method not in readers:
+        known = ", ".join(sorted([*readers, *_COMPOSITE]))
+        raise WeightFileError(f"its method is '{method}', and pytmva reads {known}")
+    return readers[method]
+
+
+def _transforms_itself(method: str, predictor: AnyPredictor | Blend | Choice) -> bool:
+    if method == "Boost" and isinstance(predictor, Blend):
+        predictor = predictor.parts[0].predictor
+    return method in ("Category", "CrossValidation") or isinstance(predictor, ByClass)
 
 
 def _analysis(root: Element) -> Analysis:

@@ -1,0 +1,141 @@
+"""Boosting or bagging any method, which the option Boost_Num asks for."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from pytmva import log
+from pytmva._arrays import Bools, Float64s
+from pytmva.data.sample import Sample, TrainingData
+from pytmva.errors import OptionError
+from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking, quietly
+from pytmva.model import Model
+from pytmva.numerics.roc import RocCurve
+from pytmva.parts.part import Blend
+
+_LEAST_ERROR = 1e-6
+_PURITY_BINS = 50
+
+
+def boosted(booking: Booking, data: TrainingData) -> Fit:
+    """Train the method again and again, each time on events that are weighted anew."""
+    kind, method, title, given = booking
+    if kind in ("Cuts", "Category"):
+        raise OptionError(f"Boost_Num cannot be given to {kind}.")
+    options = _completed(given, data)
+    count, beta = options.boost_count or 1, options.boost_beta or 1.0
+    random = np.random.default_rng(options.boost_seed)
+    fits, parts, ballots, errors, now = [], [], [], [], data
+    with log.progress("Boosting", count) as done:
+        for step in range(count):
+            if options.boost_kind == "Bagging":
+                draws = random.poisson(options.boost_fraction or 1, data.training.entries.max() + 1)
+                now = replace(data, training=_drawn(data.training, draws[data.training.entries]))
+            with quietly(step > 0):
+                fit = method.fit(now, given)
+            model = Model(kind, f"{title}_B{step:04}", data.variables, fit.predictor)
+            ballot = 1.0, 0.0, 1.0
+            if data.task == "Classification":
+                judge = _Judge(model, now, is_real=options.boost_kind == "RealAdaBoost")
+                ballot = 1.0, judge.cut, judge.side
+            if options.boost_kind != "Bagging":
+                if judge.error >= 0.5 and step:
+                    break
+                error = min(max(judge.error, _LEAST_ERROR), 0.5 - _LEAST_ERROR)
+                ballot = beta * math.log(1 / error - 1), *ballot[1:]
+                errors.append(judge.error)
+                now = judge.reweighted(ballot[0])
+            fits.append(fit)
+            parts.append(model.as_part())
+            ballots.append(ballot)
+            done(1)
+            if errors and errors[-1] < _LEAST_ERROR:
+                break
+    if len(parts) < count:
+        log.info(f"Boosting ended after {len(parts)} steps, as a further one would add nothing.")
+
+    table = np.array(ballots)
+    table[:, 0] /= table[:, 0].sum()
+    ranking = None
+    if first := fits[0].ranking:
+        scores = [fit.ranking.scores for fit in fits if fit.ranking]
+        ranking = Ranking(first.measure, table[:, 0] @ scores)
+    history = {"step": np.arange(1.0, len(errors) + 1), "training error": np.array(errors)}
+    blend = Blend(len(data.variables), tuple(parts), table, options.boost_vote or "linear")
+    return Fit(blend, options, ranking, history if errors else {})
+
+
+def _completed(options: MethodOptions, data: TrainingData) -> MethodOptions:
+    classifies = data.task == "Classification"
+    kind = options.boost_kind or ("AdaBoost" if classifies else "Bagging")
+    vote = options.boost_vote or ("step" if classifies else "linear")
+    if not classifies and (kind, vote) != ("Bagging", "linear"):
+        raise OptionError(f"{data.task} takes only Boost_Type=Bagging:Boost_Transform=linear.")
+    options = replace(options, boost_kind=kind, boost_vote=vote)
+    if kind == "Bagging":
+        fraction, seed = options.boost_fraction or 0.6, options.boost_seed or 0
+        return replace(options, boost_fraction=fraction, boost_seed=seed)
+    return replace(options, boost_beta=options.boost_beta or 1.0)
+
+
+def _drawn(sample: Sample, counts: Float64s) -> Sample:
+    return replace(sample, weights=np.float32(sample.weights * counts))[counts > 0]
+
+
+class _Judge:
+    """Turns a member's scores into verdicts, from -1 for background to 1 for signal."""
+
+    def __init__(self, model: Model, data: TrainingData, is_real: bool) -> None:
+        self._model, self._data, self._is_real = model, data, is_real
+        sample = data.training
+        scores, is_signal = model.predict(sample.values), sample.classes == data.signal_class
+        self.cut, self.side = _best_cut(scores, is_signal, sample.weights)
+        if is_real:
+            self._edges = np.unique(np.quantile(scores, np.linspace(0, 1, _PURITY_BINS + 1)[1:-1]))
+            bins, size = self._edges.searchsorted(scores), len(self._edges) + 1
+            signal, background = (
+                np.bincount(bins, sample.weights * members, size).clip(0) + 0.5
+                for members in (is_signal, ~is_signal)
+            )
+            self._balances = (signal - background) / (signal + background)
+        self._merits = self._merits_of(sample, scores)
+        self.error = float(np.average((1 - self._merits) / 2, weights=sample.weights))
+
+    def reweighted(self, strength: float) -> TrainingData:
+        """Raise the weights of the events that it got wrong, keeping each sample's total."""
+
+        def boost(sample: Sample, merits: Float64s) -> Sample:
+            exponents = -strength * (merits if self._is_real else (merits - 1) / 2)
+            weights = sample.weights * np.exp(exponents * np.sign(sample.weights))
+            return replace(
+                sample, weights=np.float32(weights * (sample.weights.sum() / weights.sum()))
+            )
+
+        data, held = self._data, self._data.validation
+        if len(held):
+            held = boost(held, self._merits_of(held, self._model.predict(held.values)))
+        return replace(data, training=boost(data.training, self._merits), validation=held)
+
+    def _merits_of(self, sample: Sample, scores: Float64s) -> Float64s:
+        """Return how right each verdict is, from -1 to 1."""
+        if self._is_real:
+            verdicts = self._balances[self._edges.searchsorted(scores)]
+        else:
+            verdicts = np.where((scores - self.cut) * self.side > 0, 1.0, -1.0)
+        return np.where(sample.classes == self._data.signal_class, verdicts, -verdicts)
+
+
+def _best_cut(scores: Float64s, is_signal: Bools, weights: Float64s) -> tuple[float, float]:
+    """Return the cut that lowers the Gini index most, and on which side of it signal lies."""
+    thresholds, signal, background = RocCurve.of(scores, is_signal, weights)
+    if len(thresholds) < 3:
+        return float(scores[0]), 1.0
+    totals = np.array([[weights[is_signal].sum()], [weights[~is_signal].sum()]], np.float64)
+    above = totals * [signal[1:-1], background[1:-1]]
+    impurity = sum(
+        side.prod(axis=0) / side.sum(axis=0).clip(1e-300)
+        for side in (above.clip(0), (totals - above).clip(0))
+    )
+    best = 1 + int(np.argmin(impurity))
+    return thresholds[best : best + 2].mean(), 1.0 if signal[best] >= background[best] else -1.0
