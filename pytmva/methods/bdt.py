@@ -2,48 +2,95 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from typing import get_args
+
+import numpy as np
 
 from pytmva import log
-from pytmva.data.sample import TrainingData
+from pytmva._arrays import Float64s
+from pytmva.data.sample import Task, TrainingData
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.bdt_options import BDTOptions
 from pytmva.methods.trees.adaboost import Costs, adaboost_trees
-from pytmva.methods.trees.classification import independent_trees
-from pytmva.methods.trees.gradient import gradient_trees
+from pytmva.methods.trees.gradient import gradient_trees, softmax_trees
+from pytmva.methods.trees.independent import independent_trees
 from pytmva.methods.trees.problem import Problem
+from pytmva.methods.trees.regression import adaboost_r2_trees, residual_trees
 from pytmva.methods.trees.stopping import Monitor, collect, seeds
 from pytmva.methods.trees.tree import Tree
 from pytmva.predictors.forest import Link
 
+_History = dict[str, Float64s]
+
+_GRADIENT_LINKS: dict[Task, Link] = {
+    "Classification": "tanh",
+    "Multiclass": "softmax",
+    "Regression": "sum",
+}
+
 
 def fit(data: TrainingData, options: BDTOptions) -> Fit:
-    has_validation = len(data.validation) > 0
-    events, variables = data.training.values.shape
-    options = options.fitted_to(events, variables, has_validation)
+    options = options.for_task(data.task).fitted_to(data)
     assert options.n_trees is not None
-    gradient = options.boost_type == "Grad"
-    problem = Problem.of(data, options, options.validation_fraction or options.pruning_hold_out)
+    link = _link(options)
+    problem = Problem.of(data, options, options.validation_fraction or options.hold_out)
+    grown = [_watched(part, options, link) for part in _parts(problem, link)]
+    forests, history = [trees for trees, _ in grown], _joined([own for _, own in grown], data)
+    if not options.refit:
+        return replace(problem.fit(forests, link), history=history)
 
-    monitor = None
-    if options.early_stopping or options.monitor:
-        patience = options.patience if options.early_stopping else None
-        monitor = Monitor(
-            problem.validation or problem.training, gradient, patience, options.monitor
-        )
-    trees = collect(_trees(problem, options, options.n_trees), options.n_trees, monitor)
-    if monitor is not None and options.early_stopping:
-        log.info(f"The validation loss is lowest at {monitor.best_count} of {len(trees)} trees.")
-        trees = trees[: monitor.best_count]
-    link: Link = "tanh" if gradient else "mean"
-    fitted = problem.fit(trees, link)
-    if options.refit:
-        assert options.validation_fraction is not None
-        count = min(round(len(trees) / (1 - options.validation_fraction)), options.n_trees)
+    assert options.validation_fraction is not None
+    held_out, refitted = problem.held_out(forests, link), []
+    problem = Problem.of(data, options, options.hold_out, problem.binned)
+    for part, trees in zip(_parts(problem, link), forests, strict=True):
+        count = round(len(trees) / part.n_outputs / (1 - options.validation_fraction))
+        count = min(count, options.n_trees)
         log.info(f"Training again on all training events, with {count} trees.")
-        problem = Problem.of(data, options, options.pruning_hold_out, problem.binned)
-        trees = collect(_trees(problem, options, count), count)
-        fitted = replace(problem.fit(trees, link), held_out=fitted.held_out)
-    return replace(fitted, history=monitor.history if monitor else {})
+        refitted.append(collect(_trees(part, options, count), count, None, part.n_outputs))
+    return replace(problem.fit(refitted, link), history=history, held_out=held_out)
+
+
+def _link(options: BDTOptions) -> Link:
+    if options.boost_type == "Grad":
+        assert options.task is not None
+        return _GRADIENT_LINKS[options.task]
+    return "median" if options.boost_type == "AdaBoostR2" else "mean"
+
+
+def _parts(problem: Problem, link: Link) -> list[Problem]:
+    """Only a softmax ties the outputs together."""
+    return [problem] if link == "softmax" else problem.by_output()
+
+
+def _watched(problem: Problem, options: BDTOptions, link: Link) -> tuple[list[Tree], _History]:
+    assert options.n_trees is not None
+    source, outputs = _trees(problem, options, options.n_trees), problem.n_outputs
+    if not (options.early_stopping or options.monitor):
+        return collect(source, options.n_trees, None, outputs), {}
+    squares = link != "sum" or options.regression_loss == "LeastSquares"
+    patience = options.patience if options.early_stopping else None
+    monitor = Monitor(problem, link, squares, patience, options.monitor)
+    trees = collect(source, options.n_trees, monitor, outputs)
+    if options.early_stopping:
+        best = monitor.best_count
+        log.info(f"The validation loss is lowest at {best} of {len(trees) // outputs} trees.")
+        trees = trees[: best * outputs]
+    return trees, monitor.history
+
+
+def _joined(histories: list[_History], data: TrainingData) -> _History:
+    """Name each output's curves. Those that stopped sooner stay level."""
+    if len(histories) == 1 or not histories[0]:
+        return histories[0]
+    labels = [target.label for target in data.targets]
+    names = labels if data.task == "Regression" else data.class_names
+    steps = max((history["trees"] for history in histories), key=len)
+    return {"trees": steps} | {
+        f"{quantity} of {name}": np.pad(curve, (0, len(steps) - len(curve)), "edge")
+        for name, history in zip(names, histories, strict=True)
+        for quantity, curve in history.items()
+        if quantity != "trees"
+    }
 
 
 def _trees(problem: Problem, options: BDTOptions, count: int) -> Generator[Tree, None, None]:
@@ -51,13 +98,19 @@ def _trees(problem: Problem, options: BDTOptions, count: int) -> Generator[Tree,
     if options.boost_type == "Grad":
         assert options.shrinkage is not None
         assert options.regularisation is not None
-        return gradient_trees(*common, options.shrinkage, options.regularisation)
+        assert options.regression_loss is not None
+        steps = options.shrinkage, options.regularisation
+        if options.task == "Regression":
+            return residual_trees(*common, *steps, options.regression_loss, options.huber_quantile)
+        return (softmax_trees if options.task == "Multiclass" else gradient_trees)(*common, *steps)
     if options.boost_type == "Bagging":
         return independent_trees(*common, weight_counts=True)
+    if options.boost_type == "AdaBoostR2":
+        return adaboost_r2_trees(*common, options.r2_loss)
     costs = Costs()
     if options.boost_type == "AdaCost":
         costs = Costs(*(getattr(options, outcome) for outcome in Costs._fields))
     return adaboost_trees(*common, options.beta, costs)
 
 
-BDT = Method(BDTOptions, fit, robust=True)
+BDT = Method(BDTOptions, fit, robust=True, tasks=get_args(Task))

@@ -4,13 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
+from pytmva import log
+from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions
 from pytmva.methods.trees.options import TreeOptions, tidy
+from pytmva.methods.trees.regression import AdaBoostLoss, GradientLoss
 from pytmva.options import option
+
+BoostType = Literal["Grad", "AdaBoost", "RealAdaBoost", "AdaCost", "Bagging", "AdaBoostR2"]
 
 MAX_BAG_FRACTION = 10
 
+_BOOST_TYPES = {
+    "Classification": ("Grad", "AdaBoost", "RealAdaBoost", "AdaCost", "Bagging"),
+    "Multiclass": ("Grad", "Bagging"),
+    "Regression": ("Grad", "AdaBoostR2", "Bagging"),
+}
 # TMVA does not know these, so they do not mark a booking as ported.
 _OURS = {
     *("seed", "regularisation", "calibration_fraction"),
@@ -26,15 +36,19 @@ def _cost(name: str, outcome: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class BDTOptions(TreeOptions):
-    boost_type: Literal["Grad", "AdaBoost", "RealAdaBoost", "AdaCost", "Bagging"] = option(
+    boost_type: BoostType = option(
         "BoostType",
         "Grad",
         "How the trees are combined. With any of TMVA's tree or boosting options, the default "
-        "is AdaBoost.",
+        "is AdaBoost, or AdaBoostR2 in regression; for several classes it stays Grad.",
         tmva="AdaBoost",
     )
     n_trees: int | None = option(
-        "NTrees", None, "The number of trees; with EarlyStopping, the most.", at_least=1, tmva=800
+        "NTrees",
+        None,
+        "The number of trees for each output; with EarlyStopping, the most.",
+        at_least=1,
+        tmva=800,
     )
     yes_no_leaves: bool = option(
         "UseYesNoLeaf", True, "A leaf votes +1 or -1. Otherwise it gives its purity."
@@ -46,6 +60,23 @@ class BDTOptions(TreeOptions):
         "Grad adds this, in events, to each leaf's hessian.",
         at_least=0,
         tmva=0.0,
+    )
+    regression_loss: GradientLoss | None = option(
+        "RegressionLossFunctionBDTG",
+        None,
+        "What Grad reduces in regression. It is Huber, but LeastSquares for a booking with no tree "
+        "options.",
+        tmva="Huber",
+    )
+    huber_quantile: float = option(
+        "HuberQuantile",
+        0.7,
+        "The share of the residuals that Huber's loss squares. The rest count by their size.",
+        at_least=0,
+        at_most=1,
+    )
+    r2_loss: AdaBoostLoss = option(
+        "AdaBoostR2Loss", "Quadratic", "How an event's miss counts in the error of a tree."
     )
     beta: float = option("AdaBoostBeta", 0.5, "AdaBoost's learning rate.", above=0)
     signal_kept: float = _cost("Css", "signal that is kept")
@@ -92,8 +123,8 @@ class BDTOptions(TreeOptions):
     monitor: bool = option(
         "DoBoostMonitor",
         False,
-        "Record the ROC area against the number of trees: on the validation sample if there is "
-        "one, else in training.",
+        "Record the loss and any ROC area against the number of trees: on the validation sample if "
+        "there is one, else in training.",
     )
 
     old_bagged: bool = option("UseBaggedGrad", False, "", retired="Use UseBaggedBoost.")
@@ -106,10 +137,7 @@ class BDTOptions(TreeOptions):
         retired="Use BaggedSampleFraction.",
     )
     bag_events: int = option("UseNTrainEvents", 0, "", retired="Use BaggedSampleFraction.")
-    without_effect = (
-        *("AdaBoostR2Loss", "RegressionLossFunctionBDTG", "HuberQuantile"),
-        *("UseWeightedTrees", "PruneBeforeBoost", "RenormByClass"),
-    )
+    without_effect = ("UseWeightedTrees", "PruneBeforeBoost", "RenormByClass")
 
     def resolved(self, given: Mapping[str, Any], tmva_defaults: bool) -> Self:
         general = {field.name for field in fields(MethodOptions)}
@@ -122,6 +150,7 @@ class BDTOptions(TreeOptions):
         options = replace(
             super().resolved(given, tmva_defaults),
             boost_type=boost_type,
+            regression_loss=self.regression_loss or ("Huber" if ported else "LeastSquares"),
             n_trees=self.n_trees or (_MOST_TREES if stops else 800),
             early_stopping=stops,
             yes_no_leaves=self.yes_no_leaves and boost_type not in ("RealAdaBoost", "AdaCost"),
@@ -134,25 +163,45 @@ class BDTOptions(TreeOptions):
             raise OptionError("With bagging, BaggedSampleFraction must be above 0.")
         return options
 
-    def fitted_to(self, events: int, variables: int, has_validation: bool) -> Self:
+    def _adapted_to(self, task: Task) -> Self:
+        boost_type, asked = self.boost_type, "boost_type" in self.given
+        if boost_type == "AdaBoost" and task == "Regression":
+            boost_type = "AdaBoostR2"
+            if asked:
+                log.info("In regression, BoostType=AdaBoost is taken as AdaBoostR2.")
+        options = replace(self, boost_type=boost_type)
+        if boost_type == "AdaBoost" and task == "Multiclass" and not asked:
+            options = replace(self, boost_type="Grad")
+            if not (self.tmva_defaults or self.given & {"n_trees", "early_stopping"}):
+                options = replace(options, early_stopping=True, n_trees=_MOST_TREES)
+        if options.boost_type not in _BOOST_TYPES[task]:
+            raise OptionError(
+                f"BoostType={boost_type} does not do {task}. Use {' or '.join(_BOOST_TYPES[task])}."
+            )
+        return super(BDTOptions, options)._adapted_to(task)
+
+    def fitted_to(self, data: TrainingData) -> Self:
         """Choose what depends on the sample."""
         assert self.n_trees is not None
+        events, variables = data.training.values.shape
         if self.boost_type == "Grad":
             depth = self.max_depth or (6 if events * variables < 500_000 else 8)
             # A shallow tree has few cuts, and should not spend them on a handful of events.
             least_events = min(max(0.03 * events * 0.5**depth, 4.0), 200.0)
+        elif self.task == "Regression":
+            depth, least_events = 50, max(0.002 * events, 2.0)
         else:
             depth, least_events = 3, min(0.05 * events, 250)
         rate = min(max(0.02 * (events / 10_000) ** 0.35, 0.01), 0.1)
         if self.n_trees < 800 or not self.early_stopping:  # go about as far as 800 trees would
             rate = min(rate * 800 / self.n_trees, 0.5)
         share = 0.2 if events < _REFIT_BELOW else min(0.1, 100_000 / events)
-        holds_out = self.early_stopping and not has_validation
+        holds_out = self.early_stopping and not len(data.validation)
         refit = self.refit
         if refit is None:
             refit = events < _REFIT_BELOW and self.validation_fraction is None
         return replace(
-            self.sized(events, variables, depth, least_events),
+            self.sized(data, depth, least_events),
             shrinkage=self.shrinkage or tidy(rate),
             regularisation=min(events / 50, 20.0)
             if self.regularisation is None
@@ -166,10 +215,15 @@ class BDTOptions(TreeOptions):
 
     def unused(self) -> set[str]:
         gradient = self.boost_type == "Grad"
+        regresses = self.task in (None, "Regression")
         conditions = {
             ("shrinkage", "regularisation"): gradient,
-            ("separation", "yes_no_leaves", "purity_limit", "prune_method"): not gradient,
-            ("beta",): "Ada" in self.boost_type,
+            ("separation",): not gradient or self.task == "Regression",
+            ("yes_no_leaves", "purity_limit", "prune_method"): not gradient,
+            ("regression_loss",): gradient and regresses,
+            ("huber_quantile",): gradient and regresses and self.regression_loss == "Huber",
+            ("r2_loss",): "Ada" in self.boost_type and regresses,
+            ("beta",): self.boost_type in ("AdaBoost", "RealAdaBoost", "AdaCost"),
             ("signal_kept", "signal_lost"): self.boost_type == "AdaCost",
             ("background_kept", "background_rejected"): self.boost_type == "AdaCost",
             ("bag_fraction",): self.bagged,

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Fit, Method
-from pytmva.methods.trees.classification import independent_trees
+from pytmva.methods.trees.independent import independent_trees
 from pytmva.methods.trees.options import TreeOptions
 from pytmva.methods.trees.problem import Problem
 
@@ -24,10 +24,12 @@ class DecisionTreeOptions(TreeOptions):
 
 
 def fit(data: TrainingData, options: DecisionTreeOptions) -> Fit:
-    events, variables = data.training.values.shape
-    options = options.sized(events, variables, _DEPTH, least_events=events**0.5)
-    problem = Problem.of(data, options, options.pruning_hold_out)
-    return problem.fit(list(independent_trees(problem, [options.seed], None, True)), "mean")
+    options = options.for_task(data.task).sized(data, _DEPTH, len(data.training) ** 0.5)
+    problem = Problem.of(data, options, options.hold_out)
+    sources = (independent_trees(part, [options.seed], None, True) for part in problem.by_output())
+    return problem.fit(list(map(list, sources)), "mean")
 
 
-DECISION_TREE = Method(DecisionTreeOptions, fit, robust=True)
+DECISION_TREE = Method(
+    DecisionTreeOptions, fit, robust=True, tasks=("Classification", "Regression")
+)

@@ -1,11 +1,12 @@
-"""A random forest: deep, randomised trees on resamples, which vote or average their purities."""
+"""A random forest: deep, randomised trees on resamples, whose responses are averaged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import get_args
 
-from pytmva.data.sample import TrainingData
+from pytmva.data.sample import Task, TrainingData
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.bdt_options import MAX_BAG_FRACTION
-from pytmva.methods.trees.classification import independent_trees
+from pytmva.methods.trees.independent import independent_trees
 from pytmva.methods.trees.options import TreeOptions
 from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.stopping import collect, seeds
@@ -16,7 +17,7 @@ _DEPTH = 40
 
 @dataclass(frozen=True, kw_only=True)
 class RandomForestOptions(TreeOptions):
-    n_trees: int = option("NTrees", 500, "The number of trees.", at_least=1)
+    n_trees: int = option("NTrees", 500, "The number of trees for each output.", at_least=1)
     randomised: bool = option(
         "UseRandomisedTrees", True, "Each node tries only a random subset of the variables."
     )
@@ -31,12 +32,17 @@ class RandomForestOptions(TreeOptions):
 
 def fit(data: TrainingData, options: RandomForestOptions) -> Fit:
     events, variables = data.training.values.shape
-    options = options.sized(events, variables, _DEPTH, least_events=events**0.3)
-    problem = Problem.of(data, options, options.pruning_hold_out)
-    source = independent_trees(
-        problem, seeds(options.seed, options.n_trees), options.bag_fraction, weight_counts=False
-    )
-    return problem.fit(collect(source, options.n_trees), "mean")
+    options = options.for_task(data.task)
+    if data.task == "Regression":
+        options = replace(options, n_candidates=options.n_candidates or (variables + 1) // 2)
+    options = options.sized(data, _DEPTH, least_events=events**0.3)
+    problem, forests = Problem.of(data, options, options.hold_out), []
+    for part in problem.by_output():
+        source = independent_trees(
+            part, seeds(options.seed, options.n_trees), options.bag_fraction, weight_counts=False
+        )
+        forests.append(collect(source, options.n_trees))
+    return problem.fit(forests, "mean")
 
 
-RANDOM_FOREST = Method(RandomForestOptions, fit, robust=True)
+RANDOM_FOREST = Method(RandomForestOptions, fit, robust=True, tasks=get_args(Task))

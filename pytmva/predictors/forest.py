@@ -16,7 +16,7 @@ from pytmva.predictors.trees import LEAF, Trees
 
 __all__ = ["LEAF", "Forest", "Link", "Preselection", "Trees"]
 
-Link = Literal["mean", "sum", "tanh", "softmax", "median"]
+Link = Literal["mean", "sum", "tanh", "softmax", "median", "shares"]
 
 # Up to this depth, testing every node on many events at once beats following each event's path.
 _MAX_PADDED_DEPTH = 6
@@ -35,8 +35,9 @@ class Forest(Predictor, frozen=True, tag="forest"):
     """Trees, and the link that turns their responses into outputs.
 
     Tree t adds to output `t % n_outputs`. The link `mean` is the mean of the responses under
-    `weights`, and `median` is AdaBoostR2's smoothed weighted median. The others take the weighted
-    sum plus `offsets`, as it is (`sum`) or through `tanh` or `softmax`.
+    `weights`, and `median` is AdaBoostR2's smoothed weighted median; of several outputs, each takes
+    it over its trees of positive weight. The others take the weighted sum plus `offsets`: as it is
+    (`sum`), through `tanh` or `softmax`, or as `shares` of all outputs' total (equal if that is 0).
     """
 
     trees: Trees
@@ -49,7 +50,7 @@ class Forest(Predictor, frozen=True, tag="forest"):
     def __post_init__(self) -> None:
         self.trees.check(self.n_inputs)
         require("weights", self.weights, np.float64, len(self.trees))
-        require("offsets", self.offsets, np.float64, 1 if self.link in ("mean", "median") else None)
+        require("offsets", self.offsets, np.float64, 1 if self.link == "mean" else None)
         if not self.n_outputs or len(self.trees) % self.n_outputs:
             raise ValueError(f"{len(self.trees)} trees cannot serve {self.n_outputs} outputs alike")
         largest = np.maximum.reduceat(np.abs(self.trees.value), self.trees.starts[:-1])
@@ -57,7 +58,8 @@ class Forest(Predictor, frozen=True, tag="forest"):
             reach = np.sum(np.abs(self.weights) * largest) + np.abs(self.offsets).sum()
         if not reach < np.finfo(np.float32).max / 2:
             raise ValueError("a tree's weight or response, or an offset, is too large or NaN")
-        if self.link in ("mean", "median") and not self.weights.sum() > 0:
+        totals = self.weights.reshape(-1, self.n_outputs).sum(axis=0)
+        if self.link in ("mean", "median") and not (totals > 0).all():
             raise ValueError("the trees' weights do not add up to a positive number")
         if not all(0 <= cut.variable < self.n_inputs for cut in self.preselections):
             raise ValueError("a preselection cuts on a variable that does not exist")
@@ -72,7 +74,11 @@ class Forest(Predictor, frozen=True, tag="forest"):
         planes = trees.planes if len(trees.planes) else None
         if self.link == "median":
             nodes = kernels.pack_nodes(trees, trees.value)
-            return kernels.PackedMedian(nodes, planes, trees.starts, self.weights)
+            counted = np.flatnonzero((self.weights > 0) | (self.n_outputs == 1))
+            counted = counted[np.argsort(counted % self.n_outputs, kind="stable")]
+            bounds = np.searchsorted(counted % self.n_outputs, np.arange(self.n_outputs + 1))
+            roots, weights = trees.starts[counted], self.weights[counted]
+            return kernels.PackedMedian(nodes, planes, roots, weights, bounds)
         nodes = kernels.pack_nodes(trees, trees.value * self.weights[trees.owner])
         return kernels.PackedForest(
             nodes,
@@ -129,5 +135,6 @@ class Forest(Predictor, frozen=True, tag="forest"):
             high,
             self.link == "tanh",
             self.link == "softmax",
+            self.link in ("softmax", "shares"),
             np.array(preselections, np.float64).reshape(-1, 4),
         )

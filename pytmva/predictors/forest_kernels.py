@@ -33,7 +33,8 @@ class Finish(NamedTuple):
     low: float
     high: float
     tanh: bool
-    softmax: bool
+    exponential: bool
+    shares: bool
     preselections: Float64s
     """Rows of variable, low, high and response."""
 
@@ -53,6 +54,8 @@ class PackedMedian(NamedTuple):
     planes: Float64s | None
     roots: Integers
     weights: Float64s
+    bounds: Integers
+    """Output k has the trees from `bounds[k]` up to `bounds[k + 1]`."""
 
 
 class PaddedTrees(NamedTuple):
@@ -109,13 +112,13 @@ def _finish(finish: Finish, x: Float32s, out: Float64s) -> None:
         largest = max(largest, out[k])
         if finish.tanh:
             out[k] = 2 / (1 + math.exp(-2 * out[k])) - 1
-    if finish.softmax:
+    if finish.shares:
         total = 0.0
         for k in range(len(out)):
-            out[k] = math.exp(out[k] - largest)
+            out[k] = math.exp(out[k] - largest) if finish.exponential else out[k]
             total += out[k]
         for k in range(len(out)):
-            out[k] /= total
+            out[k] = out[k] / total if total else 1 / len(out)
     cuts = finish.preselections
     for i in range(len(cuts)):
         value = x[int(cuts[i, 0])]
@@ -225,19 +228,22 @@ def score_by_walking(forest: PackedForest, values: Float32s, out: Float64s) -> N
 @allocating_kernel
 def _score_median(forest: PackedMedian, x: Float32s, out: Float64s) -> None:
     """Average the third of the responses that lies around their weighted median."""
-    count = len(forest.weights)
-    responses = np.empty(count)
-    for t in range(count):
-        at = uint32(forest.roots[t])
-        while forest.nodes[at].left != at:
-            at = step(forest.nodes, forest.planes, at, x)
-        responses[t] = forest.nodes[at].value
-    order = np.argsort(responses, kind="mergesort")
-    middle, remaining = 0, forest.weights.sum() / 2
-    while remaining >= 0 and middle < count:
-        remaining -= forest.weights[order[middle]]
-        middle += 1
-    out[0] = responses[order[max(0, middle - count // 6 - 1) : middle + count // 6]].mean()
+    for k in range(len(out)):
+        own = slice(forest.bounds[k], forest.bounds[k + 1])
+        roots, weights = forest.roots[own], forest.weights[own]
+        count = len(roots)
+        responses = np.empty(count)
+        for t in range(count):
+            at = uint32(roots[t])
+            while forest.nodes[at].left != at:
+                at = step(forest.nodes, forest.planes, at, x)
+            responses[t] = forest.nodes[at].value
+        order = np.argsort(responses, kind="mergesort")
+        middle, remaining = 0, weights.sum() / 2
+        while remaining >= 0 and middle < count:
+            remaining -= weights[order[middle]]
+            middle += 1
+        out[k] = responses[order[max(0, middle - count // 6 - 1) : middle + count // 6]].mean()
 
 
 @kernel

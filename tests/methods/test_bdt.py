@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 from pytmva import PytmvaError, PytmvaWarning
+from pytmva.data.sample import Sample, TrainingData
 from pytmva.methods.bdt_options import BDTOptions
 from pytmva.tmva.option_strings import parse_options
 from tests.training import SHIFT, fit, gaussians, true_probability
@@ -193,7 +194,10 @@ def test_a_large_sample_holds_out_a_few_events_that_no_tree_sees(kind):
 
 
 def effective(text, tmva_defaults=False):
-    return parse_options(BDTOptions, text, {}, tmva_defaults).fitted_to(1000, 4, False).effective()
+    sample = Sample.of(X[:1000], Y[:1000])
+    data = TrainingData((), ("Signal", "Background"), sample, sample[:0])
+    options = parse_options(BDTOptions, text, {}, tmva_defaults)
+    return options.for_task(data.task).fitted_to(data).effective()
 
 
 @pytest.mark.parametrize(

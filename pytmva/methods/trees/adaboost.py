@@ -10,8 +10,8 @@ from numba import float32, uint32, uint64
 from pytmva import log
 from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
-from pytmva.methods.trees.classification import Classifier, leaves_of
-from pytmva.methods.trees.leaves import BLOCK, Events, find_leaves
+from pytmva.methods.trees.classification import Classifier
+from pytmva.methods.trees.leaves import BLOCK, Events, find_leaves, leaves_of
 from pytmva.methods.trees.negative_weights import cancel_negative_weights
 from pytmva.methods.trees.problem import Labelled, Problem
 from pytmva.methods.trees.sums import Sizes
@@ -53,7 +53,7 @@ def adaboost_trees(
         state = _State(
             grower.team,
             problem.events,
-            problem.training.is_signal,
+            problem.training.truth,
             weights,
             leaves=np.empty(len(weights), np.uint32),
             sums=np.empty((math.ceil(len(weights) / BLOCK), 3)),
@@ -78,7 +78,7 @@ def adaboost_trees(
                 sizes, initial_balance = Sizes.of(weights), 1.0
             if validation is not None and options.prunes:
                 leaves = leaves_of(tree.nodes, tree.planes, validation.values)
-                boosted = validation.weights * growth[leaves, validation.is_signal.view(np.uint8)]
+                boosted = validation.weights * growth[leaves, validation.truth.view(np.uint8)]
                 validation = validation._replace(weights=boosted / np.abs(boosted).mean())
             yield tree._replace(weight=strength)
 

@@ -79,9 +79,10 @@ class Grower:
             gains=np.empty((parts, bins + 16)),
         )
 
-    def scale_for(self, sizes: sums.Sizes) -> float:
+    def scale_for(self, sizes: sums.Sizes, gradients_only: bool = False) -> float:
         """Return the fixed-point scale for pairs that are no larger than such weights."""
-        return sums.fixed_point_scale(len(self.pairs) // 2, sizes) / self._most_draws
+        counted = 0 if gradients_only else len(self.pairs) // 2  # only hessians share their word
+        return sums.fixed_point_scale(counted, sizes) / self._most_draws
 
     def criterion(
         self, kind: int, unit: float, noise: float = 0.0, regularisation: float = 0.0

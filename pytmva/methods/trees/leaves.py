@@ -1,7 +1,8 @@
-"""Finding the leaf of every training event, in the bag or not, a block of events at a time."""
+"""Finding the leaf of every training event, in the bag or not; and a leaf's step in log-odds."""
 
 from typing import NamedTuple
 
+import numpy as np
 from numba import uint8, uint32
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
@@ -12,6 +13,7 @@ from pytmva.predictors.forest_kernels import WALKERS, walk
 BLOCK = WALKERS
 _SLOTS = 256
 _MOST_NODES = 511
+_LARGEST_STEP = 4.0  # where a leaf's hessian vanishes, Newton's step means nothing
 
 
 class Events(NamedTuple):
@@ -48,8 +50,21 @@ def find_leaves(
         leaves[i] = node_in[slots[i]]
 
 
+def leaves_of(nodes: Array, planes: Float64s | None, values: Float32s) -> Integers:
+    """Return the leaves of events that were not binned."""
+    leaves = np.empty(len(values), np.uint32)
+    _walk_all(nodes, planes, values, leaves)
+    return leaves
+
+
 @kernel
-def walk_all(nodes: Array, planes: Float64s | None, values: Float32s, leaves: Integers) -> None:
-    """Fill `leaves` for any number of events that were not binned."""
+def _walk_all(nodes: Array, planes: Float64s | None, values: Float32s, leaves: Integers) -> None:
     for first in range(0, len(values), BLOCK):
         walk(nodes, planes, 0, values[first : first + BLOCK], leaves[first:])
+
+
+@inner
+def newton_steps(nodes: Array, values: Float32s, rate: float, regularisation: float) -> None:
+    for i in range(len(nodes)):
+        step = nodes[i].gradient / max(nodes[i].hessian + regularisation, 1)
+        values[i] = rate * min(max(step, -_LARGEST_STEP), _LARGEST_STEP)

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from pytmva._arrays import Bools, Float32s
+from pytmva._arrays import Array, Float32s
 
 
-def cancel_negative_weights(values: Float32s, is_signal: Bools, weights: Float32s) -> Float32s:
+def cancel_negative_weights(values: Float32s, classes: Array, weights: Float32s) -> Float32s:
     """Return weights that are not negative, with the same sum in each small cell of a class.
 
     A cell is halved for as long as both halves keep a positive sum, on the variable where they
     differ most in the sign of their weights. It then shares its sum by the sizes of its weights.
     """
     result = weights.copy()
-    cells = [np.flatnonzero((is_signal == signal) & (weights != 0)) for signal in (False, True)]
+    cells = [np.flatnonzero((classes == each) & (weights != 0)) for each in np.unique(classes)]
     while cells:
         rows = cells.pop()
         own = weights[rows].astype(np.float64)

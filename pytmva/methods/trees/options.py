@@ -2,10 +2,13 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+from pytmva.data.sample import Task, TrainingData
+from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions, report_idle
+from pytmva.numerics.statistics import balanced_count
 from pytmva.options import declarations, option
 
 Separation = Literal[
@@ -19,6 +22,8 @@ Separation = Literal[
 NegativeWeights = Literal[
     "Pray", "InverseBoostNegWeights", "PairNegWeightsGlobal", "IgnoreNegWeightsInTraining"
 ]
+
+_TMVA_REGRESSION: dict[str, Any] = {"max_depth": 50, "min_node_size": 0.2}
 
 
 def tidy(number: float) -> float:
@@ -47,7 +52,11 @@ class TreeOptions(MethodOptions):
         "With -1 or 0, every value is.",
         at_least=-1,
     )
-    separation: Separation = option("SeparationType", "GiniIndex", "What a cut should reduce.")
+    separation: Separation = option(
+        "SeparationType",
+        "GiniIndex",
+        "What a cut should reduce. In regression it is always RegressionVariance.",
+    )
     yes_no_leaves: bool = option(
         "UseYesNoLeaf", False, "A leaf votes +1 or -1. Otherwise it gives its purity.", tmva=True
     )
@@ -60,7 +69,8 @@ class TreeOptions(MethodOptions):
     n_candidates: int | None = option(
         "UseNvars",
         None,
-        "The size of that subset. Unset or 0, it is about the root of their number.",
+        "The size of that subset. Unset or 0, it is about the root of their number; for a "
+        "RandomForest in regression, half of them.",
         at_least=0,
     )
     poisson_candidates: bool = option(
@@ -114,7 +124,10 @@ class TreeOptions(MethodOptions):
         "SkipNormalization", False, "Keep the classes' weights as the DataLoader gives them."
     )
     signal_to_background: float = option(
-        "SigToBkgFraction", 1.0, "Otherwise, scale the classes to this ratio.", above=0
+        "SigToBkgFraction",
+        1.0,
+        "Otherwise, scale two classes to this ratio. More are made equal.",
+        above=0,
     )
     calibration_fraction: float | None = option(
         "CalibrationFraction",
@@ -130,16 +143,15 @@ class TreeOptions(MethodOptions):
     least_events: int = option("nEventsMin", 0, "", retired="It overrides MinNodeSize: use that.")
     most_nodes: int = option("NNodesMax", 0, "", retired="It overrides MaxDepth: use that.")
 
+    given: frozenset[str] = field(default=frozenset(), compare=False)
+    """The attributes that the user set, since some defaults must wait for the task."""
+    tmva_defaults: bool = False
+    task: Task | None = None
+
     @classmethod
     def from_given(cls, given: Mapping[str, Any], tmva_defaults: bool = False) -> Self:
         options = super().from_given(given, tmva_defaults).resolved(given, tmva_defaults)
-        report_idle(
-            declared.name
-            for declared in declarations(cls)
-            if declared.attribute in options.unused() and given.get(declared.attribute)
-            if given[declared.attribute] != declared.default
-        )
-        return options
+        return replace(options, given=frozenset(given), tmva_defaults=tmva_defaults)
 
     def resolved(self, given: Mapping[str, Any], tmva_defaults: bool) -> Self:
         """Settle what follows from other options."""
@@ -150,16 +162,52 @@ class TreeOptions(MethodOptions):
             changes["ignore_negative_weights"] = True
         return replace(self, **changes)
 
-    def sized(self, events: int, variables: int, max_depth: int, least_events: float) -> Self:
+    def for_task(self, task: Task) -> Self:
+        """Settle what follows from the task, and report the options that are left with no use."""
+        if task == self.task:
+            return self
+        options = self._adapted_to(task)
+        idle = options.unused() & self.given
+        report_idle(
+            declared.name
+            for declared in declarations(type(self))
+            if declared.attribute in idle and (value := getattr(self, declared.attribute))
+            if value != declared.default
+        )
+        return options
+
+    def _adapted_to(self, task: Task) -> Self:
+        options = replace(self, task=task)
+        if task != "Classification":
+            options = replace(options, yes_no_leaves=False, fisher_cuts=False, preselect=False)
+        if task != "Regression":
+            return options
+        if options.prunes and self.prune_method == "ExpectedError":
+            raise OptionError(
+                "PruneMethod=ExpectedError counts events of the wrong class, and regression has "
+                "none. Use PruneMethod=CostComplexity."
+            )
+        if self.separation != "RegressionVariance" and "separation" in self.given:
+            report_idle(["SeparationType"])
+        tmvas = _TMVA_REGRESSION.items() if self.tmva_defaults else ()
+        changes = {name: value for name, value in tmvas if name not in self.given}
+        return replace(options, separation="RegressionVariance", **changes)
+
+    def sized(self, data: TrainingData, max_depth: int, least_events: float) -> Self:
         """Settle what follows from the sample. The last two arguments are the method's defaults."""
+        events, variables = data.training.values.shape
         size = self.min_node_size or tidy(100 * least_events / events)
         if self.least_events > 0:
             size = 100 * self.least_events / events
+        share = self.calibration_fraction
+        if share is None and not len(data.validation) and self._calibrates:
+            share = _calibration_share(data)
         return replace(
             self,
             max_depth=self.max_depth or max_depth,
             min_node_size=min(size, 49.9),
             n_candidates=min(self.n_candidates or int(variables**0.5 + 0.6), variables),
+            calibration_fraction=share,
         )
 
     def for_share(self, share: float) -> Self:
@@ -167,15 +215,18 @@ class TreeOptions(MethodOptions):
 
     def unused(self) -> set[str]:
         """Return the attributes that the other options leave with nothing to act on."""
+        classes, two_classes = self.task != "Regression", self.task in (None, "Classification")
         conditions = {
             ("n_candidates", "poisson_candidates"): self.randomised,
             ("fisher_correlation", "fisher_exclusive"): self.fisher_cuts,
             ("prune_method",): not self.randomised,
             ("prune_strength",): self.prunes,
             ("pruning_fraction",): self.pruning_hold_out,
-            ("calibration_fraction",): not self.pruning_hold_out,
-            ("purity_limit",): self.yes_no_leaves or self.prunes,
-            ("signal_to_background",): not self.keep_class_weights,
+            ("calibration_fraction",): two_classes and not self.pruning_hold_out,
+            ("yes_no_leaves", "fisher_cuts", "preselect"): two_classes,
+            ("purity_limit",): classes and (self.yes_no_leaves or self.prunes),
+            ("keep_class_weights",): classes,
+            ("signal_to_background",): two_classes and not self.keep_class_weights,
         }
         return {name for names, used in conditions.items() if not used for name in names}
 
@@ -190,3 +241,18 @@ class TreeOptions(MethodOptions):
     @property
     def pruning_hold_out(self) -> float | None:
         return self.pruning_fraction if self.prunes and self.prune_strength < 0 else None
+
+    @property
+    def hold_out(self) -> float | None:
+        """The share of training events that pruning or the calibration needs for itself."""
+        return self.calibration_fraction if self._calibrates else self.pruning_hold_out
+
+    @property
+    def _calibrates(self) -> bool:
+        return "calibration_fraction" not in self.unused()
+
+
+def _calibration_share(data: TrainingData) -> float:
+    """A large sample does not miss a few events, whereas a twin would double the training time."""
+    worth = balanced_count(data.training.classes == data.signal_class, data.training.weights)
+    return tidy(min(0.05, 5000 / worth)) if round(worth) >= 20_000 else 0.0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva import log
-from pytmva._arrays import Bools, Float32s
+from pytmva._arrays import Array, Bools, Float32s, Float64s
 from pytmva._threads import thread_count
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
@@ -20,22 +20,23 @@ from pytmva.methods.trees.grower import Grower, Shape
 from pytmva.methods.trees.histograms import DENSE_BINS
 from pytmva.methods.trees.leaves import Events
 from pytmva.methods.trees.negative_weights import cancel_negative_weights
-from pytmva.methods.trees.options import TreeOptions, tidy
+from pytmva.methods.trees.options import TreeOptions
 from pytmva.methods.trees.preselection import find_preselections, preselected
-from pytmva.methods.trees.tree import Tree, as_forest, rank_variables
+from pytmva.methods.trees.tree import Tree, as_forest, rank_variables, side_by_side
 from pytmva.numerics.binning import Binned, quantile_bins
-from pytmva.numerics.statistics import balanced_count
 from pytmva.numerics.team import assemble
-from pytmva.predictors.forest import Link, Preselection
+from pytmva.predictors.forest import Forest, Link, Preselection
 from pytmva.predictors.trees import MAX_DEPTH
 
 _VALUES_PER_THREAD = 25_000
+_LARGEST_TARGET = 1e30  # which leaves room to add up the trees in float32
 _FAVOURED_SHARE = 0.3  # of nCuts: about as many of TMVA's equal steps lie where the events are
 
 
 class Labelled(NamedTuple):
     values: Float32s
-    is_signal: Bools
+    truth: Array
+    """Whether each event is signal, or its class number, or its targets."""
     weights: Float32s
 
 
@@ -45,6 +46,7 @@ class Problem:
     training: Labelled
     """Events that take no part stay in place with no weight, which saves copying the others."""
     validation: Labelled | None
+    n_outputs: int
     binned: Binned
     preselections: tuple[Preselection, ...]
     held: Bools | None = None
@@ -60,48 +62,81 @@ class Problem:
     ) -> "Problem":
         """Unless the user set a validation sample aside, `hold_out` is the share that makes one."""
         sample = data.training
-        if not (hold_out or len(data.validation) or "calibration_fraction" in options.unused()):
-            hold_out = options.calibration_fraction
-            hold_out = _calibration_share(data) if hold_out is None else hold_out
-            options = replace(options, calibration_fraction=hold_out)
-        training, validation, held = _labelled(sample, data.signal_class), None, None
+        training, validation, held = _labelled(sample, data), None, None
         if len(data.validation):
-            validation = _labelled(data.validation, data.signal_class)
+            validation = _labelled(data.validation, data)
         elif hold_out:
             held = held_out(sample, hold_out, options.seed)
             validation = Labelled._make(column[held] for column in training)
             training = training._replace(weights=training.weights * ~held)
             log.info(f"{np.count_nonzero(held)} training events are held out for validation.")
 
-        factors = _class_factors(training, options, "the training sample")
+        factors = _class_factors(training, data, options, "training")
         if validation is not None:
-            _class_factors(validation, options, "the validation sample")  # only to check it
+            _class_factors(validation, data, options, "validation")  # only to check it
             validation = _scaled(validation, factors)
         preselections = find_preselections(*training) if options.preselect else ()
         if preselections:
             removed = preselected(preselections, sample.values)
             log.info(f"The preselection decides {np.count_nonzero(removed)} training events.")
             rest = training._replace(weights=training.weights * ~removed)
-            if all(total > 0 for total in _class_totals(rest)):
-                training, factors = rest, _class_factors(rest, options, "the training sample")
+            if (_class_totals(rest, 2) > 0).all():
+                training, factors = rest, _class_factors(rest, data, options, "training")
         if options.negative_weights == "PairNegWeightsGlobal":
-            training = training._replace(weights=cancel_negative_weights(*training))
+            training = training._replace(weights=_cancelled(training))
         if binned is None:
             most = max(options.n_cuts, DENSE_BINS - 1) if options.n_cuts > 0 else None
             binned = quantile_bins(sample.values, sample.classes, most)
-        return cls(options, _scaled(training, factors), validation, binned, preselections, held)
+        training = _scaled(training, factors)
+        return cls(options, training, validation, data.n_outputs, binned, preselections, held)
+
+    def by_output(self) -> list["Problem"]:
+        """Return a problem for each target, or for each class against the rest."""
+
+        def part(events: Labelled, index: int) -> Labelled:
+            truth = events.truth
+            own = truth[:, index].copy() if truth.ndim > 1 else truth == index
+            return events._replace(truth=own)
+
+        if self.options.task == "Classification":
+            return [self]
+        return [
+            replace(
+                self,
+                training=part(self.training, index),
+                validation=self.validation and part(self.validation, index),
+                n_outputs=1,
+            )
+            for index in range(self.n_outputs)
+        ]
 
     @property
     def events(self) -> Events:
         return Events(self.training.values, self.binned.by_column)
 
-    def fit(self, trees: list[Tree], link: Link) -> Fit:
-        values = self.training.values
-        forest = as_forest(trees, values.shape[1], link, self.preselections)
-        # Events that chose how each tree was pruned are no longer unseen.
-        unseen = None if self.options.pruning_hold_out else self.held
-        held_out = None if unseen is None else HeldOut(unseen, forest)
-        return Fit(forest, self.options, rank_variables(trees, forest, values), held_out=held_out)
+    def fit(self, parts: list[list[Tree]], link: Link) -> Fit:
+        """`parts` has the trees of the whole problem, or those of each of `by_output`."""
+        trees, forest = self._joined(parts, link)
+        ranking = rank_variables(trees, forest, self.training.values)
+        return Fit(forest, self.options, ranking, held_out=self._unseen_by(forest))
+
+    def held_out(self, parts: list[list[Tree]], link: Link) -> HeldOut | None:
+        """Return only that field of the `fit`."""
+        return self._unseen_by(self._joined(parts, link)[1])
+
+    def _joined(self, parts: list[list[Tree]], link: Link) -> tuple[list[Tree], Forest]:
+        trees, n_inputs = parts[0], self.training.values.shape[1]
+        if len(parts) > 1:
+            trees = side_by_side(parts, averaged=link == "mean")
+            if link == "mean":
+                link = "shares" if self.options.task == "Multiclass" else "sum"
+        return trees, as_forest(trees, n_inputs, link, self.n_outputs, self.preselections)
+
+    def _unseen_by(self, forest: Forest) -> HeldOut | None:
+        """Events that chose how each tree was pruned are no longer unseen."""
+        if self.held is None or self.options.pruning_hold_out:
+            return None
+        return HeldOut(self.held, forest)
 
     @contextmanager
     def grower(
@@ -130,38 +165,59 @@ class Problem:
             yield Grower(self.binned, weights != 0, shape, team)
 
 
-def _calibration_share(data: TrainingData) -> float:
-    """A large sample does not miss a few events, whereas a twin would double the training time."""
-    _, is_signal, weights = _labelled(data.training, data.signal_class)
-    worth = balanced_count(is_signal, weights)
-    return tidy(min(0.05, 5000 / worth)) if round(worth) >= 20_000 else 0.0
+def _labelled(sample: Sample, data: TrainingData) -> Labelled:
+    if data.task == "Classification":
+        return Labelled(sample.values, sample.classes == data.signal_class, sample.weights)
+    if data.task == "Multiclass":
+        return Labelled(sample.values, sample.classes, sample.weights)
+    for target, column in zip(data.targets, sample.targets.T, strict=True):
+        if (largest := np.abs(column).max()) > _LARGEST_TARGET:
+            raise DataError(
+                f"The target {target.label!r} reaches a size of {largest:g}, and trees take at "
+                f"most {_LARGEST_TARGET:g}. Change its units, or fit its logarithm."
+            )
+    return Labelled(sample.values, sample.targets, sample.weights)
 
 
-def _labelled(sample: Sample, signal_class: int) -> Labelled:
-    return Labelled(sample.values, sample.classes == signal_class, sample.weights)
+def _classes(events: Labelled) -> Array:
+    """For two classes, background comes first. In regression, all events are of one class."""
+    truth = events.truth
+    return np.zeros(len(truth), np.uint8) if truth.ndim > 1 else truth.view(np.uint8)
 
 
-def _class_totals(events: Labelled) -> tuple[float, float]:
-    background, signal = (
-        float(events.weights.sum(where=members, dtype=np.float64))
-        for members in (~events.is_signal, events.is_signal)
-    )
-    return background, signal
+def _class_totals(events: Labelled, count: int) -> Float64s:
+    classes = _classes(events)
+    return np.array([events.weights.sum(where=classes == k, dtype=float) for k in range(count)])
 
 
-def _class_factors(events: Labelled, options: TreeOptions, name: str) -> Float32s:
-    """Return what scales background and signal to their ratio, and to a mean weight of 1."""
-    totals = np.array(_class_totals(events))
-    for kind, total in zip(("background", "signal"), totals, strict=True):
+def _class_factors(
+    events: Labelled, data: TrainingData, options: TreeOptions, sample: str
+) -> Float32s:
+    """Return what scales the classes to their ratios, and to a mean weight of 1."""
+    names, shares = ["the events"], np.ones(1)
+    if data.task == "Classification":
+        names = ["the background", "the signal"]
+        shares = np.array([1, options.signal_to_background])
+    elif data.task == "Multiclass":
+        names, shares = [f"the class {name}" for name in data.class_names], np.ones(data.n_outputs)
+    totals = _class_totals(events, len(names))
+    for name, total in zip(names, totals, strict=True):
         if total <= 0:
             raise DataError(
-                f"The weights of the {kind} in {name} add up to {total:g}, with the validation "
-                "events set aside. Give more events, or options that need no validation."
+                f"The weights of {name} in the {sample} sample add up to {total:g}, with the "
+                "validation events set aside. Give more events, or options that need no validation."
             )
-    shares = totals if options.keep_class_weights else np.array([1, options.signal_to_background])
+    shares = totals if options.keep_class_weights else shares
     return (np.count_nonzero(events.weights) * shares / shares.sum() / totals).astype(np.float32)
 
 
 def _scaled(events: Labelled, factors: Float32s) -> Labelled:
-    weights = np.where(events.is_signal, factors[1], factors[0])
+    weights = factors[_classes(events)]
     return events._replace(weights=np.multiply(weights, events.weights, out=weights))
+
+
+def _cancelled(events: Labelled) -> Float32s:
+    """In regression, neighbours must be alike in their targets too."""
+    values, truth, weights = events
+    places = np.hstack([values, truth]) if truth.ndim > 1 else values
+    return cancel_negative_weights(places, _classes(events), weights)

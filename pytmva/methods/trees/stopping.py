@@ -9,9 +9,10 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float64s
-from pytmva.methods.trees.problem import Labelled
+from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.tree import Tree, as_forest
 from pytmva.numerics.roc import RocCurve
+from pytmva.predictors.forest import Link
 
 _TREES_PER_CHECK = 16
 
@@ -22,34 +23,67 @@ def seeds(seed: int, count: int) -> Iterator[int]:
 
 
 class Monitor:
-    """Follows the summed responses of a growing forest on some events."""
+    """Follows the responses of a growing forest on a problem's validation or training events."""
 
-    def __init__(self, events: Labelled, calibrated: bool, patience: int | None, with_area: bool):
+    def __init__(
+        self, problem: Problem, link: Link, squares: bool, patience: int | None, with_area: bool
+    ) -> None:
         """With no `patience`, it never says stop.
 
-        If tanh of the sum is `calibrated`, the loss is the squared error of the probability, which
-        unlike the logistic loss is bounded under negative weights. Otherwise it is 1 - ROC area.
+        If the link gives probabilities, the loss is their squared error, which unlike the
+        cross-entropy is bounded under negative weights; for other classifiers it is 1 - ROC area.
+        In regression it is the mean size of the errors, or of their `squares`.
         """
-        self._events, self._calibrated, self._patience = events, calibrated, patience
-        self._sums = np.zeros(len(events.weights))
+        self._events, self._link = problem.validation or problem.training, link
+        self._regresses = problem.options.task == "Regression"
+        self._squares, self._patience = squares, patience
+        self._sums = np.zeros((len(self._events.weights), problem.n_outputs))
+        self._weight = 0.0
         self._curves: dict[str, list[float]] = {"trees": [], "loss": []}
-        if with_area:
+        if with_area and not self._regresses:
             self._curves["ROC area"] = []
 
     def add(self, trees: list[Tree], total: int) -> None:
-        values, is_signal, weights = self._events
-        added = np.empty((len(values), 1))
-        as_forest(trees, values.shape[1], "sum").score(values, added)
-        self._sums += added[:, 0] * any(tree.weight for tree in trees)
+        values, added = self._events.values, np.empty_like(self._sums)
+        forest = as_forest(trees, values.shape[1], "sum", added.shape[1])
+        forest.score(values, added)
+        if self._weight:
+            added -= forest.offsets
+        self._sums += added * any(tree.weight for tree in trees)
+        self._weight += sum(tree.weight for tree in trees)
         self._curves["trees"].append(total)
-        if "ROC area" in self._curves or not self._calibrated:
-            area = RocCurve.of(self._sums, is_signal, weights).area()
-            self._curves.get("ROC area", []).append(area)
-        if self._calibrated:
-            losses = np.square((1 + np.tanh(self._sums)) / 2 - is_signal)
-            self._curves["loss"].append(float(np.average(losses, weights=weights)))
+        self._curves["loss"].append(self._loss())
+        if "ROC area" in self._curves:
+            self._curves["ROC area"].append(self._area())
+
+    def _loss(self) -> float:
+        _, truth, weights = self._events
+        if self._regresses:  # a median is followed through the mean, which needs no earlier tree
+            errors = self._sums[:, 0] / (1 if self._link == "sum" else self._weight) - truth
+            losses = np.square(errors) if self._squares else np.abs(errors)
+        elif self._link == "tanh":
+            losses = np.square((1 + np.tanh(self._sums[:, 0])) / 2 - truth)
+        elif self._link == "softmax":
+            errors = self._probabilities()
+            errors[truth, np.arange(len(truth))] -= 1
+            losses = np.square(errors).sum(axis=0)
         else:
-            self._curves["loss"].append(1 - area)
+            return 1 - self._area()
+        return float(np.average(losses, weights=weights))
+
+    def _area(self) -> float:
+        """For several classes, the mean of each one's against the rest."""
+        _, truth, weights = self._events
+        if self._link != "softmax":
+            return RocCurve.of(self._sums[:, 0], truth, weights).area()
+        rows = enumerate(self._probabilities())
+        return float(np.mean([RocCurve.of(row, truth == k, weights).area() for k, row in rows]))
+
+    def _probabilities(self) -> Float64s:
+        """A row for each class, since numpy is slow along short rows."""
+        rows = self._sums.T.copy()
+        np.exp(rows - rows.max(axis=0), out=rows)
+        return np.divide(rows, rows.sum(axis=0), out=rows)
 
     @property
     def best_count(self) -> int:
@@ -68,16 +102,16 @@ class Monitor:
 
 
 def collect(
-    source: Generator[Tree, None, None], most: int, monitor: Monitor | None = None
+    source: Generator[Tree, None, None], most: int, monitor: Monitor | None = None, outputs: int = 1
 ) -> list[Tree]:
-    """Take the trees from a source, until it ends or the monitor says stop."""
+    """Take trees from a source until it ends or the monitor says stop. Counts are per output."""
     trees: list[Tree] = []
-    with closing(source), log.progress("Growing trees", most) as advance:
-        while batch := list(islice(source, _TREES_PER_CHECK)):
+    with closing(source), log.progress("Growing trees", most * outputs) as advance:
+        while batch := list(islice(source, _TREES_PER_CHECK * outputs)):
             trees += batch
             advance(len(batch))
             if monitor is not None:
-                monitor.add(batch, len(trees))
+                monitor.add(batch, len(trees) // outputs)
                 if monitor.should_stop:
                     break
     return trees

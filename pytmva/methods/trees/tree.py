@@ -1,6 +1,7 @@
 """One grown tree, and the forest and the ranking that a list of them makes."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ class Tree(NamedTuple):
     values: Float32s
     """Each node's response."""
     weight: float = 1.0
+    offset: float = 0.0
+    """What its output starts from, before all its trees."""
 
 
 def is_fork(nodes: Array) -> Bools:
@@ -39,8 +42,13 @@ def purities(nodes: Array) -> Float64s:
 
 
 def as_forest(
-    trees: Sequence[Tree], n_inputs: int, link: Link, preselections: tuple[Preselection, ...] = ()
+    trees: Sequence[Tree],
+    n_inputs: int,
+    link: Link,
+    n_outputs: int = 1,
+    preselections: tuple[Preselection, ...] = (),
 ) -> Forest:
+    """The trees take turns among the outputs."""
     nodes, sizes = _all_nodes(trees), [len(tree.nodes) for tree in trees]
     planes = [np.empty((0, n_inputs + 1)) if t.planes is None else t.planes for t in trees]
     earlier_planes = np.repeat(np.cumsum([0, *map(len, planes[:-1])]), sizes)
@@ -59,9 +67,22 @@ def as_forest(
         ),
         weights.astype(np.float64) if weights.any() else np.ones(len(trees)),
         link,
-        np.zeros(1),
+        np.array([tree.offset for tree in trees[:n_outputs]]),
         preselections,
     )
+
+
+def side_by_side(outputs: Sequence[Sequence[Tree]], averaged: bool) -> list[Tree]:
+    """Interleave the trees of several outputs. Bare leaves of no weight make up their numbers.
+
+    If `averaged`, the weights of each output are scaled to a sum of 1.
+    """
+    leaf = outputs[0][0].nodes[:1].copy()
+    leaf["cut"] = np.nan
+    filler = Tree(leaf, None, np.zeros(1, np.float32), weight=0.0)
+    if averaged:
+        outputs = [[tree._replace(weight=1 / len(own)) for tree in own] for own in outputs]
+    return [tree for turn in zip_longest(*outputs, fillvalue=filler) for tree in turn]
 
 
 def rank_variables(trees: Sequence[Tree], forest: Forest, values: Float32s) -> Ranking:

@@ -112,7 +112,7 @@ def write_forest(model: Model) -> Written:
 
 def _analysis(model: Model, forest: Forest) -> Analysis:
     analysis: Analysis = "Regression" if model.targets else "Classification"
-    if forest.link == "softmax" and not model.targets:
+    if forest.link in ("softmax", "shares") and not model.targets:
         analysis = "Multiclass"
     n_outputs = len(model.classes) if analysis == "Multiclass" else 1
     if (analysis, forest.link) not in _BOOST_TYPES or forest.n_outputs != n_outputs:
