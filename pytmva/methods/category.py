@@ -46,8 +46,8 @@ def fit(data: TrainingData, options: CategoryOptions) -> Fit:
     if not regions:
         raise OptionError("The method Category has no regions. Call AddMethod on it.")
     switch = region_switch([region.cut for region in regions], data.variables, data.spectators)
-    chosen, held = (_choose(switch, sample) for sample in (data.training, data.validation))
-    _report_coverage(switch, data.training, chosen)
+    chosen, held = map(switch.choose_among, (data.training, data.validation))
+    _report_coverage(switch, data, chosen)
 
     # All regions are checked before any is trained.
     columns = [_columns(region, data.variables) for region in regions]
@@ -75,18 +75,18 @@ def fit(data: TrainingData, options: CategoryOptions) -> Fit:
     )
 
 
-def _choose(switch: Switch, sample: Sample) -> Integers:
-    return switch.choose(sample.values, [sample.spectators[number] for number in switch.needed])
-
-
-def _report_coverage(switch: Switch, sample: Sample, chosen: Integers) -> None:
+def _report_coverage(switch: Switch, data: TrainingData, chosen: Integers) -> None:
     if count := np.count_nonzero(chosen == NOWHERE):
+        found = f"{count} of {len(chosen)} training events are in no category."
+        if data.task != "Classification":
+            cut = "||".join(f"({program.text})" for program in switch.programs)
+            raise DataError(f"{found} Add a region for them, or remove them with the cut {cut}")
         warn(
-            f"{count} of {len(sample)} training events are in no category. Such events get no "
-            "score: NaN from predict, and -999 from a Reader."
+            f"{found} Such events get NaN from predict and -999 from a Reader, and rank lowest in "
+            "the results."
         )
     for number, program in enumerate(switch.programs):
-        inside = _choose(Switch((program,), switch.n_spectators), sample) != NOWHERE
+        inside = Switch((program,), switch.n_spectators).choose_among(data.training) != NOWHERE
         for other, count in zip(*np.unique(chosen[inside], return_counts=True), strict=True):
             if other != number:
                 warn(

@@ -11,6 +11,7 @@ import numpy as np
 from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
 from pytmva.data.formula_steps import Op
+from pytmva.data.sample import Sample
 from pytmva.errors import DataError
 from pytmva.predictors.program import PackedProgram, Program, run
 
@@ -66,6 +67,9 @@ class Switch(msgspec.Struct, frozen=True, eq=False, dict=True):
         if len(parts) and parts.min() < NOWHERE:
             self._refuse(parts.min(), [column[parts.argmin()] for column in columns])
         return parts
+
+    def choose_among(self, sample: Sample) -> Integers:
+        return self.choose(sample.values, [sample.spectators[number] for number in self.needed])
 
     def _refuse(self, fault: int, given: list[Any]) -> None:
         formula, values = self.programs[0].text, ", ".join(map(str, given))

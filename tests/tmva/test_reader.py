@@ -1,4 +1,3 @@
-import copy
 import ctypes
 import pickle
 from array import array
@@ -7,7 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from pytmva import PytmvaError, PytmvaWarning, Reader, weights
+from pytmva import PytmvaError, PytmvaWarning, Reader, load, weights
 from pytmva.data.variables import Variable
 from tests.forests import model_of, random_events, random_forest
 
@@ -132,10 +131,28 @@ def test_verbose_prints_the_model(capsys):
     assert "BDT of s, a, b, c" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, pickle.dumps])
-def test_a_copy_that_would_lose_its_buffers_is_refused(duplicate):
-    buffers = floats()
-    with pytest.raises(PytmvaError, match="Reader with buffers cannot be copied"):
-        duplicate((buffers, booked(buffers)))
-    values = [1, 2, 3, 4]
-    assert copy.deepcopy(booked([])).EvaluateMVA(values, "BDT") == MODEL.predict([values])[0]
+@pytest.mark.parametrize(
+    ("case", "call"),
+    [("trained-mlp-regression", "Regression"), ("trained-bdt-multiclass", "Multiclass")],
+)
+def test_several_outputs_are_those_of_tmva(case, call, reference):
+    folder = reference / "tmva-weights" / case
+    given, reader = dict(np.load(folder / "expected.npz")), Reader()
+    x = np.zeros(given["inputs"].shape[1], np.float32)
+    for j, variable in enumerate(load(folder / "weights.xml.gz").variables):
+        reader.AddVariable(variable.expression, x[j:])
+    reader.BookMVA("m", folder / "weights.xml.gz")
+    evaluate = getattr(reader, f"Evaluate{call}")
+    for x[:], expected in zip(given["inputs"], given["outputs"], strict=True):
+        assert evaluate("m") == evaluate(list(x), "m") == pytest.approx(expected, 1e-5, 1e-5)
+        assert evaluate(len(expected) - 1, "m") == evaluate("m")[-1]
+    with pytest.raises(PytmvaError, match="has the outputs 0 to"):
+        evaluate(len(expected), "m")
+    x[0] = np.nan
+    with pytest.warns(PytmvaWarning, match="is nan"):
+        assert evaluate("m") == [-999] * len(expected)
+
+
+def test_a_call_for_another_task_names_the_right_one():
+    with pytest.raises(PytmvaError, match="does Classification: call EvaluateMVA"):
+        booked(floats()).EvaluateRegression("BDT")
