@@ -21,8 +21,8 @@ from pytmva.evaluation.tasks import (
     AnyEvaluation,
     AnyPerformance,
     evaluation_of,
+    inputs_of,
     performance_of,
-    ranking_of,
 )
 from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking
 from pytmva.methods.fitting import fit_model, fit_quietly
@@ -86,7 +86,7 @@ class Trained:
         return fit_quietly(Booking(kind, METHODS[kind], title, self.fit.options), data)
 
     def _score(self, sample: Sample) -> Float64s:
-        scores = self.model.predict(sample.values)
+        scores = self.model.predict(sample.values, spectators=sample.spectators)
         if count := np.count_nonzero(~np.isfinite(np.c_[scores]).all(axis=1)):
             raise DataError(
                 f"The output of {self.model.title} is NaN or infinite for {count} events."
@@ -106,7 +106,7 @@ class Trainer:
     @cached_property
     def ranking(self) -> Ranking:
         """What each variable says by itself of the class or the targets, in training."""
-        return ranking_of(self.dataset.data)
+        return inputs_of(self.dataset.data, "I", bins=1).ranking
 
     def train(self, kind: str, title: str, options: MethodOptions) -> Trained:
         """Train the method that `METHODS` lists under `kind`."""

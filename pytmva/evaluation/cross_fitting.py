@@ -79,7 +79,7 @@ class UnseenScores(NamedTuple):
         return Labelled.checked(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _scored(self, model: Model, sample: Sample) -> Labelled:
-        scores = numbers(model.predict(sample.values), "its scores")
+        scores = numbers(model.predict(sample.values, spectators=sample.spectators), "its scores")
         return Labelled(
             scores, sample.classes == self.data.signal_class, sample.weights.astype(np.float64)
         )

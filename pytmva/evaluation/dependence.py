@@ -7,7 +7,7 @@ from scipy.special import entr
 
 from pytmva._arrays import Array, Float64s
 from pytmva.evaluation.equal_bins import EqualBins
-from pytmva.evaluation.separation import some_rows
+from pytmva.evaluation.separation import some_weighty_rows
 from pytmva.numerics.statistics import effective_count
 
 _MOST_EVENTS = 100_000
@@ -23,9 +23,7 @@ class Dependence:
     """
 
     def __init__(self, weights: Array) -> None:
-        self._rows = some_rows(weights != 0, _MOST_EVENTS)
-        if not weights[self._rows].sum(dtype=np.float64) > 0:  # the signs all but cancel
-            self._rows = np.flatnonzero(weights)
+        self._rows = some_weighty_rows(np.ones(len(weights), bool), weights, _MOST_EVENTS)
         self._shares = weights[self._rows] / weights[self._rows].sum(dtype=np.float64)
         self._events = effective_count(self._shares)
         self._bins = int(np.clip(math.sqrt(self._events / _EVENTS_PER_CELL), 2, _MOST_BINS))
@@ -33,7 +31,7 @@ class Dependence:
     def binned(self, values: Array) -> Array:
         """Return the bin numbers that the measures take."""
         some = values[self._rows].astype(np.float64)
-        return EqualBins.of(some, self._shares, self._bins).places(some)
+        return EqualBins.of(some, self._shares, self._bins).places(some).astype(np.int16)
 
     def mutual_information(self, x_bins: Array, y_bins: Array) -> float:
         """Return it in nats: 0 if they are independent, and at most the log of the bins' number."""

@@ -1,6 +1,6 @@
 """Histograms and linear correlations of each class."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from pytmva._arrays import Array, Bools, Float64s
 from pytmva._threads import serial_blas, slices
 from pytmva.evaluation.estimate import Estimate
+from pytmva.evaluation.given import name_among
 from pytmva.numerics.statistics import moments
 
 T = TypeVar("T")
@@ -22,6 +23,24 @@ _BLOCK_VALUES = 1 << 16
 class ByClass(NamedTuple, Generic[T]):
     signal: T
     background: T
+
+
+class ByName(Sequence[T]):
+    """An item for each class or each target, to be looked up by name or by number."""
+
+    def __init__(self, names: Sequence[str], items: Iterable[T]) -> None:
+        self.names, self._items = tuple(names), tuple(items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            key = self.names.index(name_among(self.names, key, "class or target"))
+        return self._items[key]
+
+    def __repr__(self) -> str:
+        return repr(dict(zip(self.names, self._items, strict=True)))
 
 
 def by_class(function: Callable[..., T], is_signal: Bools, *columns: Array) -> ByClass[T]:
@@ -79,8 +98,10 @@ class Matrix:
     errors: Float64s
 
     def __getitem__(self, pair: tuple[str, str]) -> Estimate:
-        at = tuple(map(self.labels.index, pair))
-        return Estimate(float(self.values[at]), float(self.errors[at]))
+        return self.at(*map(self.labels.index, pair))
+
+    def at(self, row: int, column: int) -> Estimate:
+        return Estimate(float(self.values[row, column]), float(self.errors[row, column]))
 
     def part(self, places: Array) -> "Matrix":
         at = np.ix_(places, places)

@@ -19,11 +19,16 @@ class Estimate(NamedTuple):
         mean = float(np.sum(shares * values))
         return cls(mean, math.sqrt(np.square(shares * (values - mean)).sum()))
 
+    @property
+    def digits(self) -> str:
+        """The format that shows the digits that the error leaves meaningful, if it has a size."""
+        if not 0 < self.error < math.inf:
+            return ""
+        finest = max(self.error, 1e-5 * abs(self.value))
+        return f",.{max(0, 1 - math.floor(math.log10(finest)))}f"
+
     def __format__(self, spec: str) -> str:
-        """With no format given, show the digits that the error leaves meaningful."""
-        if not spec and 0 < self.error < math.inf:
-            finest = max(self.error, 1e-5 * abs(self.value))
-            spec = f",.{max(0, 1 - math.floor(math.log10(finest)))}f"
+        spec = spec or self.digits
         return f"{self.value:{spec or '.4g'}} ± {self.error:{spec.lstrip('+') or '.2g'}}"
 
     def __str__(self) -> str:

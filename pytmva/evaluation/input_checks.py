@@ -37,6 +37,9 @@ def survey(dataset: Dataset) -> Survey:
     minima, maxima = column_ranges(sample.values)
     _check_constants(labels, minima == maxima)
 
+    if data.task == "Regression":
+        _check_targets(data)
+
     members = [sample.classes == number for number in range(len(data.class_names))]
     parts = [sample.values[some_rows(rows, _ROWS_PER_CLASS)] for rows in members]
     if data.task == "Classification":
@@ -96,6 +99,23 @@ def _check_constants(labels: Array, constant: Bools) -> None:
         raise DataError(f"No variable varies in the training sample: {_listed(labels)}.")
     if constant.any():
         warn(f"Constant in the training sample, and so of no use: {_listed(labels[constant])}.")
+
+
+def _check_targets(data: TrainingData) -> None:
+    sample, labels = data.training, np.array([target.label for target in data.targets], object)
+    minima, maxima = column_ranges(sample.targets)
+    constant = minima == maxima
+    if constant.all():
+        raise DataError(f"No target varies in the training sample: {_listed(labels)}.")
+    if constant.any():
+        warn(f"These targets are constant in the training sample: {_listed(labels[constant])}.")
+    for label, column in zip(labels[~constant], sample.targets.T[~constant], strict=True):
+        for index in np.flatnonzero(sample.values[0] == column[0]):
+            if np.array_equal(sample.values[:, index], column):
+                warn(
+                    f"The target {label!r} equals the variable {data.variables[index].label!r}, "
+                    "so a method need only copy it. Check that it is meant to be an input."
+                )
 
 
 def _check_outliers(label: str, ordered: Array, minimum: float, maximum: float) -> None:

@@ -17,6 +17,7 @@ from pytmva.evaluation.given import (
     is_booked,
     numbers,
     on_test_sample,
+    require_task,
     whole_number,
 )
 from pytmva.model import Model
@@ -31,17 +32,18 @@ class Bootstrap:
     method: Booked
     members: tuple[Model, ...] = field(repr=False)
 
-    def predict(self, events: Any) -> Float64s:
+    def predict(self, events: Any, *, spectators: Any = None) -> Float64s:
         """Return the scores of the method's own model."""
-        return self.method.trained.model.predict(events)
+        return self.method.trained.model.predict(events, spectators=spectators)
 
-    def predict_members(self, events: Any) -> Float64s:
-        """Return scores of shape (events, members)."""
-        return np.column_stack([member.predict(events) for member in self.members])
+    def predict_members(self, events: Any, *, spectators: Any = None) -> Float64s:
+        """Return scores of shape (events, members), or (events, members, outputs)."""
+        each = [member.predict(events, spectators=spectators) for member in self.members]
+        return np.stack(each, axis=1)
 
-    def predict_spread(self, events: Any) -> Float64s:
+    def predict_spread(self, events: Any, *, spectators: Any = None) -> Float64s:
         """Return the standard deviation of each event's scores among the members."""
-        return self.predict_members(events).std(axis=1, ddof=1)
+        return self.predict_members(events, spectators=spectators).std(axis=1, ddof=1)
 
 
 def bootstrap(method: Booked, members: int = 20, *, seed: int = 0) -> Bootstrap:
@@ -145,15 +147,21 @@ def _scores(ensemble: Any, events: Any, is_signal: Any, weights: Any) -> Labelle
             np.column_stack([members.mean(axis=1), members]), is_signal, weights
         )
 
-    def scored(given: Any) -> Array:
-        both = np.column_stack([source.predict(given), source.predict_members(given)])
+    model = source.members[0] if isinstance(source, Bootstrap) else source
+    require_task(model.task, "Classification", "cut_uncertainty", model.title)
+
+    def scored(given: Any, **more: Any) -> Array:
+        both = np.column_stack(
+            [source.predict(given, **more), source.predict_members(given, **more)]
+        )
         return numbers(both, "the scores", dimensions=2)
 
     if events is not None and is_signal is not None:
         return Labelled.checked(scored(events), is_signal, weights)
     if is_booked(method) and events is is_signal is weights is None:
-        test = on_test_sample(method, method.trained.dataset.test.values)
-        return test._replace(values=scored(test.values))
+        test = method.trained.dataset.test
+        more = {"spectators": test.spectators} if model.needed_spectators else {}
+        return on_test_sample(method, test.values)._replace(values=scored(test.values, **more))
     raise OptionError(
         "Give a bootstrap or a booked method alone, or both the events and is_signal."
     )

@@ -35,6 +35,9 @@ class Deviations:
     def __repr__(self) -> str:
         return f"<Deviations with bias {self.bias} and RMS {self.rms}>"
 
+    def __getitem__(self, rows: Array) -> "Deviations":
+        return Deviations(self.outputs[rows], self.truth[rows], self.weights[rows])
+
     @property
     def values(self) -> Float64s:
         return np.subtract(self.outputs, self.truth, dtype=np.float64)
@@ -90,9 +93,8 @@ class Deviations:
         return Estimate.of_mean(values, self.shares)
 
     def _part(self, rows: Bools) -> "Deviations":
-        if not self.weights[rows].sum(dtype=np.float64) > 0:  # as signed weights can
-            return self
-        return Deviations(self.outputs[rows], self.truth[rows], self.weights[rows])
+        """Signed weights can leave a part with none, and then the whole stands in for it."""
+        return self[rows] if self.weights[rows].sum(dtype=np.float64) > 0 else self
 
 
 def _root(square: Estimate) -> Estimate:

@@ -60,6 +60,12 @@ def some_rows(members: Bools, most: int) -> Array:
     return rows
 
 
+def some_weighty_rows(members: Bools, weights: Array, most: int) -> Array:
+    """Like `some_rows`, of those with a weight; but all of them if the signs would cancel."""
+    rows = some_rows(members := members & (weights != 0), most)
+    return rows if weights[rows].sum(dtype=np.float64) > 0 else np.flatnonzero(members)
+
+
 def _counter(values: Array, is_signal: Bools) -> Callable[[Array], Float64s]:
     """Return the function that sums weights by class, column and bin."""
     values = np.ascontiguousarray(values, np.float32)

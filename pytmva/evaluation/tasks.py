@@ -1,19 +1,25 @@
 """The figures that suit each task."""
 
-import numpy as np
-
 from pytmva._arrays import Float64s
-from pytmva.data.sample import Dataset, Sample, TrainingData
+from pytmva.data.sample import Dataset, Sample, Task, TrainingData
 from pytmva.evaluation.classification import Evaluation, Performance, Scored
-from pytmva.evaluation.dependence import Dependence
 from pytmva.evaluation.inputs import Inputs
+from pytmva.evaluation.inputs_by_task import (
+    ClassificationInputs,
+    MulticlassInputs,
+    RegressionInputs,
+)
 from pytmva.evaluation.multiclass import MulticlassEvaluation, MulticlassPerformance
 from pytmva.evaluation.regression import RegressionEvaluation, RegressionPerformance
-from pytmva.evaluation.separation import separations
 from pytmva.evaluation.working_points import working_point_curve
-from pytmva.methods.base import Ranking
 from pytmva.model import Model
 from pytmva.predictors.boxes import Boxes
+
+_INPUTS: dict[Task, type[Inputs]] = {
+    "Classification": ClassificationInputs,
+    "Multiclass": MulticlassInputs,
+    "Regression": RegressionInputs,
+}
 
 AnyPerformance = Performance | MulticlassPerformance | RegressionPerformance
 AnyEvaluation = Evaluation | MulticlassEvaluation | RegressionEvaluation
@@ -48,21 +54,7 @@ def evaluation_of(
 
 
 def inputs_of(data: TrainingData, transformations: str, bins: int) -> Inputs:
-    return Inputs.of(data, transformations, bins)
-
-
-def ranking_of(data: TrainingData) -> Ranking:
-    """Return what each variable says by itself of the class or the targets, in training."""
-    sample = data.training
-    if data.task == "Regression":
-        measure = Dependence(sample.weights)
-        targets = [measure.binned(column) for column in sample.targets.T]
-        each = map(measure.binned, sample.values.T)
-        found = [[measure.mutual_information(x, y) for y in targets] for x in each]
-        return Ranking("mutual information", np.mean(found, axis=1))
-    signals = range(data.n_outputs) if data.task == "Multiclass" else [data.signal_class]
-    scores = [separations(sample.values, sample.classes == c, sample.weights) for c in signals]
-    return Ranking("separation", np.mean(scores, axis=0))
+    return _INPUTS[data.task].of(data, transformations, bins)
 
 
 def _of_two_classes(

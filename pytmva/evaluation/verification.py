@@ -129,10 +129,12 @@ def verify_discriminant(
     needs no events, since it has its test sample. Without `equal_priors` the probability is for
     the classes as the events mix them, as a tagging rate is.
     """
+    spectators = None
     if events is not None and is_signal is not None:
         known = Labelled.checked(numbers(events, "the events", dimensions=2), is_signal, weights)
     elif is_booked(discriminant) and events is is_signal is weights is None:
-        known = on_test_sample(discriminant, discriminant.trained.dataset.test.values)
+        test = discriminant.trained.dataset.test
+        known, spectators = on_test_sample(discriminant, test.values), test.spectators
     else:
         raise OptionError("Give a booked method alone, or give both the events and is_signal.")
     if is_booked(discriminant):
@@ -140,7 +142,9 @@ def verify_discriminant(
     if isinstance(discriminant, Model):
         labels = labels or _labels_of(discriminant)
         fraction = 0.5 if equal_priors else np.average(known.is_signal, weights=known.weights)
-        discriminant = discriminant.probability(known.values, signal_fraction=fraction)
+        discriminant = discriminant.probability(
+            known.values, spectators=spectators, signal_fraction=fraction
+        )
     d = probabilities(discriminant, "the discriminant", len(known.values))
 
     groups = known.classes if equal_priors else (np.ones(len(d), bool),)

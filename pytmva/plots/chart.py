@@ -67,8 +67,11 @@ class Chart:
 
 def curve(number: int, x: Array, y: Array, label: str) -> Line:
     """Return one of several lines, each of which looks different."""
-    turn, place = divmod(number, len(_PALETTE))
-    return Line(x, y, _PALETTE[place], label, dashed=turn % 2 == 1)
+    return Line(x, y, colour_of(number), label, dashed=number // len(_PALETTE) % 2 == 1)
+
+
+def colour_of(number: int) -> str:
+    return _PALETTE[number % len(_PALETTE)]
 
 
 def shade(value: float) -> str:

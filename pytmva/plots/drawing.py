@@ -13,45 +13,106 @@ from pytmva.evaluation.distributions import Matrix
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.inputs import Inputs
 from pytmva.model import Model
-from pytmva.plots import charts, diagrams
+from pytmva.plots import charts, diagrams, multiclass, regression
 from pytmva.plots.axes import LABEL, TICK_SIZE, TITLE, axes_of, draw, label_axes
-from pytmva.plots.chart import BACKGROUND, SIGNAL, Chart, shortened
-from pytmva.review import Review
+from pytmva.plots.chart import SIGNAL, Chart, shortened
+from pytmva.plots.classification import charts as two_classes
+from pytmva.review.base import Review, SampleName
+from pytmva.review.classification import ClassificationReview
+from pytmva.review.multiclass import MulticlassReview
+from pytmva.review.regression import RegressionReview
 
 _MOST_NUMBERED_ROWS = 14
 _LONGEST_LABEL = 28
 
 
-def draw_roc(review: Review, log: bool = False, ax: Axes | None = None) -> Axes:
-    """Draw every method's test ROC curve; with `log`, as 1 / background efficiency."""
-    return draw(charts.roc(review, log), ax)
+def draw_roc(
+    review: Review,
+    log: bool = False,
+    ax: Axes | None = None,
+    *,
+    signal: str | int | None = None,
+    background: str | int | None = None,
+) -> Axes:
+    """Draw every method's test ROC curve; with `log`, as 1 / background efficiency.
+
+    A multiclass job draws the class `signal`, or else each, against `background` or else the rest.
+    """
+    if review.task == "Multiclass" or (signal, background) != (None, None):
+        many = MulticlassReview.required(review, "draw_roc with a class")
+        return draw(multiclass.roc(many, log, signal, background), ax)
+    return draw(two_classes.roc(ClassificationReview.required(review, "draw_roc"), log), ax)
 
 
-def draw_scores(review: Review, title: str, log: bool = False, ax: Axes | None = None) -> Axes:
-    """Draw a method's training scores over its test scores."""
-    return draw(charts.scores(review, title, log), ax)
+def draw_scores(
+    review: Review,
+    title: str,
+    log: bool = False,
+    ax: Axes | None = None,
+    *,
+    output: str | int | None = None,
+) -> Axes:
+    """Draw a method's training scores over its test scores.
+
+    A multiclass job draws the `output` for one class, by default the first.
+    """
+    if review.task == "Multiclass" or output is not None:
+        many = MulticlassReview.required(review, "draw_scores with an output")
+        return draw(multiclass.scores(many, title, output or 0, log), ax)
+    two = ClassificationReview.required(review, "draw_scores")
+    return draw(two_classes.scores(two, title, log), ax)
 
 
 def draw_efficiencies(review: Review, title: str, ax: Axes | None = None) -> Axes:
-    return draw(charts.efficiencies(review.selections(title), title), ax)
+    selections = ClassificationReview.required(review, "draw_efficiencies").selections(title)
+    return draw(two_classes.efficiencies(selections, title), ax)
 
 
 def draw_significance(
     review: Review, title: str, figure: str = "S/sqrt(S+B)", ax: Axes | None = None
 ) -> Axes:
-    return draw(charts.significance(review.selections(title), title, figure), ax)
+    selections = ClassificationReview.required(review, "draw_significance").selections(title)
+    return draw(two_classes.significance(selections, title, figure), ax)
 
 
 def draw_sculpting(
     review: Review, title: str, spectator: str, cut: float | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the background's distribution of a spectator before and after a cut on the score."""
-    found = review.sculpting(title, cut)
+    found = ClassificationReview.required(review, "draw_sculpting").sculpting(title, cut)
     if spectator not in found:
         raise PytmvaError(
             f"{spectator!r} is not among the spectators whose events the cut divides: {[*found]}."
         )
-    return draw(charts.sculpting(title, found[spectator]), ax)
+    return draw(two_classes.sculpting(title, found[spectator]), ax)
+
+
+def draw_confusion(
+    review: Review, title: str, sample: SampleName = "test", ax: Axes | None = None
+) -> Axes:
+    """Draw for each true class the percentage of it whose largest output is each class's."""
+    matrix = MulticlassReview.required(review, "draw_confusion").confusion(title, sample)
+    ax = _draw_matrix(matrix, f"{title}, {sample} sample", ax, "Blues", least=0)
+    ax.set_xlabel("Chosen class", **LABEL)
+    ax.set_ylabel("True class", **LABEL)
+    return ax
+
+
+def draw_residuals(
+    review: Review,
+    title: str,
+    against: str | None = None,
+    target: str | int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw how output - target is distributed, or its bias and RMS `against` some quantity.
+
+    That is the label of a target, a variable or a spectator, or the title for the output itself.
+    """
+    fitted = RegressionReview.required(review, "draw_residuals")
+    if against is None:
+        return draw(regression.deviations(fitted, title, target), ax)
+    return draw(regression.residuals(fitted, title, against, target), ax)
 
 
 def draw_history(
@@ -71,10 +132,10 @@ def draw_variable(inputs: Inputs, label: str, ax: Axes | None = None) -> Axes:
 
 def draw_scatter(inputs: Inputs, x: str, y: str, ax: Axes | None = None) -> Axes:
     """Draw the lines that enclose 50%, 80% and 95% of each class in two variables."""
-    pair, ax = inputs.scatter(x, y), axes_of(ax, Chart.inches)
-    across, up = pair.signal.axes
+    each, ax = inputs.scatter(x, y), axes_of(ax, Chart.inches)
+    across, up = each[0].axes
     keys = []
-    for joint, colour in zip(pair, (SIGNAL, BACKGROUND), strict=True):
+    for joint, colour in zip(each, charts.class_colours(len(each)), strict=True):
         # A rim of empty bins closes the lines.
         density = np.pad(gaussian_filter(joint.values(), 0.7).clip(min=0), 1)
         heights = np.sort(density, axis=None)
@@ -83,26 +144,15 @@ def draw_scatter(inputs: Inputs, x: str, y: str, ax: Axes | None = None) -> Axes
         levels = np.unique(0.999 * heights[outside])
         ax.contour(*grid, density.T, levels, colors=colour, linewidths=[0.8, 1.5, 2.5])
         keys.append(Line2D([], [], color=colour))
-    ax.legend(keys, ["Signal", "Background"], frameon=False, fontsize=11)
+    for text in ax.legend(keys, inputs.class_names, frameon=False, fontsize=11).get_texts():
+        text.set_parse_math(False)
     label_axes(ax, across.label, up.label)
     return ax
 
 
 def draw_correlations(matrix: Matrix, title: str = "", ax: Axes | None = None) -> Axes:
     """Draw a matrix of correlations or overlaps, in percent."""
-    count, ax = len(matrix.labels), axes_of(ax, (7.2, 6))
-    image = ax.imshow(100 * matrix.values, cmap="RdBu", vmin=-100, vmax=100)
-    ax.figure.colorbar(image, ax=ax, label="%", shrink=0.85)
-    labels = [shortened(label, _LONGEST_LABEL) for label in matrix.labels]
-    style: dict[str, Any] = LABEL | {"size": min(TICK_SIZE, 300 / count)}
-    ax.set_xticks(range(count), labels, rotation=45, ha="right", rotation_mode="anchor", **style)
-    ax.set_yticks(range(count), labels, **style)
-    ax.set_title(title, **TITLE)
-    if count <= _MOST_NUMBERED_ROWS:
-        for (row, column), value in np.ndenumerate(matrix.values):
-            colour = "white" if abs(value) > 0.6 else "black"
-            ax.text(column, row, str(round(100 * value)), ha="center", va="center", color=colour)
-    return ax
+    return _draw_matrix(matrix, title, ax, "RdBu", least=-100)
 
 
 def draw_ranking(
@@ -135,3 +185,19 @@ def draw_tree(
 def draw_network(model: Model, max_nodes: int = 16, ax: Axes | None = None) -> Axes:
     """Draw the strongest nodes of each layer, and the weights between them."""
     return draw(diagrams.network(model, max_nodes), ax)
+
+
+def _draw_matrix(matrix: Matrix, title: str, ax: Axes | None, colours: str, least: int) -> Axes:
+    count, ax = len(matrix.labels), axes_of(ax, (7.2, 6))
+    image = ax.imshow(100 * matrix.values, cmap=colours, vmin=least, vmax=100)
+    ax.figure.colorbar(image, ax=ax, label="%", shrink=0.85)
+    labels = [shortened(label, _LONGEST_LABEL) for label in matrix.labels]
+    style: dict[str, Any] = LABEL | {"size": min(TICK_SIZE, 300 / count)}
+    ax.set_xticks(range(count), labels, rotation=45, ha="right", rotation_mode="anchor", **style)
+    ax.set_yticks(range(count), labels, **style)
+    ax.set_title(title, **TITLE)
+    if count <= _MOST_NUMBERED_ROWS:
+        for (row, column), value in np.ma.ndenumerate(np.ma.masked_invalid(matrix.values)):
+            colour = "white" if abs(value) > 0.6 else "black"
+            ax.text(column, row, str(round(100 * value)), ha="center", va="center", color=colour)
+    return ax

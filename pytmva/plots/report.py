@@ -1,129 +1,152 @@
-"""The HTML report: one file that needs nothing else, and has no scripts."""
+"""What the reports of all tasks share."""
 
-from functools import cached_property
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from pytmva import __version__
-from pytmva._files import replacing
-from pytmva.evaluation.distributions import ByClass, Matrix
-from pytmva.evaluation.estimate import Estimate
+from pytmva._threads import slices
+from pytmva.evaluation.distributions import Matrix
 from pytmva.evaluation.inputs import Inputs
-from pytmva.evaluation.sculpting import Sculpting
-from pytmva.numerics.statistics import effective_count
 from pytmva.plots import charts, diagrams, tables
 from pytmva.plots.chart import Chart
-from pytmva.plots.tables import Table
-from pytmva.plots.templating import render
+from pytmva.plots.page import SMALL, Bars, Block, Folded, Grid, Page, Row, Section
+from pytmva.plots.tables import COLUMNS_PER_TABLE, Table
 from pytmva.predictors.forest import Forest
 from pytmva.predictors.network import Network
-from pytmva.review import Review
+from pytmva.review.base import Review
 
 # What the report shows at most, so that its size and its cost are bounded.
+_OPEN_METHODS = 3
+_OPEN_VARIABLE_PLOTS = 12
 _VARIABLE_PLOTS = 120
 _MATRIX_ROWS = 24
-_SCULPTING_PLOTS = 6
+_MATRICES = 12
 _TREE_DEPTH = 3
 _NETWORK_NODES = 16
 
 
-class _InputSection(NamedTuple):
-    name: str
-    charts: list[Chart]
-    correlations: ByClass[Matrix]
-    strongest: Table
-
-
-class _MethodSection(NamedTuple):
-    title: str
-    charts: list[Chart]
-    histories: list[Chart]
-    cuts: Table
-    importance: dict[str, Estimate]
-    own_ranking: dict[str, float]
-    diagram: Chart | None
-
-
+@dataclass(frozen=True, repr=False, eq=False)
 class Report(Review):
     """A review that can show itself."""
 
+    sections: Sequence[Section] = ()
+    """Further ones, which follow the results."""
+
+    def page(self) -> Page:
+        methods = [self._method(title, n < _OPEN_METHODS) for n, title in enumerate(self.methods)]
+        samples = Row([tables.event_counts(self.dataset), tables.weights(self.dataset)])
+        sections = [
+            self._results(),
+            *self.sections,
+            Section("Methods", blocks=methods),
+            *self._comparisons(),
+            *map(self._inputs, (self.inputs, *self.transformed)),
+            Section("Samples", blocks=[samples]),
+        ]
+        return Page(tables.heading(self.job, self.dataset), sections, self.warnings)
+
     def html(self) -> str:
-        results, sculpted = self.results, self.sculpted
-        return render(
-            "report.html",
-            report=self,
-            version=__version__,
-            results=[tables.performance(results), tables.shapes(results), tables.best_cuts(self)],
-            roc=[charts.roc(self), charts.roc(self, log=True)],
-            samples=[tables.event_counts(self.dataset), self._weights()],
-            hints=tables.width_hints(self.inputs),
-            inputs=[_input_section(inputs) for inputs in (self.inputs, *self.transformed)],
-            method_correlations=_strongest(self.method_correlations),
-            methods=[self._method_section(title) for title in self.methods],
-            sculpting=tables.sculpting(sculpted),
-            sculpted=[charts.sculpting(t, each) for t, _, each in sculpted[:_SCULPTING_PLOTS]],
-        )
+        return self.page().html()
 
     def save(self, path: str | PathLike[str]) -> None:
-        with replacing(Path(path)) as temporary:
-            temporary.write_text(self.html(), "utf-8")
-
-    @cached_property
-    def sculpted(self) -> list[tuple[str, str, Sculpting]]:
-        """Each title and spectator with their `sculpting`, the most changed first."""
-        found = [(t, *item) for t in self.methods for item in self.sculpting(t).items()]
-        return sorted(found, key=lambda each: -each[2].agreement.distance)
+        self.page().save(path)
 
     def _repr_html_(self) -> str:
-        return render("frame.html", page=self.html())
+        return self.page()._repr_html_()
 
-    def _weights(self) -> Table:
-        data, rows = self.dataset.data, []
-        for name, sample in ("training", data.training), ("test", self.dataset.test):
-            for number, class_name in enumerate(data.class_names):
-                weights = sample.weights[sample.classes == number]
-                total, negative = weights.sum(dtype=np.float64), np.mean(weights < 0)
-                cells = f"{total:.6g}", f"{effective_count(weights):,.0f}", f"{negative:.1%}"
-                rows.append([f"{class_name}, {name}", *cells])
-        return Table("Weights", ["Sample", "Sum", "Effective events", "Negative"], rows)
+    @staticmethod
+    @abstractmethod
+    def summary(results: Mapping[str, Any]) -> list[Table]:
+        """Return the tables of the methods' figures, the one that most people look for first."""
 
-    def _method_section(self, title: str) -> _MethodSection:
-        trained, selections = self.methods[title], self.selections(title)
-        model, ranking, diagram = trained.model, trained.fit.ranking, None
+    def printed(self) -> Iterator[Table | str]:
+        """Yield what the Factory prints, which ends with what most people look for."""
+        yield tables.strongest_correlations(self.inputs)
+        yield from self._input_notes()
+        for part in slices(len(self.methods), COLUMNS_PER_TABLE):
+            yield tables.importance(self, list(self.methods)[part])
+        yield from self._printed_details()
+        yield from reversed(self.summary(self.results))
+
+    def printed_correlations(self) -> Iterator[Table]:
+        """Yield what the Factory prints with the option Correlations."""
+        yield from self._by_method("Correlations", self.input_correlations)
+
+    @abstractmethod
+    def _results(self) -> Section: ...
+
+    @abstractmethod
+    def _method_blocks(self, title: str) -> Iterator[Block]: ...
+
+    @abstractmethod
+    def _input_notes(self) -> Iterator[Table | str]: ...
+
+    def _printed_details(self) -> Iterator[Table]:
+        yield from ()
+
+    def _input_charts(self, inputs: Inputs) -> list[Chart]:
+        """Return those of the variables, the most telling first."""
+        labels = list(inputs.ranking.by_label(inputs.data.variables))[:_VARIABLE_PLOTS]
+        return [charts.variable(inputs, label) for label in labels]
+
+    def _comparisons(self) -> Iterator[Section]:
+        if len(self.methods) > 1:
+            matrices = grids(self.compared_names, self.method_correlations)
+            yield Section("Linear correlations of the methods", blocks=[matrices])
+
+    def _by_method(self, what: str, matrices: Sequence[Matrix]) -> Iterator[Table]:
+        count = len(self.methods)
+        for name, matrix in zip(self.compared_names, matrices, strict=True):
+            columns = range(len(matrix.labels))[-count:]
+            for part in slices(count, COLUMNS_PER_TABLE):
+                yield tables.matrix(f"{what} of the methods, for {name}", matrix, columns[part])
+
+    def _method(self, title: str, opened: bool) -> Folded:
+        trained = self.methods[title]
+        model, fit, merit = trained.model, trained.fit, trained.evaluation.merit
+        given = (f"{name}={value}" for name, value in model.options.items() if value is not None)
+        rankings = [Bars(f"{tables.worsening(merit)} when scrambled", self.importance(title))]
+        if fit.ranking:
+            own = fit.ranking.by_label(model.variables)
+            rankings.append(Bars(f"Own ranking: {fit.ranking.measure}", own))
+        blocks = [
+            Row(tables.of_fit(fit), note=": ".join(given)),
+            *self._method_blocks(title),
+            Row([*rankings, *charts.histories(title, fit.history).values()]),
+        ]
         if isinstance(model.predictor, Forest):
-            diagram = diagrams.tree(model, 0, _TREE_DEPTH)
+            blocks.append(Row([diagrams.tree(model, 0, _TREE_DEPTH)]))
         elif isinstance(model.predictor, Network):
-            diagram = diagrams.network(model, _NETWORK_NODES)
-        return _MethodSection(
-            title,
-            [
-                charts.scores(self, title),
-                charts.efficiencies(selections, title),
-                charts.significance(selections, title),
-            ],
-            list(charts.histories(title, trained.fit.history).values()),
-            tables.cuts(selections),
-            self.importance(title),
-            ranking.by_label(model.variables) if ranking else {},
-            diagram,
-        )
+            blocks.append(Row([diagrams.network(model, _NETWORK_NODES)]))
+        note = f"{model.method}, {merit}, trained in {trained.seconds:.3g} s"
+        return Folded(title, blocks, note, opened)
+
+    def _inputs(self, inputs: Inputs) -> Section:
+        first, plots, count = inputs is self.inputs, self._input_charts(inputs), len(inputs.labels)
+        blocks: list[Block] = [*self._input_notes()] if first else []
+        blocks.append(Row(plots[:_OPEN_VARIABLE_PLOTS], SMALL))
+        if more := plots[_OPEN_VARIABLE_PLOTS:]:
+            title = f"{len(more)} more of the {count} variables, which say less by themselves"
+            blocks.append(Folded(title, [Row(more, SMALL)]))
+        if len(inputs.columns) > 1:
+            names = [f"Linear correlations, {name}" for name in inputs.class_names]
+            blocks += [grids(names, inputs.correlations), tables.strongest_correlations(inputs)]
+        return Section("Inputs in training" + f", after {inputs.name}" * (not first), blocks=blocks)
 
 
-def _input_section(inputs: Inputs) -> _InputSection:
-    return _InputSection(
-        inputs.name,
-        [charts.variable(inputs, label) for label in list(inputs.separations)[:_VARIABLE_PLOTS]],
-        _strongest(inputs.correlations),
-        tables.strongest_correlations(inputs),
-    )
-
-
-def _strongest(pair: ByClass[Matrix]) -> ByClass[Matrix]:
-    """Keep the rows that hold the strongest correlations."""
-    sizes = np.maximum(*(abs(each.values) for each in pair))
+def grids(titles: Sequence[str], matrices: Sequence[Matrix]) -> Row:
+    """Of large matrices, keep the rows that hold the largest figures off the diagonal."""
+    sizes = np.max([abs(each.values) for each in matrices], axis=0)
     np.fill_diagonal(sizes, 0)
-    kept = np.sort((-sizes.max(axis=0)).argsort(kind="stable")[:_MATRIX_ROWS])
-    return ByClass(*(each.part(kept) for each in pair))
+    strengths = np.maximum(sizes, sizes.T).max(axis=0)
+    kept = np.sort((-strengths).argsort(kind="stable")[:_MATRIX_ROWS])
+    shown = [Grid(title, each.part(kept)) for title, each in zip(titles, matrices, strict=True)]
+    note = f"These are the {len(kept)} of {len(sizes)} with the largest figures. "
+    rest = f"Only the first {_MATRICES} matrices are shown."
+    return Row(
+        shown[:_MATRICES], note=note * (len(kept) < len(sizes)) + rest * (len(shown) > _MATRICES)
+    )

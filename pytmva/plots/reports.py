@@ -5,20 +5,25 @@ from typing import Any, Self
 
 from pytmva.data.sample import Task
 from pytmva.evaluation.tasks import AnyEvaluation
-from pytmva.plots import tables
+from pytmva.plots.classification.report import ClassificationReport
+from pytmva.plots.multiclass import MulticlassReport
+from pytmva.plots.regression import RegressionReport
 from pytmva.plots.report import Report
 
-REPORTS: dict[Task, type[Report]] = dict.fromkeys(
-    ("Classification", "Multiclass", "Regression"), Report
-)
+REPORTS: dict[Task, type[Report]] = {
+    "Classification": ClassificationReport,
+    "Multiclass": MulticlassReport,
+    "Regression": RegressionReport,
+}
 
 
 class Results(dict[str, Any]):
-    """Evaluations by title, which a notebook shows as tables."""
+    """Evaluations of one task by title, which a notebook shows as tables."""
 
     @classmethod
     def best_first(cls, results: Mapping[str, AnyEvaluation]) -> Self:
         return cls(sorted(results.items(), key=lambda item: item[1].merit.cost))
 
     def _repr_html_(self) -> str:
-        return tables.performance(self)._repr_html_() + tables.shapes(self)._repr_html_()
+        tasks = {result.task for result in self.values()}
+        return "".join(table._repr_html_() for t in tasks for table in REPORTS[t].summary(self))

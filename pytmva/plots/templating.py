@@ -15,8 +15,10 @@ def render(template: str, **values: Any) -> str:
 def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    from pytmva.plots.chart import Line, Points, Text, shade, shortened
+    from pytmva.plots.chart import Chart, Line, Points, Text, shade, shortened
+    from pytmva.plots.page import Bars, Grid, Row
     from pytmva.plots.svg import Frame
+    from pytmva.plots.tables import Table
 
     environment = Environment(
         loader=PackageLoader("pytmva.plots"),
@@ -27,6 +29,6 @@ def _environment() -> "Environment":
     )
     environment.globals["Frame"] = Frame
     environment.filters |= {"shade": shade, "shortened": shortened}
-    for kind in Line, Points, Text:
-        environment.tests[kind.__name__] = kind.__instancecheck__
+    for kind in Line, Points, Text, Chart, Table, Grid, Bars, Row:
+        environment.tests[kind.__name__] = functools.partial(type.__instancecheck__, kind)
     return environment

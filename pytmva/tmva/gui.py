@@ -33,6 +33,9 @@ def TMVAGui(file: Any = "TMVA.root", dataset: str = "") -> list[Path]:
     return reports
 
 
+TMVARegGui = TMVAMultiClassGui = TMVAGui  # each job's report suits its task
+
+
 def _reports(path: Path, dataset: str) -> list[Path]:
     found = []
     with path.open("rb") as stream, uproot.open(stream) as file:

@@ -16,9 +16,9 @@ from pytmva import log
 from pytmva._arrays import Array
 from pytmva._files import replacing
 from pytmva._threads import slices
-from pytmva.data.sample import Dataset
+from pytmva.data.sample import Dataset, TrainingData
 from pytmva.errors import PytmvaError
-from pytmva.review import Review
+from pytmva.review.base import Review
 from pytmva.tmva.gui import REPORT_KEY
 from pytmva.tmva.names import branch_name, distinct, title_branch_name
 from pytmva.tmva.output_histograms import histograms_of
@@ -48,10 +48,24 @@ def contents_of(review: Review, report: Path | None) -> Contents:
         for title in scores
         if (calibration := review.methods[title].asked_calibration)
     ]
-    contents[""] |= dict(_trees(review.dataset, [*scores.items(), *probabilities]))
+    branches = [*_branches(review.dataset.data, scores), *probabilities]
+    contents[""] |= dict(_trees(review.dataset, branches))
     if report:
         contents[""][REPORT_KEY] = str(report.absolute())
     return {f"{top}/{below}".strip("/"): objects for below, objects in contents.items()}
+
+
+def _branches(data: TrainingData, scores: dict[str, Scores]) -> Iterator[tuple[str, Scores]]:
+    """Yield each method's outputs whole, and then one by one under the names of TMVA's leaves.
+
+    TMVA writes one branch with a list of leaves, which uproot cannot. An array and branches with
+    dotted names serve the same SetBranchAddress("BDT", ...) and Draw("BDT.name").
+    """
+    leaves = {"Multiclass": data.class_names, "Regression": [t.label for t in data.targets]}
+    for title, whole in scores.items():
+        yield title, whole
+        for place, name in enumerate(leaves.get(data.task, ())):
+            yield f"{title}.{branch_name(name)}", Scores(*(np.c_[x][:, place] for x in whole))
 
 
 def _trees(dataset: Dataset, scores: list[tuple[str, Scores]]) -> Iterator[tuple[str, Tree]]:
@@ -146,7 +160,7 @@ def _cleared_directory(file: Any, path: str, names: Container[str]) -> Any:
 
 def _write_tree(directory: Any, name: str, tree: Tree) -> None:
     types = {
-        name: column.dtype if column.dtype.kind in "iu" else np.float32
+        name: np.dtype((column.dtype if column.dtype.kind in "iu" else "f4", column.shape[1:]))
         for name, column in tree.columns.items()
     }
     written = directory.mktree(name, {"classID": np.int32, "className": "string", **types}, name)

@@ -18,7 +18,6 @@ from pytmva.predictors.linear import Linear
 from pytmva.tmva.option_strings import format_options
 from pytmva.training import Trained
 
-_RANKINGS_PER_TABLE = 5
 _HISTORY_ROWS = 10
 
 
@@ -31,6 +30,8 @@ def training(trained: Trained) -> None:
     log.info(fill(text, 100, break_on_hyphens=False))
     log.info(f"Trained in {trained.seconds:.3f} s")
     _working_points(trained.model)
+    for table in tables.of_fit(trained.fit):
+        _print(trained.dataset, table)
 
 
 def _working_points(model: Model) -> None:
@@ -48,11 +49,15 @@ def details(trained: Trained) -> None:
     model = trained.model
     if isinstance(model.predictor, Linear):
         labels = [*(variable.label for variable in model.variables), "(offset)"]
-        numbers = [*model.predictor.coefficients[0], model.predictor.offsets[0]]
+        numbers = np.vstack([model.predictor.coefficients.T, model.predictor.offsets])
+        names = [target.label for target in model.targets] or model.classes
         log.table(
             f"Coefficients of {model.title}{', after VarTransform' if model.transforms else ''}",
-            ["Variable", "Coefficient"],
-            [[label, f"{number:+.4g}"] for label, number in zip(labels, numbers, strict=True)],
+            ["Variable", *(names if numbers.shape[1] > 1 else ["Coefficient"])],
+            [
+                [label, *(f"{x:+.4g}" for x in row)]
+                for label, row in zip(labels, numbers, strict=True)
+            ],
         )
     if history := trained.fit.history:
         steps = np.column_stack(list(history.values()))
@@ -61,56 +66,40 @@ def details(trained: Trained) -> None:
         log.table(f"Training of {model.title}", list(history), rows)
 
 
-def rankings(dataset: Dataset, separation: Ranking, by_title: Mapping[str, Ranking]) -> None:
-    """Print the variables in the order of their separation, with each method's view beside it."""
+def rankings(dataset: Dataset, alone: Ranking, by_title: Mapping[str, Ranking]) -> None:
+    """Print the variables by what they say alone, with each method's view beside it."""
     variables = dataset.data.variables
-    columns = [("Variable alone", separation), *by_title.items()]
-    order = (-separation.scores).argsort(kind="stable")
-    for part in slices(len(columns), _RANKINGS_PER_TABLE):
+    columns = [("Variable alone", alone), *by_title.items()]
+    order = (-alone.scores).argsort(kind="stable")
+    for part in slices(len(columns), tables.COLUMNS_PER_TABLE):
         shown = columns[part]
         cells = [_ranked(ranking) for _, ranking in shown]
         log.table(
-            _heading("Ranking of the variables", dataset),
+            tables.heading("Ranking of the variables", dataset),
             ["Variable", *(f"{title}\n{ranking.measure}" for title, ranking in shown)],
             [[variables[index].label, *(column[index] for column in cells)] for index in order],
         )
 
 
 def results(report: Report) -> None:
-    """Print the figures, and end with those that most people look for."""
-    dataset, titles = report.dataset, list(report.methods)
-    _print(dataset, tables.strongest_correlations(report.inputs))
-    for hint in tables.width_hints(report.inputs):
-        log.info(hint)
-    for part in slices(len(titles), _RANKINGS_PER_TABLE):
-        _print(dataset, tables.importance(report, titles[part]))
-    _print(dataset, tables.sculpting(report.sculpted))
-    _print(dataset, tables.best_cuts(report))
-    _print(dataset, tables.shapes(report.results))
-    _print(dataset, tables.performance(report.results))
+    for each in report.printed():
+        if isinstance(each, str):
+            log.info(each)
+        else:
+            _print(report.dataset, each)
 
 
 def correlations(report: Report) -> None:
-    """Print a column for each method."""
-    count = len(report.methods)
-    for what, pair in ("Correlations", report.input_correlations), ("Overlaps", report.overlaps):
-        for name, matrix in pair._asdict().items():
-            columns = range(len(matrix.labels))[-count:]
-            for part in slices(count, _RANKINGS_PER_TABLE):
-                title = f"{what} of the methods, for {name}"
-                _print(report.dataset, tables.matrix(title, matrix, columns[part]))
+    for table in report.printed_correlations():
+        _print(report.dataset, table)
 
 
 def _print(dataset: Dataset, table: tables.Table) -> None:
     if table.rows:  # in ASCII, which any log file can hold
         rows = ([name, *(cell.replace("±", "+-") for cell in cells)] for name, *cells in table.rows)
-        log.table(_heading(table.title, dataset), table.header, rows)
+        log.table(tables.heading(table.title, dataset), table.header, rows)
     if table.note:
         log.info(fill(table.note, 100))
-
-
-def _heading(text: str, dataset: Dataset) -> str:
-    return f"{text}: {dataset.name}" if dataset.name else text
 
 
 def _ranked(ranking: Ranking) -> list[str]:

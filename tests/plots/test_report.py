@@ -16,7 +16,7 @@ from pytmva import Factory
 from pytmva.errors import PytmvaWarning
 from pytmva.methods.base import Fit, Method, MethodOptions
 from pytmva.methods.registry import METHODS
-from pytmva.plots import report as report_module
+from pytmva.plots import page as page_module
 from pytmva.plots.chart import SIGNAL
 from pytmva.plots.svg import Scale
 from pytmva.tmva.config import IONames, gConfig
@@ -130,7 +130,7 @@ def test_a_failed_report_leaves_the_older_one_and_the_output_file(monkeypatch):
     factory = trained("out.root")
     REPORT.parent.mkdir()
     REPORT.write_text("older")
-    monkeypatch.setattr(report_module, "render", lambda *_, **__: "text \ud800")
+    monkeypatch.setattr(page_module, "render", lambda *_, **__: "text \ud800")
     with pytest.raises(UnicodeError):
         factory.EvaluateAllMethods()
     assert (list(REPORT.parent.iterdir()), REPORT.read_text()) == ([REPORT], "older")
