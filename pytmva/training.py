@@ -11,6 +11,7 @@ import numpy as np
 from pytmva import log
 from pytmva._arrays import Array, Float64s
 from pytmva._threads import serial_blas
+from pytmva.composite import sample_scores
 from pytmva.data.sample import Dataset, Sample, Task, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, warn
@@ -86,7 +87,7 @@ class Trained:
         return fit_quietly(Booking(kind, METHODS[kind], title, self.fit.options), data)
 
     def _score(self, sample: Sample) -> Float64s:
-        scores = self.model.predict(sample.values, spectators=sample.spectators)
+        scores = sample_scores(self.model, sample)
         if count := np.count_nonzero(~np.isfinite(np.c_[scores]).all(axis=1)):
             raise DataError(
                 f"The output of {self.model.title} is NaN or infinite for {count} events."

@@ -14,6 +14,7 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Bools
+from pytmva.composite import sample_scores
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.errors import PytmvaError, warn
@@ -79,7 +80,7 @@ class UnseenScores(NamedTuple):
         return Labelled.checked(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _scored(self, model: Model, sample: Sample) -> Labelled:
-        scores = numbers(model.predict(sample.values, spectators=sample.spectators), "its scores")
+        scores = numbers(sample_scores(model, sample), "its scores")
         return Labelled(
             scores, sample.classes == self.data.signal_class, sample.weights.astype(np.float64)
         )

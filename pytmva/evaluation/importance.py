@@ -1,8 +1,11 @@
 """How much worse a model's merit gets when a variable takes the values of other events."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pytmva._arrays import Array, Float64s
+from pytmva.composite import sample_scores
 from pytmva.data.sample import Dataset
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.multiclass import MulticlassPerformance
@@ -22,12 +25,14 @@ def _of_roc_area(model: Model, dataset: Dataset, events: int) -> list[Estimate]:
     test = dataset.test
     is_signal = test.classes == dataset.data.signal_class
     values, count = test.values, len(model.variables)
-    if model.needed_spectators:  # a last column numbers the rows, so that they can be found again
+    if model.switch:  # a last column numbers the rows, so that their spectators can be found
         values = np.column_stack([values, np.arange(len(test))])
 
     def predict(some: Array) -> Float64s:
-        own = test[some[:, -1].astype(int)].spectators if model.needed_spectators else None
-        return model.predict(some[:, :count], spectators=own)
+        if not model.switch:
+            return model.predict(some)
+        rows, own = some[:, -1].astype(int), some[:, :count].astype(np.float32)
+        return sample_scores(model, replace(test[rows], values=own))
 
     losses = permutation_importance(predict, values, is_signal, test.weights, events)
     return [Estimate(*row) for row in losses[:count].tolist()]
@@ -42,7 +47,9 @@ def _of_loss(model: Model, dataset: Dataset, events: int) -> list[Estimate]:
     some = test[np.concatenate([some_weighty_rows(g, test.weights, most) for g in groups])]
 
     def performance(values: Array) -> RegressionPerformance | MulticlassPerformance:
-        return kind.of(data, some, np.nan_to_num(model.predict(values, spectators=some.spectators)))
+        return kind.of(
+            data, some, np.nan_to_num(sample_scores(model, replace(some, values=values)))
+        )
 
     intact, found = performance(some.values), []
     donors = _donors(intact.shares)
