@@ -1,8 +1,10 @@
 """A forest as ONNX nodes, around one TreeEnsembleRegressor."""
 
+from typing import assert_never
+
 import numpy as np
 
-from pytmva._arrays import Array, Integers
+from pytmva._arrays import Array, Float64s, Integers
 from pytmva.errors import PytmvaError
 from pytmva.onnx.functions import tanh
 from pytmva.onnx.graph import Tensor
@@ -17,15 +19,23 @@ def forest_scores(forest: Forest, variables: Tensor) -> Tensor:
         raise PytmvaError(f"An ONNX file cannot hold a forest of over {MAX_NODES} nodes.")
     x = variables.astype(np.float64)  # ONNX Runtime then sums the trees in float64 too
     if forest.link == "median":
-        return _median(forest, x)
+        return _medians(forest, x)
     trees = forest.trees
     weights = forest.weights / (forest.weights.sum() if forest.link == "mean" else 1)
     sums = _sums(forest, x, trees.value * weights[trees.owner], forest.n_outputs)
     scores = sums.astype(np.float64) + forest.offsets
-    if forest.link == "tanh":
-        scores = tanh(scores)
-    elif forest.link == "softmax":
-        scores = scores.apply("Softmax", axis=1)
+    match forest.link:
+        case "mean" | "sum":
+            pass
+        case "tanh":
+            scores = tanh(scores)
+        case "softmax":
+            scores = scores.apply("Softmax", axis=1)
+        case "shares":
+            total = scores.row_sums()
+            scores = (scores / total).unless(~(abs(total) > 0), 1 / forest.n_outputs)
+        case _:
+            assert_never(forest.link)
     is_first = x.graph.constant(np.arange(forest.n_outputs) == 0, np.bool_)
     for cut in forest.preselections:
         value = x.columns([cut.variable])
@@ -62,16 +72,24 @@ def _sums(forest: Forest, x: Tensor, responses: Array, n_sums: int) -> Tensor:
     )[0]
 
 
-def _median(forest: Forest, x: Tensor) -> Tensor:
+def _medians(forest: Forest, x: Tensor) -> Tensor:
+    responses = _sums(forest, x, forest.trees.value, len(forest.trees))
+    counted = np.flatnonzero((forest.weights > 0) | (forest.n_outputs == 1))
+    by_output = (counted[counted % forest.n_outputs == k] for k in range(forest.n_outputs))
+    first, *others = (_median(responses.columns(own), forest.weights[own]) for own in by_output)
+    return first.beside(*others)
+
+
+def _median(unsorted: Tensor, weights: Float64s) -> Tensor:
     """Average the third of the responses that lies around their weighted median."""
-    graph, count = x.graph, len(forest.trees)
-    inputs = [_sums(forest, x, forest.trees.value, count), graph.constant([count], np.int64)]
+    graph, count = unsorted.graph, len(weights)
+    inputs = [unsorted, graph.constant([count], np.int64)]
     responses, order = graph.add("TopK", inputs, np.float32, np.int64, largest=0)
 
     # Weights are taken one by one from half their sum, as in the kernel, so ties round alike.
     rank = graph.constant(np.arange(count), np.float64)
-    changes = order.columns(np.arange(count) - 1).look_up(-forest.weights)
-    remaining = changes.unless(rank < 1, forest.weights.cumsum()[-1] / 2).running_sums()
+    changes = order.columns(np.arange(count) - 1).look_up(-weights)
+    remaining = changes.unless(rank < 1, weights.cumsum()[-1] / 2).running_sums()
     is_before = (remaining < 0).astype(np.float64).running_sums() < 1
     offset = rank - is_before.astype(np.float64).row_sums()
     chosen = ((offset > -(count // 6) - 2) & (offset < count // 6)).astype(np.float64)

@@ -27,9 +27,15 @@ WIDTHS = [4, 7, 5, 1]
 @settings(max_examples=12)
 @given(st.integers(0, 99), st.integers(1, 20), st.integers(0, 8), st.integers(0, 2))
 def test_forests_match_with_values_on_their_cuts(link, seed, n_trees, depth, n_planes):
-    n_outputs = {"softmax": 3, "sum": 1 + seed % 3}.get(link, 1)
-    forest = random_forest(seed, n_trees, depth, 4, link, n_outputs, n_planes)
-    assert_same_scores(model_of(forest), EVENTS)
+    n_outputs = 1 if link in ("mean", "tanh") else 1 + seed % 3
+    forest = random_forest(seed, n_trees, depth, 4, "sum", n_outputs, n_planes)
+    if link == "shares":  # of purities, which can all be 0
+        purities = forest.trees.value.clip(0)
+        forest = replace(forest, trees=replace(forest.trees, value=purities))
+    if link in ("mean", "median", "shares"):
+        unused = (np.arange(len(forest.weights)) >= n_outputs) & (forest.weights < 0.3)
+        forest = replace(forest, offsets=np.zeros(n_outputs), weights=forest.weights * ~unused)
+    assert_same_scores(model_of(replace(forest, link=link)), EVENTS)
 
 
 def test_an_event_on_a_fisher_cut_goes_left():
