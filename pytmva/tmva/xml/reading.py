@@ -17,7 +17,7 @@ from pytmva.parts.part import Blend, Choice
 from pytmva.predictors.by_class import ByClass
 from pytmva.predictors.kinds import AnyPredictor
 from pytmva.tmva.xml.base import Analysis, Setup
-from pytmva.tmva.xml.composite import read_boost, read_category, read_folds
+from pytmva.tmva.xml.read_composite import read_boost, read_category, read_folds
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.output_densities import read_calibration
 from pytmva.tmva.xml.parsing import parse
