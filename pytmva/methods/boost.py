@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pytmva import log
-from pytmva._arrays import Bools, Float64s
+from pytmva._arrays import Array, Bools, Float64s
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking, quietly
@@ -126,16 +126,17 @@ class _Judge:
         return np.where(sample.classes == self._data.signal_class, verdicts, -verdicts)
 
 
-def _best_cut(scores: Float64s, is_signal: Bools, weights: Float64s) -> tuple[float, float]:
-    """Return the cut that lowers the Gini index most, and on which side of it signal lies."""
-    thresholds, signal, background = RocCurve.of(scores, is_signal, weights)
-    if len(thresholds) < 3:
-        return float(scores[0]), 1.0
+def _best_cut(scores: Float64s, is_signal: Bools, weights: Array) -> tuple[float, float]:
+    """Return the cut that lowers the Gini index most, and on which side of it signal lies.
+
+    If one class prevails on both sides, the cut moves below every score: a vote for that class.
+    """
+    thresholds, *efficiencies = RocCurve.of(scores, is_signal, weights)
     totals = np.array([[weights[is_signal].sum()], [weights[~is_signal].sum()]], np.float64)
-    above = totals * [signal[1:-1], background[1:-1]]
-    impurity = sum(
-        side.prod(axis=0) / side.sum(axis=0).clip(1e-300)
-        for side in (above.clip(0), (totals - above).clip(0))
-    )
-    best = 1 + int(np.argmin(impurity))
-    return thresholds[best : best + 2].mean(), 1.0 if signal[best] >= background[best] else -1.0
+    above = totals * np.array(efficiencies)[:, 1:]
+    sides = above.clip(0), (totals - above).clip(0)
+    best = np.argmin(sum(side.prod(axis=0) / side.sum(axis=0).clip(1e-300) for side in sides))
+    upper, lower = (1.0 if side[0, best] >= side[1, best] else -1.0 for side in sides)
+    if upper == lower or best == len(thresholds) - 2:
+        return thresholds[-1] - (np.ptp(scores) or 1), upper
+    return thresholds[best + 1 : best + 3].mean(), upper

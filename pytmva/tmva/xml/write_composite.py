@@ -10,6 +10,8 @@ from pytmva.predictors.by_class import ByClass
 from pytmva.tmva.xml.base import NotExactError, Written
 from pytmva.tmva.xml.markup import Lines, element, joined
 
+_SELECTS_VARIABLES = ("Fisher", "LD", "MLP")
+
 
 def write_boost(model: Model, blend: Blend, write: Callable[[Model], Written]) -> Written:
     if model.task != "Classification":
@@ -55,6 +57,8 @@ def write_category(
         if not Formula(cut.text).branches <= declared:
             raise NotExactError(f"TMVA's Reader has no branch for every name in {cut.text!r}")
         own = _alone(part, model)
+        if any(":" in variable.expression for variable in own.variables):
+            raise NotExactError("TMVA splits a category's list of variables at every colon")
         written, lines = sections(own)
         is_leading = part.columns == tuple(range(len(part.columns)))
         if not (is_leading or written.method in _SELECTS_VARIABLES):
@@ -66,14 +70,11 @@ def write_category(
                 Index=index,
                 Method=f"{written.method}::{part.title}",
                 Cut=cut.text,
-                Variables=":".join(variable.label for variable in own.variables),
+                Variables=":".join(variable.expression for variable in own.variables),
             )
         )
     weights = element("Weights", joined(regions), NSubMethods=len(regions))
     return Written("Category", "Classification", {}, weights)
-
-
-_SELECTS_VARIABLES = ("Fisher", "LD", "MLP")
 
 
 def _alone(part: Part, whole: Model) -> Model:
@@ -83,7 +84,6 @@ def _alone(part: Part, whole: Model) -> Model:
         title=part.title,
         variables=tuple(whole.variables[column] for column in part.columns),
         predictor=part.predictor,
-        spectators=(),
         transforms=part.transforms,
         options=part.options or whole.options,
         calibration=None,
