@@ -3,6 +3,7 @@
 from pytmva.methods.base import Method
 from pytmva.methods.bdt import BDT
 from pytmva.methods.bnn import BNN
+from pytmva.methods.category import CATEGORY
 from pytmva.methods.cuts import CUTS
 from pytmva.methods.decision_tree import DECISION_TREE
 from pytmva.methods.dl import DL, DNN
@@ -22,6 +23,7 @@ from pytmva.methods.svm import SVM
 METHODS: dict[str, Method] = {
     "BDT": BDT,
     "BNN": BNN,
+    "Category": CATEGORY,
     "CFMlpANN": CF_MLP_ANN,
     "Cuts": CUTS,
     "DL": DL,

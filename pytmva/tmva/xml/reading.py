@@ -17,10 +17,10 @@ from pytmva.parts.part import Blend, Choice
 from pytmva.predictors.by_class import ByClass
 from pytmva.predictors.kinds import AnyPredictor
 from pytmva.tmva.xml.base import Analysis, Setup
-from pytmva.tmva.xml.read_composite import read_boost, read_category, read_folds
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.output_densities import read_calibration
 from pytmva.tmva.xml.parsing import parse
+from pytmva.tmva.xml.read_composite import read_boost, read_category, read_folds
 from pytmva.tmva.xml.read_transforms import read_chain
 from pytmva.tmva.xml.registry import FORMATS
 from pytmva.tmva.xml.variables import read_variables

@@ -6,11 +6,13 @@ from pathlib import Path
 from pytmva import __version__
 from pytmva._files import replacing
 from pytmva.model import Model
-from pytmva.tmva.xml.base import NotExactError
+from pytmva.parts.part import Blend, Choice
+from pytmva.tmva.xml.base import NotExactError, Written
 from pytmva.tmva.xml.markup import Lines, element, joined
 from pytmva.tmva.xml.output_densities import density_lines
 from pytmva.tmva.xml.registry import FORMATS
 from pytmva.tmva.xml.variables import variable_lines
+from pytmva.tmva.xml.write_composite import write_boost, write_category
 from pytmva.tmva.xml.write_transforms import transformation_lines
 
 __all__ = ["NotExactError", "write_xml"]
@@ -31,11 +33,26 @@ def write_xml(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def _model_lines(model: Model) -> Lines:
+    written, lines = _sections(model)
+    return element("MethodSetup", lines, Method=f"{written.method}::{model.title}")
+
+
+def _written(model: Model) -> Written:
+    if model.method == "CrossValidation":
+        raise NotExactError("TMVA would round event numbers, and needs a file for each fold")
+    if isinstance(model.predictor, Blend):
+        return write_boost(model, model.predictor, _written)
+    if isinstance(model.predictor, Choice):
+        return write_category(model, model.predictor, _sections)
     if model.method not in FORMATS:
         raise NotExactError(
             f"pytmva writes TMVA's XML for {', '.join(FORMATS)}, not {model.method}"
         )
-    written = FORMATS[model.method].write(model)
+    return FORMATS[model.method].write(model)
+
+
+def _sections(model: Model) -> tuple[Written, Lines]:
+    written = _written(model)
     infos = _RELEASES | {"Creator": f"pytmva {__version__}", "AnalysisType": written.analysis}
     options = (
         element("Option", str(value), name=name, modified="Yes")
@@ -55,4 +72,4 @@ def _model_lines(model: Model) -> Lines:
         density_lines(model),
         written.weights,
     ]
-    return element("MethodSetup", joined(sections), Method=f"{written.method}::{model.title}")
+    return written, joined(sections)

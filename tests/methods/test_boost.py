@@ -1,0 +1,87 @@
+"""Boost_Num, which any method takes."""
+
+import numpy as np
+import pytest
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.metrics import roc_auc_score
+
+import pytmva
+from pytmva.errors import OptionError
+from pytmva.tmva.xml.writing import write_xml
+from tests.tmva.xml.real_tmva import real_scores
+from tests.training import gaussians, trained, trained_for
+
+
+def ring(count, seed=0):
+    x = np.float32(np.random.default_rng(seed).normal(size=(count, 2)))
+    return x, (x**2).sum(axis=1) < 1.4
+
+
+def area(model, x, y):
+    return roc_auc_score(y, model.predict(x))
+
+
+def test_the_first_step_is_adaboost_in_closed_form():
+    x, y = gaussians(2000)
+    result = trained("Fisher", "Boost_Num=3:Boost_AdaBoostBeta=0.5", x, y)
+    blend, errors = result.model.predictor, result.fit.history["training error"]
+    first = trained("Fisher", "", x, y).model.predict(x)
+    assert errors[0] == pytest.approx(np.mean((first > blend.ballots[0, 1]) != y))
+    strengths = np.log(1 / errors - 1)
+    assert blend.ballots[:, 0] == pytest.approx(strengths / strengths.sum())
+
+
+@pytest.mark.parametrize("kind", ["AdaBoost", "RealAdaBoost:Boost_Transform=linear"])
+def test_boosted_stumps_separate_as_well_as_scikit_learns(kind):
+    (x, y), test = ring(2000), ring(4000, seed=1)
+    stumps = "MaxDepth=1:MinNodeSize=1:!UseYesNoLeaf:SkipNormalization"
+    model = trained("DT", f"Boost_Num=40:Boost_Type={kind}:{stumps}", x, y).model
+    theirs = AdaBoostClassifier(n_estimators=40, random_state=0).fit(x, y)
+    assert area(model, *test) > roc_auc_score(test[1], theirs.decision_function(test[0])) - 0.02
+
+
+def test_bagging_repeats_and_follows_its_seed():
+    x, y = gaussians(500)
+    same, again, other = (
+        trained(
+            "LD", f"Boost_Num=4:Boost_Type=Bagging:Boost_Transform=linear{seed}", x, y
+        ).model.predict(x)
+        for seed in ("", "", ":Boost_RandomSeed=5")
+    )
+    assert np.array_equal(same, again)
+    assert not np.array_equal(same, other)
+    assert np.corrcoef(same, trained("LD", "", x, y).model.predict(x))[0, 1] > 0.99
+
+
+def test_a_perfect_member_ends_the_boosting():
+    x, _ = gaussians(400)
+    y = x[:, 0] + x[:, 1] > 0
+    x[:, 0] += y
+    model = trained("LD", "Boost_Num=10", x, y).model
+    assert len(model.predictor.parts) == 1
+    assert np.array_equal(model.predict(x), np.where(y, 1, -1))
+
+
+def test_regression_is_bagged():
+    x, _ = gaussians(300)
+    model = trained_for("Regression", "LD", "Boost_Num=3", x, 2 * x[:, 0] + 1).model
+    np.testing.assert_allclose(model.predict(x), 2 * x[:, 0] + 1, 0, 1e-4)
+    with pytest.raises(OptionError, match="only Boost_Type=Bagging"):
+        trained_for("Regression", "LD", "Boost_Num=3:Boost_Type=AdaBoost", x, 2 * x[:, 0] + 1)
+
+
+def test_tmva_reads_the_xml(run_root):
+    x, y = gaussians(1000)
+    bookings = [
+        ("Fisher", "Boost_Num=5:Boost_Transform=log:VarTransform=N"),
+        ("BDT", "Boost_Num=3:NTrees=3:Boost_Transform=gauss"),
+        ("LD", "Boost_Num=4"),
+    ]
+    models = [trained(*booking, x, y).model for booking in bookings]
+    paths, rows = [f"{kind}.xml" for kind, _ in bookings], gaussians(100, seed=3)[0]
+    for model, path in zip(models, paths, strict=True):
+        write_xml(model, path)
+    scores = real_scores(run_root, paths, [rows] * 3)
+    for model, path, theirs in zip(models, paths, scores, strict=True):
+        np.testing.assert_allclose(theirs, model.predict(rows), 1e-5, 1e-5)
+        np.testing.assert_allclose(theirs, pytmva.load(path).predict(rows), 1e-5, 1e-5)

@@ -1,0 +1,111 @@
+"""Category, as a script books it."""
+
+import numpy as np
+import pytest
+
+import pytmva
+from pytmva import DataLoader, Factory, PytmvaError, PytmvaWarning, Types
+from tests.tmva.xml.real_tmva import real_scores
+
+pytestmark = pytest.mark.filterwarnings("ignore:The scores of .* crowd")
+
+
+def events(sign, count=3000):
+    """x tells the classes apart, the other way round where |eta| > 1."""
+    rng = np.random.default_rng(sign + 1)
+    x, y, eta = np.float32([*rng.normal(size=(2, count)), rng.uniform(-2, 2, count)])
+    x += np.where(abs(eta) > 1, -sign, sign).astype(np.float32) / 2
+    return {"x": x, "y": y, "eta": eta, "t": np.where(abs(eta) > 1, 3 * x, -y)}
+
+
+def job(regions, regression=False):
+    loader = DataLoader("data")
+    loader.AddVariable("noise := y")
+    loader.AddVariable("x")
+    loader.AddSpectator("eta")
+    if regression:
+        loader.AddTarget("t")
+        loader.AddRegressionTree(events(1))
+    else:
+        loader.AddSignalTree(events(1))
+        loader.AddBackgroundTree(events(-1))
+    factory = Factory("job", "Silent:!Report")
+    category = factory.BookMethod(loader, Types.kCategory, "Cat", "")
+    for number, (cut, variables, kind, *options) in enumerate(regions):
+        category.AddMethod(cut, variables, kind, f"part{number}", *options)
+    factory.TrainAllMethods()
+    return category
+
+
+def test_each_region_has_its_own_method_and_variables():
+    category = job(
+        [("abs(eta)<=1", "x", "Fisher"), ("abs(eta)>1", "noise:x", "LD", "VarTransform=G")]
+    )
+    model, tree = pytmva.load(category.weight_file), events(1)
+    inner, outer = model.predictor.parts
+    assert (inner.columns, outer.columns, outer.method) == ((1,), (0, 1), "LD")
+    central = abs(tree["eta"]) <= 1
+    slope, offset = inner.predictor.coefficients[0, 0], inner.predictor.offsets[0]
+    np.testing.assert_allclose(
+        model.predict(tree)[central], slope * tree["x"][central] + offset, 0, 1e-6
+    )
+    # Two unit Gaussians that lie 1 apart have the area 0.760.
+    assert category.GetROCIntegral() == pytest.approx(0.76, abs=0.02)
+    assert model.probability(tree).mean() == pytest.approx(0.6, abs=0.03)
+
+
+def test_regression_in_regions():
+    category = job([("abs(eta)<=1", "", "LD"), ("abs(eta)>1", ["x"], "LD")], regression=True)
+    np.testing.assert_allclose(category.model.predict(events(-1)), events(-1)["t"], 0, 1e-4)
+
+
+def test_events_in_no_region_are_reported_and_get_no_score():
+    with pytest.warns(PytmvaWarning, match=r"\d+ of 3000 training events are in no category"):
+        category = job([("abs(eta)<=1", "x", "Fisher")])
+    tree = events(1)
+    assert np.array_equal(np.isnan(category.model.predict(tree)), abs(tree["eta"]) > 1)
+    # Half of each class ranks lowest, which leaves a quarter of the pairs to be told apart.
+    assert category.GetROCIntegral() == pytest.approx(0.5 + 0.26 / 4, abs=0.025)
+    with pytest.raises(PytmvaError, match=r"remove them with the cut \(eta>0\)"):
+        job([("eta>0", "x", "LD")], regression=True)
+
+
+def test_an_overlap_is_reported_and_goes_to_the_first_region():
+    with pytest.warns(PytmvaWarning, match=r"'abs\(eta\)<=1' and 'true' overlap in 1\d\d\d"):
+        category = job([("abs(eta)<=1", "x", "Fisher"), ("", "x", "Fisher")])
+    assert category.GetROCIntegral() == pytest.approx(0.76, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("regions", "message"),
+    [
+        ([], "no regions"),
+        ([("pt>0", "x", "LD")], "'pt' is not among the variables and spectators"),
+        ([("", "xx", "LD")], "takes 'xx', which is not among.*Did you mean 'x'"),
+        (
+            [("eta<9", "x", "LD"), ("eta>9", "x", "LD")],
+            "'eta>9' has 0 training events of the class",
+        ),
+        ([("", "x", "Cuts")], "cannot have the method Cuts"),
+        ([("", "x", "BDT", "NTree=3")], "no option 'NTree'"),
+    ],
+)
+def test_a_faulty_region_is_named(regions, message):
+    with pytest.raises(PytmvaError, match=message):
+        job(regions)
+
+
+def test_tmva_reads_the_xml(run_root):
+    trees = "NTrees=5:BoostType=Grad"
+    category = job(
+        [
+            ("abs(eta)<=1", "noise:x", "BDT", trees),
+            ("eta>1", "x", "Fisher"),
+            ("eta<-1.5", "x", "LD"),
+            ("eta<-1&&eta>=-1.5", "x", "MLP", "NeuronType=tanh:NCycles=9"),
+        ]
+    )
+    tree, path = events(1, 100), category.GetWeightFileName()
+    (theirs,) = real_scores(run_root, [path], [np.c_[tree["y"], tree["x"], tree["eta"]]])
+    np.testing.assert_allclose(theirs, category.model.predict(tree), 1e-5, 1e-5)
+    np.testing.assert_allclose(theirs, pytmva.load(path).predict(tree), 1e-5, 1e-5)
