@@ -65,10 +65,11 @@ def _grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
 
 
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int, shown: bool = True) -> Iterator[Callable[[int], None]]:
     """Show a progress bar if there is a terminal, and yield the function that advances it."""
     style = _style.get()
-    if style.silent or not style.progress_bars or not (console := _console()).is_terminal:
+    wanted = shown and style.progress_bars and not style.silent
+    if not wanted or not (console := _console()).is_terminal:
         yield lambda _: None
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn

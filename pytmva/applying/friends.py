@@ -68,8 +68,7 @@ def write_friends(branches: Branches, pair: Pair, overwrite: bool, show_entries:
 
         if is_finished():
             return Written(entries, skipped=True)
-        bar = log.progress(pair.output.name, entries) if show_entries else nullcontext(int)
-        advance = stack.enter_context(bar)
+        advance = stack.enter_context(log.progress(pair.output.name, entries, show_entries))
         try:
             with replacing(pair.output) as temporary:
                 _write(temporary, stamp, trees, branches, advance)
@@ -140,6 +139,8 @@ def _new_tree(file: Any, name: str, columns: Columns) -> Any:
 
 def _scorer(model: Model) -> Scorer:
     def score(values: Float32s, spectators: Sequence[Array]) -> Float64s:
-        return model.predict(values)
+        return model.predict(values, spectators=dict(zip(labels, spectators, strict=True)))
 
-    return Scorer.of(score, [variable.expression for variable in model.variables], [])
+    labels = [spectator.label for spectator in model.needed_spectators]
+    groups = model.variables, model.needed_spectators
+    return Scorer.of(score, *([each.expression for each in group] for group in groups))

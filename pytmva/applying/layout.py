@@ -25,7 +25,7 @@ class Pair:
     """What is wrong even before the file is opened."""
 
 
-def lay_out(names: Iterable[str], folder: Path) -> list[Pair]:
+def lay_out(names: Iterable[str], default_tree: str, folder: Path) -> list[Pair]:
     """Return a pair for each file that names such as `data/*.root:Events` match, in order."""
     pairs: dict[str, Pair] = {}
     for name in names:
@@ -38,7 +38,7 @@ def lay_out(names: Iterable[str], folder: Path) -> list[Pair]:
             pairs[pattern] = Pair(pattern, folder, error=error)
             continue
         for file in map(_normalised, files):
-            pairs.setdefault(file, Pair(file, folder)).trees.append(tree)
+            pairs.setdefault(file, Pair(file, folder)).trees.append(tree or default_tree)
     found = [pair for pair in pairs.values() if pair.error is None]
     _name_outputs(found)
     _refuse_clashes(found)

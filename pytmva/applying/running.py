@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -38,6 +37,7 @@ def apply_models(
     models: Mapping[str, Model],
     inputs: Iterable[str],
     folder: Path,
+    tree: str = "",
     keep: Sequence[str] = (),
     executor: Executor = None,
     overwrite: bool = False,
@@ -49,7 +49,7 @@ def apply_models(
     bare = {name: msgspec.structs.replace(each, calibration=None) for name, each in models.items()}
     branches = Branches(bare, tuple(dict.fromkeys(keep)))
     branches.scorers()  # a mistake in a formula is no fault of each file
-    pairs = lay_out(inputs, folder.absolute())
+    pairs = lay_out(inputs, tree, folder.absolute())
     if not pairs:
         raise OptionError("There are no inputs. Name some, as in 'data/*.root:Events'.")
 
@@ -58,7 +58,7 @@ def apply_models(
     }
     todo = [pair for pair in pairs if not pair.error]
     is_one = len(todo) == 1 and executor is None
-    with nullcontext(int) if is_one else log.progress("Files", len(todo)) as advance:
+    with log.progress("Files", len(todo), shown=not is_one) as advance:
 
         def done(index: int, outcome: Outcome[Written]) -> None:
             results[todo[index].file] = _reported(todo[index], outcome)

@@ -25,6 +25,7 @@ def apply(
     inputs: Name | Iterable[Name],
     output: Name,
     *,
+    tree: str = "",
     keep: str | Iterable[str] = (),
     signal_efficiency: float | None = None,
     executor: Executor = None,
@@ -33,8 +34,9 @@ def apply(
     """Score files, and write a friend tree for each into the folder `output`.
 
     `weights` are models or weight files, whose branches are named for their titles, or for their
-    keys in a dict. `inputs` are names such as `data/*.root:Events`. `keep` names branches to copy,
-    and `signal_efficiency` is the working point of any Cuts.
+    keys in a dict. `inputs` are names such as `data/*.root:Events`, and `tree` is that of files
+    which name none. `keep` names branches to copy, and `signal_efficiency` is the working point
+    of any Cuts.
 
     Finished outputs are skipped, and files that hold anything else are left alone, unless
     `overwrite` is set. If files fail, an error names them once the others are done; its `results`
@@ -46,7 +48,7 @@ def apply(
     names = [*map(_file_name, _several(inputs))]
     folder = Path(output).expanduser()
     with log.styled(gConfig().style):
-        return apply_models(models, names, folder, _several(keep), executor, overwrite)
+        return apply_models(models, names, folder, tree, _several(keep), executor, overwrite)
 
 
 def _several(given: Any) -> list[Any]:

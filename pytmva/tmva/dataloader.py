@@ -57,6 +57,12 @@ class DataLoader:
         return self._dataset
 
     @property
+    def splits_alike(self) -> bool:
+        """Whether every run deals the events to the same samples."""
+        options = self._plan.split.options
+        return bool(options.seed) or options.mode != "Random"
+
+    @property
     def _changing(self) -> DataPlan:
         self._dataset = None
         return self._plan
