@@ -7,6 +7,7 @@ from pytmva.methods.category import CATEGORY
 from pytmva.methods.cuts import CUTS
 from pytmva.methods.decision_tree import DECISION_TREE
 from pytmva.methods.dl import DL, DNN
+from pytmva.methods.fda import FDA
 from pytmva.methods.fisher import FISHER
 from pytmva.methods.hmatrix import HMATRIX
 from pytmva.methods.kde import KDE
@@ -15,9 +16,11 @@ from pytmva.methods.ld import LD
 from pytmva.methods.likelihood import LIKELIHOOD
 from pytmva.methods.mixture import MIXTURE
 from pytmva.methods.mlp import CF_MLP_ANN, MLP, TMLP_ANN
+from pytmva.methods.pdefoam import PDE_FOAM
 from pytmva.methods.pders import PDERS
 from pytmva.methods.perceptron import PERCEPTRON
 from pytmva.methods.random_forest import RANDOM_FOREST
+from pytmva.methods.rulefit import RULE_FIT
 from pytmva.methods.svm import SVM
 
 METHODS: dict[str, Method] = {
@@ -29,6 +32,7 @@ METHODS: dict[str, Method] = {
     "DL": DL,
     "DNN": DNN,
     "DT": DECISION_TREE,
+    "FDA": FDA,
     "Fisher": FISHER,
     "HMatrix": HMATRIX,
     "KDE": KDE,
@@ -37,9 +41,11 @@ METHODS: dict[str, Method] = {
     "Likelihood": LIKELIHOOD,
     "MLP": MLP,
     "Mixture": MIXTURE,
+    "PDEFoam": PDE_FOAM,
     "PDERS": PDERS,
     "Perceptron": PERCEPTRON,
     "RandomForest": RANDOM_FOREST,
+    "RuleFit": RULE_FIT,
     "SVM": SVM,
     "TMlpANN": TMLP_ANN,
 }

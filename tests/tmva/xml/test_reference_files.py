@@ -15,7 +15,7 @@ from pytmva.tmva.xml.registry import FORMATS
 from pytmva.tmva.xml.writing import write_xml
 from tests.tmva.xml.real_tmva import real_scores
 
-READ = ("BDT", "DL", "Fisher", "KNN", "LD", "MLP", "PDERS")
+READ = ("BDT", "DL", "FDA", "Fisher", "KNN", "LD", "MLP", "PDERS", "RuleFit")
 
 
 def cases(reference):
