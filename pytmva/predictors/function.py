@@ -1,21 +1,15 @@
 """A user's formula, with a set of parameters for each output."""
 
 import math
-import re
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
 from pytmva._jit import inner, kernel
-from pytmva.data.formula_steps import Op
-from pytmva.errors import FormulaError
 from pytmva.predictors.base import Predictor, scores_events
 from pytmva.predictors.program import PackedProgram, Program, run
-
-PARAMETER = re.compile(r"\((0|[1-9][0-9]{0,8})\)")
-_NAME = re.compile(r"(?<![\w.:])[A-Za-z_]\w*(?![\w:]|\s*\()")
 
 
 class PackedFunction(NamedTuple):
@@ -38,28 +32,6 @@ class Function(Predictor, frozen=True, tag="function"):
         if not len(self.parameters):
             raise ValueError("the formula has no outputs")
         self.program.check(self.n_inputs, self.parameters.shape[1])
-
-    @classmethod
-    def of(cls, text: str, n_inputs: int, parameters: Float64s, softmax: bool = False) -> Self:
-        """In `text`, `(0)` is the first parameter and `x0` the first variable."""
-        from pytmva.data.formula.compiling import steps_of
-
-        names = {f"x{j}": (Op.VARIABLE.name, j) for j in range(n_inputs)}
-        for name in _NAME.findall(text):
-            if name not in names and name != "pi":
-                raise FormulaError(
-                    f"The formula has '{name}', but the variables are x0 to x{n_inputs - 1}."
-                )
-        count = parameters.shape[1]
-        for number in PARAMETER.findall(text):
-            if int(number) >= count:
-                raise FormulaError(
-                    f"The formula has the parameter ({number}), but there are only {count}, "
-                    "numbered from 0."
-                )
-        names |= {f"p{k}": (Op.SPECTATOR.name, k) for k in range(count)}
-        named = re.sub(r"\bpi\b(?!\s*\()", repr(math.pi), PARAMETER.sub(r"(p\1)", text))
-        return cls(n_inputs, Program(text, steps_of(named, names)), parameters, softmax)
 
     @property
     def n_outputs(self) -> int:

@@ -79,15 +79,20 @@ def test_a_linear_multiclass_formula_is_logistic_regression():
 
 def test_the_default_formula_serves_many_variables():
     x = np.random.default_rng(0).normal(size=(400, 150)).astype(np.float32)
-    np.testing.assert_allclose(regression("", x[:, -1], x).predict(x), x[:, -1], atol=1e-5)
+    np.testing.assert_allclose(
+        regression("", x[:, 0] - x[:, -1], x).predict(x), x[:, 0] - x[:, -1], atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ("Formula=(0)*x3", FormulaError, "'x3', but the variables are x0 to x2"),
-        ("Formula=(0)*p0", FormulaError, "'p0'"),
-        ("Formula=(0)+(1)*x0:ParRanges=(0,1)", FormulaError, r"parameter \(1\)"),
+        ("Formula=(0)*x3", FormulaError, "'x3' is unknown: the variables are x0 to x2"),
+        ("Formula=(1+2)/2*(0)", FormulaError, "remainder"),
+        ("Formula=(x0>0)/2*(0)", FormulaError, "remainder"),
+        ("Formula=(0)*x0**2**3", FormulaError, "two ways"),
+        ("Formula=(0)*010", FormulaError, "octal"),
+        ("Formula=(0)+(1)*x0:ParRanges=(0,1)", FormulaError, "there are 1 parameters"),
         ("Formula=(0)+*x0", FormulaError, r"\*"),
         ("Formula=x0", OptionError, "no parameter"),
         ("Formula=(999999999)", OptionError, "the limit is"),

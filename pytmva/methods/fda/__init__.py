@@ -6,6 +6,7 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float64s
+from pytmva.data.formula.parametric import parametric_steps
 from pytmva.data.formula_steps import OPERANDS, Op
 from pytmva.data.sample import TrainingData
 from pytmva.errors import DataError, OptionError
@@ -27,7 +28,7 @@ def fit(data: TrainingData, options: FDAOptions) -> Fit:
     text = options.formula or "(0)" + "".join(f"+({j + 1})*x{j}" for j in range(n_inputs))
     options = replace(options, formula=text)
     limits = options.limits()
-    function = Function.of(text, n_inputs, np.zeros((1, len(limits))))
+    function = _function(text, n_inputs, np.zeros((1, len(limits))), softmax=False)
     if not function.program.columns(Op.SPECTATOR):
         raise OptionError("The Formula has no parameter to fit. They are written (0), (1), ...")
 
@@ -57,8 +58,13 @@ def fit(data: TrainingData, options: FDAOptions) -> Fit:
     stuck = ((parameters[..., None] == limits).any(axis=(0, 2))) & (limits[:, 0] < limits[:, 1])
     if stuck.any():
         log.info(f"At a limit of ParRanges: {', '.join(f'({k})' for k in np.flatnonzero(stuck))}.")
-    predictor = Function.of(text, n_inputs, np.hstack([parameters, scaling]), together)
+    predictor = _function(text, n_inputs, np.hstack([parameters, scaling]), together)
     return Fit(predictor, options, tables={"Fitted parameters": rows})
+
+
+def _function(text: str, n_inputs: int, parameters: Float64s, softmax: bool) -> Function:
+    program = Program(text, parametric_steps(text, n_inputs, parameters.shape[1]))
+    return Function(n_inputs, program, parameters, softmax)
 
 
 def _normalises_targets(options: FDAOptions) -> bool:

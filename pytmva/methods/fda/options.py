@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from pytmva._arrays import Float64s
+from pytmva.data.formula.parametric import PARAMETER
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions
 from pytmva.methods.cuts.options import CutsOptions
 from pytmva.options import option
-from pytmva.predictors.function import PARAMETER
 
 MOST_PARAMETERS = 1000
 _RANGE = re.compile(r"\(([^,()]+),([^,()]+)\)")

@@ -6,30 +6,35 @@ import numpy as np
 
 from pytmva.errors import FormulaError, WeightFileError
 from pytmva.model import Model
-from pytmva.predictors.function import PARAMETER, Function
+from pytmva.predictors.function import Function
+from pytmva.predictors.program import Program
 from pytmva.tmva.xml.base import NotExactError, Setup, Written
 from pytmva.tmva.xml.markup import element, joined
 
 # What ROOT's TFormula, which TMVA uses here, is known to read as we do.
 _SHARED = re.compile(
-    r"(?:exp|log|log10|sqrt|abs|pow|sin|cos|tan|atan|sinh|cosh|tanh)\(|x\d+|\[\d+\]"
-    r"|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+/(), ]|\*(?!\*)"
-    r"|(?<=[\d)\]])(?:\^|\*\*)\d+(?![\w.]| *(?:\^|\*\*))"  # a plain, whole power
+    r"(?:exp|log|log10|sqrt|abs|pow|sin|cos|tan|atan|sinh|cosh|tanh)\((?!\d+\))|x\d+"
+    r"|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[<>]=?(?![<>])|[-+*/^(), ]"
 )
 
 
 def read_function(setup: Setup) -> Function:
+    from pytmva.data.formula.parametric import parametric_steps  # other files need no parser
+
     weights = setup.root.one("Weights")
     count = weights.integer("NPars")
     if int(weights.get("NDim", "1")) != setup.n_outputs:
         raise ValueError(f"<Weights> lacks parameters for each of {setup.n_outputs} outputs")
     found = weights.indexed("Parameter", "Index", count * setup.n_outputs)
     parameters = np.array([each.number("Value") for each in found]).reshape(setup.n_outputs, count)
-    softmax = setup.analysis == "Multiclass"
     try:
-        return Function.of(weights["Formula"], setup.n_inputs, parameters, softmax)
+        steps = parametric_steps(weights["Formula"], setup.n_inputs, count)
     except FormulaError as error:
-        raise WeightFileError(str(error).removesuffix(".")) from None
+        raise WeightFileError(
+            f"its formula is refused: {str(error).splitlines()[0].rstrip('.')}"
+        ) from None
+    program = Program(weights["Formula"], steps)
+    return Function(setup.n_inputs, program, parameters, setup.analysis == "Multiclass")
 
 
 def write_function(model: Model) -> Written:
@@ -37,7 +42,7 @@ def write_function(model: Model) -> Written:
     assert isinstance(function, Function)
     if len(model.targets) > 1:
         raise NotExactError("TMVA's FDA gives only the first of several targets")
-    if rest := _SHARED.sub("", PARAMETER.sub(r"[\1]", function.program.text)):
+    if rest := _SHARED.sub("", function.program.text):
         raise NotExactError(f"TMVA's FDA may read {rest!r} in the formula differently")
     outputs, count = function.parameters.shape
     lines = (

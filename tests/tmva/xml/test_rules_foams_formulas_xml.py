@@ -15,11 +15,11 @@ from tests.training import gaussians, trained, trained_for
 X, Y = gaussians(1000)
 TARGET, CLASSES = 50 + X[:, 0] * (1 + X[:, 1]), X.argmax(axis=1)
 FORMULAS = [
-    "(0)+(1)*tanh(x0)-(2)*exp(-x1*x1/2)+1/2*x2*(3)",
+    "(0)+(1)*tanh(x0)-(2)*exp(-x1*x1/2)+1./2*x2*(3)",
     "(0)*log(1+abs(x0))+(1)*sqrt(abs(x1))/3+(2)*pow(x2,2)+1.5e-1*log10(2+sin(x0))",
     "(0) - -(1)*cos(x0)*atan(x1) + (2)*(sinh(x2)/cosh(x0)) + .1*tan(x1/9)",
     "(0)-x0^2*(1)+(2)*x1**2+(-x2^2)*(3)+2*(x0+x1)^2/50",
-    "(0)^2+(1)*sin(x0)^2+(2)/3^2*x1-2^2*x2^3/99",
+    "(0)^2+(1)*sin(x0)^2+(2)/3^2*x1-2^2*x2^3/99+(x0>=x1)*2^-x2/9",
 ]
 
 
@@ -64,10 +64,10 @@ def test_fresh_trainings_match_tmva_and_its_foams_are_refused_by_name(run_root):
 
 def test_what_tmva_would_score_differently_is_not_written():
     for model in (
-        *(trained("FDA", f"Formula=(0)*({f})", X, Y).model for f in ("x0%2", "x0**2**2")),
+        *(trained("FDA", f"Formula=(0)*({f})", X, Y).model for f in ("x0%2", "x0>>1", "exp(0)")),
         trained("PDEFoam", "Nmin=50:Kernel=Gauss", X, Y).model,
         trained_for("Multiclass", "PDEFoam", "Nmin=50", X, CLASSES).model,
-        trained_for("Regression", "FDA", "", X, X[:, :2]).model,
+        trained_for("Regression", "FDA", "", X, 2 * X[:, :2] + X[:, 2:]).model,
     ):
         with pytest.raises(NotExactError):
             write_xml(model, "model.xml")
@@ -82,7 +82,8 @@ def test_what_tmva_would_score_differently_is_not_written():
         ("RuleFit", "<Cut ", "<Other ", "no conditions"),
         ("RuleFit", 'LearningModel="0"', 'LearningModel="7"', "LearningModel 7"),
         ("FDA", "*x2", "*x7", "'x7'"),
-        ("FDA", "*x2", "*gSystem-&gt;Exit()", "gSystem"),
+        ("FDA", "*x2", "*other(x0)", "other"),
+        ("FDA", "*x2", "*x2+1/2", "remainder"),
         ("FDA", 'NPars="4"', 'NPars="999999999999"', "once for each"),
         ("FDA", 'NDim="1"', 'NDim="2"', "outputs"),
         *(
