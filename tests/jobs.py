@@ -4,6 +4,8 @@ import numpy as np
 
 from pytmva import DataLoader, Factory
 
+SMALL_FOREST = "BoostType=Grad:NTrees=60:MaxDepth=3:Shrinkage=0.2"
+
 
 def events(is_signal, count=2000):
     """x and y differ in mean, wide in width, and noise in nothing. mass follows x."""
@@ -65,7 +67,7 @@ def regression(targets=("t",), output=None, options="Silent", events=None, varia
     loader.PrepareTrainingAndTestTree("", "SplitMode=Block:NormMode=None")
     factory = Factory("job", output, f"!ModelPersistence:{options}")
     factory.BookMethod(loader, "LD", "LD")
-    factory.BookMethod(loader, "BDT", "BDT")
+    factory.BookMethod(loader, "BDT", "BDT", SMALL_FOREST)
     factory.TrainAllMethods()
     return factory
 
@@ -90,6 +92,6 @@ def multiclass(names=("e", "mu", "pi"), output=None, options="Silent", split="No
     loader.PrepareTrainingAndTestTree("", f"SplitMode=Block:{split}")
     factory = Factory("job", output, f"!ModelPersistence:AnalysisType=Multiclass:{options}")
     factory.BookMethod(loader, "BDT", "Few", "BoostType=Grad:NTrees=3:MaxDepth=1")
-    factory.BookMethod(loader, "BDT", "BDT")
+    factory.BookMethod(loader, "BDT", "BDT", SMALL_FOREST)
     factory.TrainAllMethods()
     return factory

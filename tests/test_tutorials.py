@@ -43,6 +43,35 @@ def test_application():
     np.testing.assert_array_equal(script.in_numba, script.by_columns)
 
 
+def test_regression():
+    script = run("regression")
+    found = {title: result.test[0] for title, result in script.report.results.items()}
+    assert found["LD"].target_rms == pytest.approx(0.27, abs=0.005)
+    assert found["LD"].rms_error.value == pytest.approx(0.14, abs=0.005)
+    along = {title: script.report.residuals(title, "eta") for title in found}
+    assert abs(along["LD"].bias).max() > 0.1
+    for title in "BDT", "MLP":
+        assert found[title].rms_error.value < 0.11
+        assert abs(along[title].bias).max() < 0.04
+    assert script.correction == pytest.approx(1 / (0.8 * 0.85), abs=0.1)
+
+
+def test_multiclass():
+    script = run("multiclass")
+    for result in script.report.results.values():
+        assert result.test.accuracy.value == pytest.approx(0.72, abs=0.01)
+    assert min(script.areas, key=script.areas.get) == "c"
+    assert (sum(script.outputs), np.argmax(script.outputs)) == (pytest.approx(1), 0)
+
+
+def test_categories():
+    script = run("categories")
+    areas = script.whole.GetROCIntegral(), script.divided.GetROCIntegral()
+    assert areas == pytest.approx((0.93, 0.98), abs=0.005)
+    assert np.isfinite(script.scores).all()
+    assert "abs(eta) &gt; 1.3" in Path("dataset/categories.html").read_text("utf-8")
+
+
 def test_cuts_and_fisher(capsys):
     script = run("cuts_and_fisher")
     assert script.slopes[0] < 0

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -18,9 +18,17 @@ from pytmva.evaluation.given import name_among
 from pytmva.evaluation.merit import Merit
 from pytmva.numerics.roc import CutScan
 
-CENTRAL_SHARE = 0.9
+_CENTRAL_SHARE = 0.9
 _TRUNCATION = 2  # in RMS about the bias
 _PERFECT = 1e-6  # of the target's width, which is about the rounding of a float32
+
+
+class Core(NamedTuple):
+    """Figures that leave out the tails."""
+
+    bias: float
+    rms: float
+    mutual_information: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,17 +81,21 @@ class Deviations:
         return measure.mutual_information(measure.binned(self.outputs), measure.binned(self.truth))
 
     @cached_property
-    def central(self) -> "Deviations":
-        """The 90% of the weight that is closest to the target."""
-        sizes = abs(self.values)
-        order = sizes.argsort()
-        enough = np.argmax(self.shares[order].cumsum() >= CENTRAL_SHARE - 1e-9)
-        return self._part(sizes <= sizes[order[enough]])
+    def central(self) -> Core:
+        """Of the 90% of the weight that is closest to the target."""
+        return self._core(self.is_central)
 
     @cached_property
-    def truncated(self) -> "Deviations":
-        """The events within 2 RMS of the bias, which is what TMVA's Bias_T and RMS_T are of."""
-        return self._part(abs(self.values - self.bias.value) <= _TRUNCATION * self.rms.value)
+    def truncated(self) -> Core:
+        """Of the events within 2 RMS of the bias, as TMVA's Bias_T and RMS_T are."""
+        return self._core(abs(self.values - self.bias.value) <= _TRUNCATION * self.rms.value)
+
+    @cached_property
+    def is_central(self) -> Bools:
+        sizes = abs(self.values)
+        order = sizes.argsort()
+        enough = np.argmax(self.shares[order].cumsum() >= _CENTRAL_SHARE - 1e-9)
+        return sizes <= sizes[order[enough]]
 
     @property
     def shares(self) -> Float64s:
@@ -92,9 +104,10 @@ class Deviations:
     def _mean(self, values: Float64s) -> Estimate:
         return Estimate.of_mean(values, self.shares)
 
-    def _part(self, rows: Bools) -> "Deviations":
-        """Signed weights can leave a part with none, and then the whole stands in for it."""
-        return self[rows] if self.weights[rows].sum(dtype=np.float64) > 0 else self
+    def _core(self, rows: Bools) -> Core:
+        """Signed weights can leave the rows with none, and then all events stand in for them."""
+        part = self[rows] if self.weights[rows].sum(dtype=np.float64) > 0 else self
+        return Core(part.bias.value, part.rms.value, part.mutual_information)
 
 
 def _root(square: Estimate) -> Estimate:

@@ -45,6 +45,10 @@ def tree(model: Model, index: int, max_depth: int | None) -> Chart:
 
     forest = model.predictor
     neutral = 0.5 if isinstance(forest, Forest) and forest.trees.value.min() >= 0 else 0.0
+    if model.task != "Classification":
+        neutral = np.mean(
+            [node.response for node in nodes if node.response is not None] or 0
+        ).item()
     tints = np.array([0 if node.response is None else node.response - neutral for node in nodes])
     lines, texts = [], []
     for node, here, tint in zip(nodes, x, tints / (abs(tints).max() or 1), strict=True):

@@ -178,7 +178,7 @@ def draw_ranking(
 def draw_tree(
     model: Model, index: int = 0, max_depth: int | None = 4, ax: Axes | None = None
 ) -> Axes:
-    """Draw a tree down to `max_depth`. Signal-like leaves are blue, background-like ones red."""
+    """Draw a tree down to `max_depth`. Signal-like or high leaves are blue, the others red."""
     return draw(diagrams.tree(model, index, max_depth), ax)
 
 

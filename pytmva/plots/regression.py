@@ -1,9 +1,10 @@
 """The tables, the charts and the report of a regression job."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from pytmva.evaluation.agreement import Agreement
 from pytmva.evaluation.distributions import axis_for
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.given import name_among
@@ -23,7 +24,7 @@ _DRAWN_VARIABLES = 12
 class RegressionReport(Report, RegressionReview):
     @staticmethod
     def summary(results: Mapping[str, RegressionEvaluation]) -> list[Table]:
-        return [_figures(results), _without_tails(results)]
+        return [_figures(results), _without_tails(results), *_together(results)]
 
     def _results(self) -> Section:
         targets = self.inputs.targets[:_DRAWN_TARGETS]
@@ -94,24 +95,21 @@ def _resolutions(review: RegressionReview, target: str) -> Chart:
     return Chart("Error along the target", lines, padded(lines[0].x), (0, top), labels)
 
 
-def _rows(
-    results: Mapping[str, RegressionEvaluation], *figures: Callable[[Deviations], Estimate]
-) -> Iterator[tuple[list[str], RegressionEvaluation, str]]:
-    """Yield the first cells for each method and target, and then the two."""
+def _each(
+    results: Mapping[str, RegressionEvaluation],
+) -> Iterator[tuple[str, Deviations, Deviations, Agreement]]:
+    """Yield for each method and target a name, the two samples' deviations, and their check."""
     for title, e in results.items():
         for target, test in e.test.targets.items():
             name = title + f": {target}" * (len(e.test.targets) > 1)
-            pairs = ((figure(test), figure(e.training[target])) for figure in figures)
-            yield [name, *(f"{a} ({b.value:z{a.digits or '.4g'}})" for a, b in pairs)], e, target
+            yield name, test, e.training[target], e.agreements[target]
 
 
 def _figures(results: Mapping[str, RegressionEvaluation]) -> Table:
     rows, note = [], ""
-    for cells, e, target in _rows(
-        results, lambda d: d.rms_error, lambda d: d.bias, lambda d: d.rms
-    ):
-        check = e.agreements[target]
-        rows.append([*cells, check.p_text, tables.verdict(check)])
+    for name, test, training, check in _each(results):
+        cells = map(_cell, *((each.rms_error, each.bias, each.rms) for each in (test, training)))
+        rows.append([name, *cells, check.p_text, tables.verdict(check)])
         note = tables.TRAINING_DIFFERS if check.differs else note
     checks = "KS p-value", "Training and\ntest deviations"
     return Table(tables.RESULTS, ["Method", "RMS error", "Bias", "RMS", *checks], rows, note)
@@ -119,17 +117,29 @@ def _figures(results: Mapping[str, RegressionEvaluation]) -> Table:
 
 def _without_tails(results: Mapping[str, RegressionEvaluation]) -> Table:
     rows = []
-    for cells, e, target in _rows(
-        results,
-        lambda d: d.central.bias,
-        lambda d: d.central.rms,
-        lambda d: d.truncated.bias,
-        lambda d: d.truncated.rms,
-    ):
-        test, training = (each[target].mutual_information for each in (e.test, e.training))
-        rows.append([*cells, f"{test:.3f} ({training:.3f})"])
+    for name, test, training, _ in _each(results):
+        spec = f"z{test.bias.digits or '.4g'}"
+        both = ((*each.central[:2], *each.truncated[:2]) for each in (test, training))
+        cells = [f"{a:{spec}} ({b:{spec}})" for a, b in zip(*both, strict=True)]
+        information = f"{test.mutual_information:.3f} ({training.mutual_information:.3f})"
+        rows.append([name, *cells, information])
     header = [
         *("Method", "Bias of the\nbest 90%", "RMS of the\nbest 90%"),
         *("Bias within\n2 RMS", "RMS within\n2 RMS", "Mutual\ninformation"),
     ]
-    return Table("Without the tails, in testing (and training)", header, rows)
+    return Table("Figures that resist tails, in testing (and training)", header, rows)
+
+
+def _together(results: Mapping[str, RegressionEvaluation]) -> Iterator[Table]:
+    rows = [
+        [title, _cell(e.test.merit.estimate, e.training.merit.estimate)]
+        for title, e in results.items()
+        if len(e.test.targets) > 1
+    ]
+    if rows:
+        header = ["Method", "RMS error relative to\nthe targets' widths"]
+        yield Table("All targets together, in testing (and training)", header, rows)
+
+
+def _cell(test: Estimate, training: Estimate) -> str:
+    return f"{test} ({training.value:z{test.digits or '.4g'}})"

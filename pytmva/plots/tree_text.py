@@ -45,7 +45,11 @@ def describe_nodes(model: Model, index: int, max_depth: int | None) -> list[Node
 
 
 def tree_title(model: Model, index: int) -> str:
-    return f"{model.title}, tree {index}" + ", on transformed variables" * bool(model.transforms)
+    names, count = [t.label for t in model.targets] or model.classes, model.predictor.n_outputs
+    output = f", for {names[index % count]}" if len(names) == count > 1 else ""
+    return f"{model.title}, tree {index}{output}" + ", on transformed variables" * bool(
+        model.transforms
+    )
 
 
 def format_tree(model: Model, index: int = 0, max_depth: int | None = None) -> str:

@@ -56,16 +56,20 @@ def contents_of(review: Review, report: Path | None) -> Contents:
 
 
 def _branches(data: TrainingData, scores: dict[str, Scores]) -> Iterator[tuple[str, Scores]]:
-    """Yield each method's outputs whole, and then one by one under the names of TMVA's leaves.
+    """Yield a method's output under its title, or each of several as `<title>.<name>`.
 
-    TMVA writes one branch with a list of leaves, which uproot cannot. An array and branches with
-    dotted names serve the same SetBranchAddress("BDT", ...) and Draw("BDT.name").
+    TMVA makes several outputs the leaves of one branch, which uproot cannot write. TTree::Draw and
+    RDataFrame know those leaves by these same names.
     """
-    leaves = {"Multiclass": data.class_names, "Regression": [t.label for t in data.targets]}
+    names = (
+        [target.label for target in data.targets] if data.task == "Regression" else data.class_names
+    )
     for title, whole in scores.items():
-        yield title, whole
-        for place, name in enumerate(leaves.get(data.task, ())):
-            yield f"{title}.{branch_name(name)}", Scores(*(np.c_[x][:, place] for x in whole))
+        if data.n_outputs == 1:
+            yield title, whole
+        else:
+            for place, name in enumerate(names):
+                yield f"{title}.{branch_name(name)}", Scores(*(each[:, place] for each in whole))
 
 
 def _trees(dataset: Dataset, scores: list[tuple[str, Scores]]) -> Iterator[tuple[str, Tree]]:
@@ -160,7 +164,7 @@ def _cleared_directory(file: Any, path: str, names: Container[str]) -> Any:
 
 def _write_tree(directory: Any, name: str, tree: Tree) -> None:
     types = {
-        name: np.dtype((column.dtype if column.dtype.kind in "iu" else "f4", column.shape[1:]))
+        name: column.dtype if column.dtype.kind in "iu" else np.float32
         for name, column in tree.columns.items()
     }
     written = directory.mktree(name, {"classID": np.int32, "className": "string", **types}, name)

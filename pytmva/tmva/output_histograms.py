@@ -20,12 +20,14 @@ Named = dict[str, Any]
 def histograms_of(review: Review) -> dict[str, Named]:
     """Return the objects of each directory, whose path starts below the loader's."""
     found: dict[str, Named] = {"": dict(_matrices(review.inputs))}
+    targets = review.inputs.columns[len(review.inputs.labels) :]
+    sole_target = targets[0].label if len(targets) == 1 else None  # TMVA marks none of several
     every = review.inputs, *review.transformed
     for inputs, suffix in zip(every, _numbered(each.name for each in every), strict=True):
         titles = {column.label: column.title for column in inputs.columns}
         names = dict(zip(titles, _numbered(_key(branch_name(x)) for x in titles), strict=True))
         found[f"InputVariables_{suffix}"] = {
-            f"{names[label]}__{name}_{suffix}": _titled(histogram, titles[label])
+            f"{names[label]}__{name}{'_target' * (label == sole_target)}_{suffix}": _titled(histogram, titles[label])
             for label, each in inputs.histograms.items()
             for histogram, name in zip(each, _class_keys(inputs), strict=True)
         }

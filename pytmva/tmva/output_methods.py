@@ -85,7 +85,7 @@ def _regression(review: RegressionReview, title: str) -> Objects:
                         f"{start}_reg_{kind}{place}_rtgt{number}",
                         histogram(axes, found.weights, x, values),
                     )
-            for kind, part in ("Deviation", found), ("Dev_best90perc", found.central):
+            for kind, part in ("Deviation", found), ("Dev_best90perc", found[found.is_central]):
                 squares = np.square(part.values)
                 axis = axis_for(
                     np.append(squares, 0), _SQUARE_BINS, "Quadratic deviation", whole=True
