@@ -22,22 +22,29 @@ def histograms_of(review: Review) -> dict[str, Named]:
     found: dict[str, Named] = {"": dict(_matrices(review.inputs))}
     targets = review.inputs.columns[len(review.inputs.labels) :]
     sole_target = targets[0].label if len(targets) == 1 else None  # TMVA marks none of several
+    titles = {column.label: column.title for column in review.inputs.columns}
+    names = dict(zip(titles, _numbered(_key(branch_name(x)) for x in titles), strict=True))
     every = review.inputs, *review.transformed
     for inputs, suffix in zip(every, _numbered(each.name for each in every), strict=True):
-        titles = {column.label: column.title for column in inputs.columns}
-        names = dict(zip(titles, _numbered(_key(branch_name(x)) for x in titles), strict=True))
         found[f"InputVariables_{suffix}"] = {
-            f"{names[label]}__{name}{'_target' * (label == sole_target)}_{suffix}": _titled(histogram, titles[label])
+            f"{names[label]}__{name}{'_target' * (label == sole_target)}_{suffix}": _titled(
+                histogram, titles[label]
+            )
             for label, each in inputs.histograms.items()
             for histogram, name in zip(each, _class_keys(inputs), strict=True)
         }
         if 1 < len(names) <= gConfig().fVariablePlotting.fMaxNumOfAllowedVariablesForScatterPlots:
             pairs = dict(_pairs(inputs, names, suffix))
             found[f"InputVariables_{suffix}/CorrelationPlots"] = pairs
+    # One of TMVA's macros counts the targets by these, in a method's directory.
+    counted = {
+        f"{names[target.label]}__Regression_target": review.inputs.histograms[target.label][0]
+        for target in targets
+    }
     for title, name in zip(review.methods, _numbered(map(_key, review.methods)), strict=True):
         endings, objects = zip(*OF_METHOD[review.task](review, title), strict=True)
         keys = _numbered(_key(f"MVA_{name}{ending}") for ending in endings)
-        found[f"Method_{review.method(title).model.method}/{name}"] = {
+        found[f"Method_{review.method(title).model.method}/{name}"] = counted | {
             key: _titled(each, f"MVA_{title}") if isinstance(each, hist.Hist) else each
             for key, each in zip(keys, objects, strict=True)
         }

@@ -8,12 +8,14 @@ from typing import Any
 import hist
 import numpy as np
 import uproot
+from uproot.writing.identify import to_TH1x, to_TH2x
 
 from pytmva._arrays import Float64s
 from pytmva.data.sample import Task
 from pytmva.evaluation.classification import Performance
 from pytmva.evaluation.distributions import axis_for, by_class, histogram
 from pytmva.evaluation.inputs import axis_title
+from pytmva.evaluation.regression import Deviations
 from pytmva.plots.charts import spread
 from pytmva.review.base import SampleName
 from pytmva.review.classification import ClassificationReview
@@ -69,31 +71,21 @@ def _multiclass(review: MulticlassReview, title: str) -> Objects:
 
 def _regression(review: RegressionReview, title: str) -> Objects:
     data = review.dataset.data
-    for prefix, name in _SAMPLES.items():
-        sample = review.dataset.test if name == "test" else data.training
+    for (prefix, name), sample in zip(
+        _SAMPLES.items(), (review.dataset.test, data.training), strict=True
+    ):
+        across = {"var": (data.variables, sample.values), "tgt": (data.targets, sample.targets)}
         for number in range(len(data.targets)):
             found, start = review.deviations(title, number, name), prefix.lower()
-            values = found.values
-            up = axis_for(values, _DEVIATION_BINS, review.deviation_title(number), whole=True)
-            for kind, variables, columns in [
-                ("var", data.variables, sample.values),
-                ("tgt", data.targets, sample.targets),
-            ]:
+            y = found.values
+            up = axis_for(y, _DEVIATION_BINS, review.deviation_title(number), whole=True)
+            for kind, (variables, columns) in across.items():
                 for place, (variable, x) in enumerate(zip(variables, columns.T, strict=True)):
                     axes = axis_for(x, _DEVIATION_BINS, axis_title(variable), whole=True), up
-                    yield (
-                        f"{start}_reg_{kind}{place}_rtgt{number}",
-                        histogram(axes, found.weights, x, values),
-                    )
+                    joint = histogram(axes, found.weights, x, y)
+                    yield f"{start}_reg_{kind}{place}_rtgt{number}", _single_precision(joint, title)
             for kind, part in ("Deviation", found), ("Dev_best90perc", found[found.is_central]):
-                squares = np.square(part.values)
-                axis = axis_for(
-                    np.append(squares, 0), _SQUARE_BINS, "Quadratic deviation", whole=True
-                )
-                yield (
-                    f"{start}_Quadr_{kind}_target_{number}_",
-                    histogram([axis], part.weights, squares),
-                )
+                yield f"{start}_Quadr_{kind}_target_{number}_", _squares(part, title)
 
 
 OF_METHOD: dict[Task, Callable[[Any, str], Objects]] = {
@@ -125,6 +117,24 @@ def _curves(performance: Performance, cuts: Any) -> dict[str, hist.Hist[Any]]:
 
 def _function(axis: Any, values: Float64s) -> hist.Hist[Any]:
     return hist.Hist(axis, data=values)
+
+
+def _squares(found: Deviations, title: str) -> Any:
+    """The macro that shows them takes their mean, which must not depend on the bins."""
+    squares = np.square(found.values)
+    axis = axis_for(np.append(squares, 0), _SQUARE_BINS, "Quadratic deviation", whole=True)
+    first, second = (np.sum(found.weights * squares**power) for power in (1, 2))
+    filled = histogram([axis], found.weights, squares)
+    return _single_precision(filled, title, fEntries=len(squares), fTsumwx=first, fTsumwx2=second)
+
+
+def _single_precision(filled: hist.Hist[Any], title: str, **members: float) -> Any:
+    """Return a TH1F or a TH2F, since TMVA's regression macros pass over any other."""
+    names = ["fEntries", "fTsumw", "fTsumw2", "fTsumwx", "fTsumwx2", "fSumw2", "fXaxis"]
+    names += ["fTsumwy", "fTsumwy2", "fTsumwxy", "fYaxis"] * (filled.ndim == 2)
+    make, double = to_TH2x if filled.ndim == 2 else to_TH1x, uproot.to_writable(filled)
+    contents = filled.values(flow=True).T.ravel().astype(np.float32)
+    return make(None, f"MVA_{title}", contents, **{n: double.member(n) for n in names} | members)
 
 
 def _graph(performance: Performance) -> Any:

@@ -85,7 +85,7 @@ def test_the_layout_and_the_figures_are_those_of_real_tmva(jobs, run_root):
             results = {key for key in theirs if "/MVA_" in key or not key.startswith("Method_")}
             assert results <= ours
             extra = {key for key in ours - theirs if f"MVA_{kind}" in key or "MVA_" not in key}
-            assert not {key for key in extra if not re.search("Method_BDT|Report", key)}
+            assert not {key for key in extra if not re.search("Method_BDT|_t_vs_|Report", key)}
     with uproot.open("Regression.root") as one, uproot.open("tmvaRegression.root") as other:
         for name in "TrainTree", "TestTree":
             ours, theirs = (file["dataset"][name].arrays(library="np") for file in (one, other))
@@ -97,10 +97,18 @@ def test_the_layout_and_the_figures_are_those_of_real_tmva(jobs, run_root):
 
 
 def test_root_and_its_macros_draw_the_files(jobs, run_root):
-    assert "ERROR" not in run_root(MACROS).upper()
+    printed, test = run_root(MACROS), jobs[0].results()["LD"].test[0]
+    assert "ERROR" not in printed.upper()
+    shown = re.findall(r"^LD +: +(\S+) +(\S+)$", printed, re.MULTILINE)[-1]
+    expected = test.rms_error.value, np.hypot(*test.central[:2])
+    assert np.float64(shown) == pytest.approx(expected, rel=0.006)
     expected = jobs[1].GetMethod("BDT").scores.test[:, 1]
     np.testing.assert_allclose(json.loads(Path("drawn.json").read_text()), [expected] * 2, 1e-6)
-    assert {path.stem for path in Path("dataset/plots").glob("*.png")} >= {"x"}
+    assert {path.stem for path in Path("dataset/plots").glob("*.png")} >= {
+        *("deviation_LD_target_test_c0", "deviation_BDT_vars_test_c2", "CorrelationMatrix"),
+        *("regression_average_devs_target0", "overtrain_mu_BDT", "roc_pi_vs_rest"),
+        *("variables_id_c1", "CorrelationMatrixmu"),
+    }
 
 
 def test_the_trees_and_histograms_hold_each_output():
