@@ -113,7 +113,7 @@ def _blurred(foam: PackedFoam, root: int, stop: int, x: Float32s) -> float:
 def _score_event(foam: PackedFoam, x: Float32s, out: Float64s) -> None:
     total = 0.0
     for k in range(len(out)):
-        root, stop = np.int64(foam.starts[k]), foam.starts[k + 1]
+        root, stop = int(foam.starts[k]), foam.starts[k + 1]
         value = _blurred(foam, root, stop, x) if foam.gauss else _interpolated(foam, root, x)
         out[k] = (1.0 if value >= 0.5 else -1.0) if foam.votes else value
         total += value

@@ -9,9 +9,9 @@ from pytmva._arrays import Array, Float32s, Float64s
 from pytmva.data.sample import Sample
 from pytmva.methods.lone_tree import grow_tree
 from pytmva.methods.pdefoam.options import PDEFoamOptions
-from pytmva.methods.trees.classification import leaves_of
 from pytmva.methods.trees.grower import Shape
 from pytmva.methods.trees.histograms import DENSE_BINS
+from pytmva.methods.trees.leaves import leaves_of
 from pytmva.methods.trees.pruning import sum_over_leaves
 from pytmva.methods.trees.separation import NEWTON, SEPARATION_TYPES
 from pytmva.methods.trees.tree import Tree, is_fork
@@ -74,7 +74,8 @@ def divide(space: Space, truth: Float64s, options: PDEFoamOptions, is_share: boo
 def _best_first(nodes: Array, most_cells: int, least_events: int) -> Array:
     """Keep the splits that a foam makes if it always takes the best one on offer."""
     splits = is_fork(nodes) & (nodes["count"] > least_events)
-    order, lefts, offers = [0], {}, [(0.0, 0)] if splits[0] else []
+    lefts: dict[int, int] = {}
+    order, offers = [0], [(0.0, 0)] if splits[0] else []
     while offers and len(lefts) + 1 < most_cells:
         _, place = heapq.heappop(offers)
         lefts[place] = len(order)

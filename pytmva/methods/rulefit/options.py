@@ -74,7 +74,7 @@ class RuleFitOptions(MethodOptions):
     )
     validation_fraction: float = option(
         "GDValidEveFrac",
-        0.25,
+        0.3,
         "The share of training events that decide when to stop, if there is no validation sample.",
         above=0,
         below=1,

@@ -14,9 +14,9 @@ from pytmva._threads import slices
 from pytmva.errors import OptionError
 from pytmva.methods.lone_tree import grow_tree, node_boxes
 from pytmva.methods.rulefit.options import RuleFitOptions
-from pytmva.methods.trees.classification import leaves_of
 from pytmva.methods.trees.grower import Shape
 from pytmva.methods.trees.histograms import DENSE_BINS
+from pytmva.methods.trees.leaves import leaves_of
 from pytmva.numerics.binning import digitise, quantile_edges
 from pytmva.predictors.rules import Rules
 from pytmva.predictors.trees import MAX_DEPTH
@@ -126,10 +126,10 @@ def _boxes(events: Events, options: RuleFitOptions) -> Iterator[Float32s]:
     binned, random = digitise(events.values, edges), np.random.default_rng(options.seed)
     # Boosting would blow up negative weights. They have their say in the coefficients.
     weights = events.weights.clip(min=0)
-    shares = sorted([options.least_share, options.most_share / 2])
+    least, most = sorted([options.least_share, options.most_share / 2])
     with log.progress("Growing trees", options.n_trees) as advance:
         for _ in range(options.n_trees):
-            shape = Shape(MAX_DEPTH, min(random.uniform(*shares), 0.45))
+            shape = Shape(MAX_DEPTH, min(random.uniform(least, most), 0.45))
             if options.forest == "Random":
                 shape = shape._replace(
                     candidates=int(n_inputs**0.5 + 0.6),

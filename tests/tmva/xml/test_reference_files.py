@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 import pytmva
 from pytmva import weights
-from pytmva.errors import PytmvaWarning, WeightFileError
-from pytmva.tmva.xml.registry import FORMATS
+from pytmva.errors import PytmvaWarning
 from pytmva.tmva.xml.writing import write_xml
 from tests.tmva.xml.real_tmva import real_scores
 
@@ -69,12 +68,10 @@ def test_tmva_gives_the_same_scores_for_what_we_write_back(loaded, run_root):
         assert_close(theirs, expected["outputs"].squeeze(), name)
 
 
-def test_other_methods_are_refused_by_name(reference):
-    others = {method: folder for method, folder in cases(reference) if method not in FORMATS}
-    assert {"Category", "Boost"} <= set(others)
-    for method, folder in others.items():
-        with pytest.raises(WeightFileError, match=f"its method is '{method}'"):
-            pytmva.load(folder / "weights.xml.gz")
+def test_no_case_is_refused(reference):
+    for method, folder in cases(reference):
+        if method not in READ:  # their scores are compared in tests of their own
+            assert pytmva.load(folder / "weights.xml.gz").method == method
 
 
 TRAINING = """
