@@ -8,12 +8,13 @@ from pytmva import log, weights
 from pytmva._arrays import Float64s
 from pytmva.errors import OptionError, PytmvaError, suggest
 from pytmva.evaluation.classification import Evaluation, Performance
-from pytmva.evaluation.given import name_among
+from pytmva.evaluation.given import name_among, require_task
 from pytmva.evaluation.multiclass import MulticlassEvaluation
 from pytmva.evaluation.tasks import AnyEvaluation
-from pytmva.methods.base import MethodOptions
+from pytmva.methods.base import Booking, MethodOptions
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
+from pytmva.selection.trials import Tuning
 from pytmva.tmva.types import Types
 from pytmva.tmva.xml.writing import NotExactError, write_xml
 from pytmva.training import Scores, Trained
@@ -37,6 +38,17 @@ def method_kind(kind: object) -> str:
     raise OptionError(f"pytmva has no method {name!r}; it has {', '.join(METHODS)}.{hint}")
 
 
+def against_rest(found: AnyEvaluation, model: Model, iClass: int | str, type: int) -> Performance:
+    if type not in (Types.kTraining, Types.kTesting):
+        raise PytmvaError(f"The sample must be Types.kTraining or Types.kTesting, not {type!r}.")
+    if isinstance(found, MulticlassEvaluation):
+        return (found.training if type == Types.kTraining else found.test)[iClass]
+    require_task(found.task, "Classification", "A ROC curve", model.title)
+    assert isinstance(found, Evaluation)
+    name_among(model.classes, iClass, "class")
+    return found.training if type == Types.kTraining else found.test
+
+
 @dataclass(eq=False)
 class BookedMethod:
     """It stays valid through training and testing, and gives their results as data."""
@@ -48,7 +60,15 @@ class BookedMethod:
     """The native file. The XML, where there is one, differs in its suffix."""
     tmva_defaults: bool = False
     """The Factory has Defaults=TMVA."""
+    given: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The options as the user typed them, which tuning leaves alone."""
+    tuning: Tuning | None = field(default=None, repr=False)
+    """The trials of `OptimizeAllMethods`, the best of which has become `booked_options`."""
     result: Trained | None = field(default=None, repr=False)
+
+    @property
+    def booking(self) -> Booking:
+        return Booking(self.kind, METHODS[self.kind], self.title, self.booked_options)
 
     @property
     def trained(self) -> Trained:
@@ -80,15 +100,7 @@ class BookedMethod:
 
     def against_rest(self, iClass: int | str = 0, type: int = Types.kTesting) -> Performance:
         """Return how well a class is told from all others. Of two, either gives the signal's."""
-        if type not in (Types.kTraining, Types.kTesting):
-            raise PytmvaError(
-                f"The sample must be Types.kTraining or Types.kTesting, not {type!r}."
-            )
-        if isinstance(many := self.evaluation, MulticlassEvaluation):
-            return (many.training if type == Types.kTraining else many.test)[iClass]
-        two = self.trained.evaluation_as(Evaluation, "A ROC curve")
-        name_among(self.model.classes, iClass, "class")
-        return two.training if type == Types.kTraining else two.test
+        return against_rest(self.evaluation, self.model, iClass, type)
 
     def save(self) -> None:
         """Write the native file, and TMVA's XML beside it where that is exact."""

@@ -1,10 +1,12 @@
 """The Factory: it books methods, and then trains, tests and evaluates them."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from pytmva import log
+from pytmva._executors import Executor
 from pytmva.errors import OptionError, PytmvaError, noting_warnings, suggest, warn
 from pytmva.evaluation.distributions import ByClass
 from pytmva.evaluation.tasks import AnyEvaluation
@@ -12,6 +14,8 @@ from pytmva.methods.registry import METHODS
 from pytmva.numerics.roc import RocCurve
 from pytmva.plots.report import Report
 from pytmva.plots.reports import REPORTS, Results
+from pytmva.selection.comparing import Comparison, compare
+from pytmva.selection.figures import HEADLINE
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod, method_kind
 from pytmva.tmva.config import gConfig
@@ -19,11 +23,11 @@ from pytmva.tmva.dataloader import DataLoader
 from pytmva.tmva.factory_options import FactoryOptions
 from pytmva.tmva.names import checked_file_part
 from pytmva.tmva.option_help import help_text
-from pytmva.tmva.option_strings import parse_options
-from pytmva.tmva.output_file import Contents, contents_of, writer_for
+from pytmva.tmva.option_strings import parse_options, split_options
+from pytmva.tmva.output_file import Contents, writer_for
 from pytmva.tmva.study import NOTHING_TRAINED, Failures, Study
 from pytmva.tmva.types import Types
-from pytmva.training import Trainer
+from pytmva.training import Trained
 from pytmva.transforms.fitting import parse_chain
 
 
@@ -35,13 +39,15 @@ class Factory:
     works as well: give the Factory itself the loader's calls, and leave the loader out.
     """
 
+    _OPTIONS: ClassVar[type[FactoryOptions]] = FactoryOptions
+
     def __init__(
         self, job: str, output: Any = None, options: str | None = None, **keywords: Any
     ) -> None:
-        if options is None and _is_option_string(output):
+        if options is None and is_option_string(output):
             output, options = None, output
         self._job = checked_file_part(job, "job name")
-        self._options = parse_options(FactoryOptions, options or "", keywords)
+        self._options = parse_options(self._OPTIONS, options or "", keywords)
         self._write = None if output is None else writer_for(output)
         self._studies: dict[str, Study] = {}
         self._own_loader = DataLoader("")
@@ -59,24 +65,50 @@ class Factory:
             arguments = (self._own_loader, *arguments)
         return self._book(*arguments, **keywords)
 
-    def TrainAllMethods(self) -> None:
-        """Train what is not yet trained, and write its weight files."""
-        if not self._studies:
-            raise PytmvaError("No method is booked; BookMethod does that.")
-        loaders = [study.loader for study in self._studies.values()]
-        if self._own_loader_call and self._own_loader not in loaders:
-            raise PytmvaError(
-                f"{self._own_loader_call} was called on the Factory, where it does not reach the "
-                "methods that are booked on a DataLoader. Call it on the loader."
-            )
+    def OptimizeAllMethods(
+        self,
+        fomType: str = HEADLINE,
+        fitType: str = "FitGA",
+        *,
+        resume: bool = False,
+        executor: Executor = None,
+        **search: Any,
+    ) -> dict[str, Any]:
+        """Tune the options that were not given; `TrainAllMethods` then uses the best.
+
+        `search` takes `trials`, `folds`, `seed` and `at_once`, as `pytmva.tune` does. With
+        `resume`, trials are kept in a file beside each weight file. As in TMVA, the result holds
+        the values found for the last method. Each method has its own as `tuning`.
+        """
+        from pytmva.tmva import tuning  # Optuna is slow to import
+
+        failures, found = Failures(), dict[str, Any]()
+        with self._styled():
+            plan = tuning.search_for(str(fomType), str(fitType), search)
+            self._prepare()
+            for study in self._studies.values():
+                for method in study.methods.values():
+                    file = method.weight_file.with_name(f"{self._job}_{method.title}.tuning.json")
+                    with failures.kept(method), noting_warnings(study.warned):
+                        dataset = study.trainer.dataset
+                        tuning.optimise(method, dataset, plan, file if resume else None, executor)
+                    found = method.tuning.best.options if method.tuning else found
+        failures.raise_any("Tuning")
+        return dict(found)
+
+    OptimizeAllMethodsForClassification = OptimizeAllMethodsForRegression = OptimizeAllMethods
+
+    def TrainAllMethods(self, executor: Executor = None) -> None:
+        """Train what is not yet trained, and write its weight files.
+
+        With a `concurrent.futures.Executor` or a Dask client, the methods train side by side.
+        """
         failures = Failures()
         with self._styled():
-            for study in self._studies.values():  # bad input shows before any time is spent
-                study.prepare(self._options.chains(), self._options.task)
+            self._prepare()
             for study in self._studies.values():
-                for method in study.untrained:
-                    with failures.kept(method), noting_warnings(study.warned):
-                        self._train(study.trainer, method)
+                with noting_warnings(study.warned):
+                    study.train(executor, partial(self._finish, failures))
                 self._print_rankings(study)
         failures.raise_any("Training")
 
@@ -99,7 +131,7 @@ class Factory:
                     reports[path] = report = self._report(study, results)
                     self._print_results(report)
                     if self._write:
-                        contents |= contents_of(report, path if self._options.report else None)
+                        contents |= study.contents(report, path if self._options.report else None)
             if contents and self._write:
                 self._write(contents)
             for path, report in reports.items() if self._options.report else ():
@@ -157,6 +189,10 @@ class Factory:
             results = self.results(loader)
         return self._report(study, results)
 
+    def comparison(self, loader: DataLoader | str | None = None) -> Comparison:
+        """Return the differences of the trained methods' test figures, with paired errors."""
+        return compare(*self._study(loader).trained)
+
     def ranking(self, loader: DataLoader | str | None = None) -> dict[str, float]:
         """Return by label each variable's separation, or its information on the targets."""
         trainer = self._study(loader).trainer
@@ -189,16 +225,33 @@ class Factory:
             if parsed.print_help:
                 log.info(f"\nOptions of {kind}\n{help_text(cls)}")
         path = gConfig().fIONames.weight_file(loader.GetName(), self._job, title)
-        study.methods[title] = BookedMethod(kind, title, parsed, path, tmva_defaults)
+        given = dict(split_options(options)) | keywords
+        study.methods[title] = BookedMethod(kind, title, parsed, path, tmva_defaults, given)
         self._studies[loader.GetName()] = study
         return study.methods[title]
 
-    def _train(self, trainer: Trainer, method: BookedMethod) -> None:
+    def _prepare(self) -> None:
+        """Read every loader's events, so that bad input shows before any time is spent."""
+        if not self._studies:
+            raise PytmvaError("No method is booked; BookMethod does that.")
+        loaders = [study.loader for study in self._studies.values()]
+        if self._own_loader_call and self._own_loader not in loaders:
+            raise PytmvaError(
+                f"{self._own_loader_call} was called on the Factory, where it does not reach the "
+                "methods that are booked on a DataLoader. Call it on the loader."
+            )
+        for study in self._studies.values():
+            study.prepare(self._options.chains(), self._options.task)
+
+    def _finish(
+        self, failures: Failures, method: BookedMethod, result: Callable[[], Trained]
+    ) -> None:
         options = method.booked_options
-        with self._styled(silent=options.verbosity in ("Warning", "Error", "Fatal")):
+        silent = options.verbosity in ("Warning", "Error", "Fatal")
+        with failures.kept(method), self._styled(silent):
             kind = "" if method.title == method.kind else f" ({method.kind})"
             log.info(f"\nTraining {method.title}{kind}")
-            method.result = trainer.train(method.kind, method.title, options)
+            method.result = result()
             summaries.training(method.result)
             if self._options.save_models:
                 method.save()
@@ -214,10 +267,12 @@ class Factory:
 
     def _report(self, study: Study, results: dict[str, AnyEvaluation]) -> Report:
         failed = [title for title in study.methods if title not in results]
-        return REPORTS[study.trainer.dataset.data.task](
+        methods = {t: study.reviewed(study.methods[t]) for t in Results.best_first(results)}
+        dataset = next(iter(methods.values())).dataset
+        return REPORTS[dataset.data.task](
             self._job,
-            study.trainer.dataset,
-            {title: study.methods[title].trained for title in Results.best_first(results)},
+            dataset,
+            methods,
             study.inputs[0],
             study.inputs[1:],
             ByClass(self._options.signal_yield, self._options.background_yield),
@@ -226,6 +281,7 @@ class Factory:
                 *dict.fromkeys(study.warned),
                 *(f"{title} failed or was not trained, and is left out." for title in failed),
             ],
+            sections=study.sections(methods),
         )
 
     def _print_results(self, report: Report) -> None:
@@ -234,6 +290,9 @@ class Factory:
                 summaries.correlations(report)
             if self._options.print_results:
                 summaries.results(report)
+                for section in report.sections:
+                    for table in section.tables:
+                        summaries._print(report.dataset, table)
 
     def _styled(self, silent: bool = False) -> AbstractContextManager[None]:
         most, options = gConfig().style, self._options
@@ -265,6 +324,6 @@ class Factory:
         return studies
 
 
-def _is_option_string(second_argument: Any) -> bool:
+def is_option_string(second_argument: Any) -> bool:
     is_text = isinstance(second_argument, str) or type(second_argument).__name__ == "TString"
     return is_text and not str(second_argument).lower().endswith(".root")

@@ -8,7 +8,7 @@ from pytmva.tmva.config import Config, gConfig
 
 __all__ = ["TMVA", "gConfig"]
 
-_IMPORTED_ON_USE = ("DataLoader", "Factory", "Reader", "TMVAGui", "Types")
+_IMPORTED_ON_USE = ("CrossValidation", "DataLoader", "Factory", "Reader", "TMVAGui", "Types")
 
 
 class Tools:

@@ -3,20 +3,30 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from pytmva import log
-from pytmva.data.sample import Dataset, Task
-from pytmva.errors import PytmvaError, noting_warnings
+from pytmva._executors import Executor, Outcome, run_each
+from pytmva.data.sample import Dataset, Task, TrainingData
+from pytmva.errors import PytmvaError, noting_warnings, warn
 from pytmva.evaluation.inputs import Inputs
 from pytmva.evaluation.tasks import inputs_of
+from pytmva.plots import selection
+from pytmva.plots.page import Section
+from pytmva.plots.report import Report
+from pytmva.selection.workers import Detached, train_detached
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod
 from pytmva.tmva.config import gConfig
 from pytmva.tmva.dataloader import DataLoader
-from pytmva.training import Trainer
+from pytmva.tmva.output_file import Contents, contents_of
+from pytmva.training import Trained, Trainer
 
 T = TypeVar("T")
+Finish = Callable[[BookedMethod, Callable[[], Trained]], None]
+"""It takes a method, and the function that gives its result or raises its error."""
 
 NOTHING_TRAINED = "Nothing has been trained; TrainAllMethods does that."
 
@@ -75,13 +85,48 @@ class Study:
             if self._read is not dataset:
                 del self.warned[:earlier]
                 summaries.event_counts(dataset)
-                trainer, bins = Trainer(dataset, task), gConfig().fVariablePlotting.fNbins1D
-                self.inputs = [
-                    inputs_of(trainer.dataset.data, chain, bins) for chain in ("I", *chains)
-                ]
+                trainer = Trainer(self._arranged(dataset), task)
+                self.inputs = self.inputs_of(trainer.dataset.data, chains)
                 self._trainer, self._read = trainer, dataset
                 for method in self.methods.values():
                     method.result = None
+                    if method.tuning:
+                        warn(
+                            f"{method.title} was tuned on other events, some of which may now be "
+                            "test events. Call OptimizeAllMethods again."
+                        )
+
+    @staticmethod
+    def inputs_of(data: TrainingData, chains: Sequence[str]) -> list[Inputs]:
+        bins = gConfig().fVariablePlotting.fNbins1D
+        return [inputs_of(data, chain, bins) for chain in ("I", *chains)]
+
+    def train(self, executor: Executor, finish: Finish) -> None:
+        """Call `finish` for each untrained method, in the order in which they are done."""
+        methods, trainer = self.untrained, self.trainer
+        if executor is None:
+            for method in methods:
+                options = method.booked_options
+                finish(method, partial(trainer.train, method.kind, method.title, options))
+            return
+
+        def done(index: int, outcome: Outcome[Detached]) -> None:
+            finish(methods[index], lambda: Trained(*outcome.result(), trainer.dataset))
+
+        run_each(train_detached, trainer, [method.booking for method in methods], executor, done)
+
+    def reviewed(self, method: BookedMethod) -> Trained:
+        """Return a method as the report is to see it."""
+        return method.trained
+
+    def contents(self, report: Report, path: Path | None) -> Contents:
+        """Return this loader's part of the output file. `path` is that of the report."""
+        return contents_of(report, path)
+
+    def sections(self, methods: dict[str, Trained]) -> list[Section]:
+        """Return the report's further sections. The log shows their `tables` too."""
+        tunings = [method.tuning for method in self.trained if method.tuning]
+        return [*selection.comparison(methods), *selection.tunings(tunings)]
 
     def gather(self, get: Callable[[BookedMethod], T], failures: Failures) -> dict[str, T]:
         """Return what `get` gives for each trained method, by title, where it succeeds."""
@@ -90,3 +135,6 @@ class Study:
             with failures.kept(method), noting_warnings(self.warned):
                 results[method.title] = get(method)
         return results
+
+    def _arranged(self, dataset: Dataset) -> Dataset:
+        return dataset

@@ -1,0 +1,1 @@
+"""Choosing among methods and options: folds, tuning and paired comparisons."""
