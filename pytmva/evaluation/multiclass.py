@@ -18,7 +18,7 @@ from pytmva.evaluation.distributions import Matrix
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.given import name_among
 from pytmva.evaluation.merit import Merit
-from pytmva.numerics.roc import CutScan
+from pytmva.numerics.roc import CutScan, RocCurve
 
 LEAST_OUTPUT = 1e-7  # in the log loss, so that one output of 0 does not make it infinite
 
@@ -87,14 +87,15 @@ class MulticlassPerformance:
         """By name, with a class as signal, all others as background, and its output as score."""
         weights = self.within * self.mixture[self.classes]
         columns = zip(self.class_names, self.outputs.T, self._members(), strict=True)
-        return {name: Performance.of(Scored(*each, weights)) for name, *each in columns}
+        return {name: Performance.of(Scored(x, own, weights)) for name, x, own in columns}
 
     def pair(self, signal: str | int, background: str | int) -> Performance:
         """Return the figures of one class against another, with the first one's output as score."""
-        one, other = (name_among(self.class_names, c, "class") for c in (signal, background))
-        if one == other:
-            raise PytmvaError(f"A pair needs two different classes, not {one} twice.")
-        return Performance.of(self._paired(*map(self.class_names.index, (one, other))))
+        return Performance.of(self._paired(signal, background))
+
+    def pair_roc(self, signal: str | int, background: str | int) -> RocCurve:
+        """Return only the curve of a `pair`, which costs less."""
+        return RocCurve.of(*self._paired(signal, background))
 
     @cached_property
     def pair_areas(self) -> Matrix:
@@ -136,9 +137,13 @@ class MulticlassPerformance:
         means, errors = self.priors * np.transpose(each)
         return Estimate(float(means.sum()), math.hypot(*errors))
 
-    def _paired(self, signal: int, background: int) -> Scored:
-        rows = (self.classes == signal) | (self.classes == background)
-        return Scored(self.outputs[rows, signal], self.classes[rows] == signal, self.within[rows])
+    def _paired(self, signal: str | int, background: str | int) -> Scored:
+        names = self.class_names
+        one, other = (names.index(name_among(names, c, "class")) for c in (signal, background))
+        if one == other:
+            raise PytmvaError(f"A pair needs two different classes, not {names[one]} twice.")
+        rows = (self.classes == one) | (self.classes == other)
+        return Scored(self.outputs[rows, one], self.classes[rows] == one, self.within[rows])
 
     def _of_pairs(self, measure: Callable[[CutScan], tuple[float, float]]) -> Matrix:
         count = len(self.class_names)

@@ -7,9 +7,9 @@ import hist
 import numpy as np
 
 from pytmva._arrays import Array, Float64s
-from pytmva.evaluation.classification import Performance
 from pytmva.evaluation.inputs import Inputs
 from pytmva.evaluation.inputs_by_task import ClassificationInputs
+from pytmva.numerics.roc import RocCurve
 from pytmva.plots.chart import (
     BACKGROUND,
     SIGNAL,
@@ -42,15 +42,15 @@ def class_colours(count: int) -> list[str]:
     return [SIGNAL, BACKGROUND] if count == 2 else list(map(colour_of, range(count)))
 
 
-def roc(curves: Mapping[str, Performance], log: bool, subject: str = "") -> Chart:
+def roc(curves: Mapping[str, RocCurve], log: bool, subject: str = "") -> Chart:
     """With `log`, show the factor by which the background falls, which resolves tight cuts."""
     lines = []
     for number, (title, result) in enumerate(curves.items()):
-        _, signal, background = result.roc
+        _, signal, background = result
         at = spread(signal + background, np.log(background.clip(min=1e-7)))
         kept = background[at]
         y = 1 / np.where(kept > 0, kept, np.nan) if log else 1 - kept
-        lines.append(curve(number, signal[at], y, f"{title} ({result.roc_area:.3f})"))
+        lines.append(curve(number, signal[at], y, f"{title} ({result.area():.3f})"))
     heading = "Background suppression (and ROC area)" if log else "ROC curve (and area)"
     heading = f"{subject} (and ROC area)" if subject else heading
     top = min(1.5 * max(np.nanmax(line.y, initial=10) for line in lines), 1e7) if log else 1.02

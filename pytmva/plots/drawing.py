@@ -197,7 +197,8 @@ def _draw_matrix(matrix: Matrix, title: str, ax: Axes | None, colours: str, leas
     ax.set_yticks(range(count), labels, **style)
     ax.set_title(title, **TITLE)
     if count <= _MOST_NUMBERED_ROWS:
-        for (row, column), value in np.ma.ndenumerate(np.ma.masked_invalid(matrix.values)):
+        for row, column in np.argwhere(np.isfinite(matrix.values)):
+            value = matrix.values[row, column]
             colour = "white" if abs(value) > 0.6 else "black"
             ax.text(column, row, str(round(100 * value)), ha="center", va="center", color=colour)
     return ax

@@ -15,7 +15,7 @@ from pytmva.review.multiclass import MOST_PAIRED_CLASSES, MulticlassReview
 _DRAWN_CLASSES = 12
 
 
-class MulticlassReport(Report, MulticlassReview):
+class MulticlassReport(MulticlassReview, Report):
     @staticmethod
     def summary(results: Mapping[str, MulticlassEvaluation]) -> list[Table]:
         return [_overall(results), _against_rest(results)]
@@ -55,18 +55,15 @@ def roc(
     background: str | int | None = None,
 ) -> Chart:
     """With no `signal`, show every class. With no `background`, it is all the other classes."""
-    names, results = review.inputs.class_names, review.results.items()
+    names, curves = review.inputs.class_names, {}
     rest = None if background is None else name_among(names, background, "class")
-    chosen = (
-        [n for n in names if n != rest] if signal is None else [name_among(names, signal, "class")]
-    )
-    curves = {
-        title + f": {name}" * (signal is None): e.test[name]
-        if rest is None
-        else e.test.pair(name, rest)
-        for title, e in results
-        for name in chosen
-    }
+    chosen = [name for name in names if name != rest]
+    if signal is not None:
+        chosen = [name_among(names, signal, "class")]
+    for title, result in review.results.items():
+        for name in chosen:
+            found = result.test[name].roc if rest is None else result.test.pair_roc(name, rest)
+            curves[f"{title}: {name}" if signal is None else title] = found
     subject = "Each class" if signal is None else chosen[0]
     return charts.roc(curves, log, f"{subject} against {rest or 'the rest'}")
 
@@ -89,7 +86,7 @@ def scores(review: MulticlassReview, title: str, output: str | int = 0, log: boo
 
 def _pair_rocs(review: MulticlassReview, title: str, name: str) -> Chart:
     test = review.results[title].test
-    curves = {other: test.pair(name, other) for other in test.class_names if other != name}
+    curves = {other: test.pair_roc(name, other) for other in test.class_names if other != name}
     return charts.roc(curves, False, f"{name} against each class")
 
 

@@ -21,7 +21,7 @@ _DRAWN_TARGETS = 6
 _DRAWN_VARIABLES = 12
 
 
-class RegressionReport(Report, RegressionReview):
+class RegressionReport(RegressionReview, Report):
     @staticmethod
     def summary(results: Mapping[str, RegressionEvaluation]) -> list[Table]:
         return [_figures(results), _without_tails(results), *_together(results)]

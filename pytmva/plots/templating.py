@@ -30,5 +30,5 @@ def _environment() -> "Environment":
     environment.globals["Frame"] = Frame
     environment.filters |= {"shade": shade, "shortened": shortened}
     for kind in Line, Points, Text, Chart, Table, Grid, Bars, Row:
-        environment.tests[kind.__name__] = functools.partial(type.__instancecheck__, kind)
+        environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
     return environment

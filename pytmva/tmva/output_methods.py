@@ -16,6 +16,7 @@ from pytmva.evaluation.classification import Performance
 from pytmva.evaluation.distributions import axis_for, by_class, histogram
 from pytmva.evaluation.inputs import axis_title
 from pytmva.evaluation.regression import Deviations
+from pytmva.numerics.roc import RocCurve
 from pytmva.plots.charts import spread
 from pytmva.review.base import SampleName
 from pytmva.review.classification import ClassificationReview
@@ -64,9 +65,9 @@ def _multiclass(review: MulticlassReview, title: str) -> Objects:
             ):
                 if paired or name == output:
                     yield f"_{prefix}_{name}_prob_for_{output}", _density(shape)
-            yield f"_{prefix}_rejBvsS_{output}", _graph(performance[output])
+            yield f"_{prefix}_rejBvsS_{output}", _graph(performance[output].roc)
         for one, other in permutations(names, 2) if paired else ():
-            yield f"_{prefix}_1v1rejBvsS_{one}_vs_{other}", _graph(performance.pair(one, other))
+            yield f"_{prefix}_1v1rejBvsS_{one}_vs_{other}", _graph(performance.pair_roc(one, other))
 
 
 def _regression(review: RegressionReview, title: str) -> Objects:
@@ -137,9 +138,9 @@ def _single_precision(filled: hist.Hist[Any], title: str, **members: float) -> A
     return make(None, f"MVA_{title}", contents, **{n: double.member(n) for n in names} | members)
 
 
-def _graph(performance: Performance) -> Any:
+def _graph(roc: RocCurve) -> Any:
     """Return the ROC curve as a TGraph, of points that are evenly spread along it."""
-    _, signal, background = performance.roc
+    _, signal, background = roc
     at = spread(signal + background)
     points = {"x": signal[at], "y": 1 - background[at]}
     return uproot.as_TGraph(points, "", "Signal efficiency", "Background rejection")

@@ -13,7 +13,7 @@ _CLASSES = ("Signal", SIGNAL), ("Background", BACKGROUND)
 
 
 def roc(review: ClassificationReview, log: bool = False) -> Chart:
-    return charts.roc({title: result.test for title, result in review.results.items()}, log)
+    return charts.roc({title: result.test.roc for title, result in review.results.items()}, log)
 
 
 def scores(review: ClassificationReview, title: str, log: bool = False) -> Chart:

@@ -12,7 +12,7 @@ from pytmva.review.classification import ClassificationReview
 _SCULPTING_PLOTS = 6
 
 
-class ClassificationReport(Report, ClassificationReview):
+class ClassificationReport(ClassificationReview, Report):
     @staticmethod
     def summary(results: Mapping[str, Evaluation]) -> list[Table]:
         return [tables.performance(results), tables.shapes(results)]
