@@ -96,7 +96,7 @@ class Report(Review):
     def _comparisons(self) -> Iterator[Section]:
         if len(self.methods) > 1:
             matrices = grids(self.compared_names, self.method_correlations)
-            yield Section("Linear correlations of the methods", blocks=[matrices])
+            yield Section(f"Linear correlations of the methods' {self.compared}", blocks=[matrices])
 
     def _by_method(self, what: str, matrices: Sequence[Matrix]) -> Iterator[Table]:
         count = len(self.methods)

@@ -38,6 +38,8 @@ class Review(ABC):
     """Figures of the methods are of the test sample, and those of `inputs` of the training one."""
 
     task: ClassVar[Task]
+    compared: ClassVar[str]
+    """What the methods' correlations are of."""
 
     job: str
     dataset: Dataset

@@ -28,6 +28,7 @@ class ClassificationReview(Review):
     """The methods are compared by their scores, in a `ByClass`."""
 
     task = "Classification"
+    compared = "scores"
     inputs: ClassificationInputs
 
     @property

@@ -22,6 +22,7 @@ class MulticlassReview(Review):
     """The methods are compared in each class, by their outputs for that class."""
 
     task = "Multiclass"
+    compared = "outputs for the true class"
     inputs: MulticlassInputs
 
     @property

@@ -21,6 +21,7 @@ class RegressionReview(Review):
     """The methods are compared for each target, by their deviations from it."""
 
     task = "Regression"
+    compared = "deviations"
     inputs: RegressionInputs
 
     @property
