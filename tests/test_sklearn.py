@@ -54,7 +54,7 @@ X, Y, _ = blobs(600, [0.6, 0.4])
         Classifier("RandomForest", NTrees=10),
         Classifier("MLP", NCycles=20),
         Classifier("Fisher"),
-        Regressor(**GRAD, EarlyStopping=True),
+        Regressor(**GRAD, RegressionLossFunctionBDTG="LeastSquares", EarlyStopping=True),
         Regressor("MLP", NCycles=20),
         Regressor("LD"),
     ],
