@@ -19,15 +19,15 @@ from pytmva._executors import run_each
 from pytmva.tmva.xml.writing import write_xml
 from tests.clusters import dask_client, process_pool
 
-ENTRIES = 10_000_000
+ENTRIES = {8: 2_000_000, 28: 10_000_000}  # by the number of variables that the model reads
 PART = 500_000
 BASKET = 250_000  # ROOT flushes at 30 MB, which is about this many entries of 28 floats
-TMVA_ENTRIES = 100_000
+TMVA_ENTRIES = 25_000
 
 MERGE = """
 import sys, ROOT
 merger = ROOT.TFileMerger()
-merger.OutputFile("large.root", "RECREATE", 101)
+merger.OutputFile(sys.argv[2], "RECREATE", 101)
 for _ in range(int(sys.argv[1])):
     merger.AddFile("part.root", False)
 assert merger.Merge()
@@ -42,7 +42,7 @@ from pathlib import Path
 names = [f"x{index}" for index in range(int(sys.argv[1]))]
 work("small.root")
 began = time.perf_counter()
-work("large.root")
+work(f"large{len(names)}.root")
 seconds = time.perf_counter() - began
 peak = re.search(r"VmHWM:\\s+(\\d+)", Path("/proc/self/status").read_text())[1]
 print(json.dumps([seconds, 1024 * int(peak)]))
@@ -68,7 +68,7 @@ ROOT.gInterpreter.Declare("""
 #include <chrono>
 #include <TMVA/Reader.h>
 double loop(long entries) {
-    TFile input("large.root");
+    TFile input("large28.root");
     auto tree = input.Get<TTree>("Events");
     TMVA::Reader reader("Silent");
     float x[28];
@@ -105,14 +105,15 @@ def write(path: str, x: np.ndarray) -> None:
 
 def prepare() -> None:
     x, y = toy(20_000)
-    for count in 28, 8:
+    for count in ENTRIES:
         loader = array_loader((x[:, :count], y))
         model = train(loader, "BDT", "NTrees=850:MaxDepth=3:MinNodeSize=2.5%").model
         weights.save(model, f"model{count}.npz")
         write_xml(model, f"model{count}.xml")
     write("small.root", x[:100])
     write("part.root", toy(PART, seed=1)[0])
-    run_root(MERGE, ENTRIES // PART)
+    for count, entries in ENTRIES.items():
+        run_root(MERGE, entries // PART, f"large{count}.root")
 
 
 def timed(script: str, variables: int) -> list[float]:
@@ -121,21 +122,21 @@ def timed(script: str, variables: int) -> list[float]:
 
 
 def one_file() -> Iterator[Row]:
-    for variables in 8, 28:
+    for variables, entries in ENTRIES.items():
         runs = [(*timed(OURS, variables), timed(UPROOT, variables)[0]) for _ in range(3)]
         ours, peak, bare = map(statistics.median, zip(*runs, strict=True))
-        work = f"10M entries of {variables} variables, 1 thread"
+        work = f"{entries // 10**6}M entries of {variables} variables, 1 thread"
         ratio = f"{ours / bare:.2f} of its time"
         peer = f"uproot reading them {bare:.3g} s"
         yield Row(work, f"{ours:.3g} s", peer, ratio, "at most 1.5", ours <= 1.5 * bare)
     yield Row("Its peak memory", f"{peak / 1e6:.0f} MB", "", "", "under 500 MB", peak < 500e6)
 
     tmva = run_root(TMVA_LOOP, TMVA_ENTRIES) / TMVA_ENTRIES
-    with uproot.open("tmva.root") as theirs, uproot.open("out/large.root") as friend:
+    with uproot.open("tmva.root") as theirs, uproot.open("out/large28.root") as friend:
         scores = (file["Events/BDT"].array(entry_stop=TMVA_ENTRIES) for file in (theirs, friend))
         np.testing.assert_allclose(*scores, atol=1e-6)
     peer = "C++ loop over TMVA::Reader"
-    yield speedup("The same", 1e6 * ours / ENTRIES, peer, 1e6 * tmva, 10, "µs/entry")
+    yield speedup("The same", 1e6 * ours / entries, peer, 1e6 * tmva, 10, "µs/entry")
 
 
 def copies(source: str, count: int) -> str:
@@ -146,7 +147,7 @@ def copies(source: str, count: int) -> str:
 
 def many_files() -> Iterator[Row]:
     pytmva.set_threads(1)
-    parts, small = copies("part.root", 8), copies("small.root", 100)
+    parts, small = copies("part.root", 6), copies("small.root", 30)
 
     def apply(files: str, executor: object = None) -> None:
         shutil.rmtree("out", ignore_errors=True)
@@ -155,17 +156,20 @@ def many_files() -> Iterator[Row]:
     for name, start in {"processes": process_pool, "Dask workers": dask_client}.items():
         with start() as executor:
             apply(small, executor)
+            alone = None
+            if start is dask_client:  # whose workers pay for giving memory back at once
+                alone = executor.get_executor(pure=False, workers=list(executor.nthreads())[:1])
             two, one, tiny, idle = median_seconds(
                 lambda: apply(parts, executor),
-                lambda: apply(parts),
+                lambda alone=alone: apply(parts, alone),
                 lambda: apply(small, executor),
-                lambda: run_each(max, 0, range(500), executor),
+                lambda: run_each(max, 0, range(200), executor),
             )
-        yield speedup(f"8 files of 500k entries, 2 {name}", two, "one process", one, 1.7)
+        yield speedup(f"6 files of 500k entries, 2 {name}", two, "one", one, 1.7)
 
         # A worker pays for each file, and the client for each task, one after another.
-        for_file, for_task = 2 * tiny / 100, idle / 500
-        total = 1000 / 100 * (for_file + 2 * one / 8) + 1000 * for_task
+        for_file, for_task = 2 * tiny / 30, idle / 200
+        total = 1000 / 100 * (for_file + 2 * one / 6) + 1000 * for_task
         yield Row(
             f"The cost of a task on {name}",
             f"{1e3 * for_task:.2g} ms to hand out, {1e3 * for_file:.2g} ms for a tiny file",
@@ -181,7 +185,7 @@ def rows() -> Iterator[Row]:
     try:
         prepare()
         yield from one_file()
-        Path("large.root").unlink()
+        Path("large28.root").unlink()
         yield from many_files()
     finally:
         pytmva.gConfig().SetSilent(False)

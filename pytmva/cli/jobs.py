@@ -33,7 +33,7 @@ def train(job: Job, executor: Executor) -> None:
             _book(factory, loader, method)
     log.info(f"Training {job.name} in {Path.cwd()}")
     loader.dataset(executor)
-    factory.TrainAllMethods()
+    factory.TrainAllMethods(executor)
     factory.TestAllMethods()
     factory.EvaluateAllMethods()
 
