@@ -2,5 +2,5 @@
 
 from pytmva.cli import main
 
-if __name__ == "__main__":  # a worker process imports this module too
+if __name__ == "__main__":
     main(prog_name="pytmva")

@@ -110,6 +110,24 @@ def test_an_experiments_file_gets_a_ttree(reference, name):
         assert friend["Events/BDT"].array().tolist() == expected
 
 
+def test_kept_branches_have_their_types(reference):
+    path = reference / "root-files/uproot-sample-5.23.02-zlib.root"
+    names = ["b", "ab", "Ab", "i1", "u1", "Au2", "ai4", "u8", "Af4", "n"]
+    pytmva.apply(model("f4"), path, "out", keep=names)
+    with uproot.open(path) as file:
+        expected, friend = file["sample"].arrays(names), read(f"out/{path.name}", "sample")
+    assert ak.array_equal(friend[names], expected)
+    with pytest.raises(PytmvaError, match="holds text"):
+        pytmva.apply(model("f4"), path, "out", keep="str")
+
+
+def test_lists_of_lists_cannot_be_kept():
+    with uproot.recreate("a.root") as file:
+        file.mkrntuple("t", {"x": np.ones(1), "deep": ak.Array([[[1.0], []]])})
+    with pytest.raises(PytmvaError, match="'deep' holds lists of lists"):
+        pytmva.apply(model("x"), "a.root", "out", keep="deep")
+
+
 def test_weight_files_and_names_for_branches():
     columns = write("a.root")
     weights.save(model(), "model.npz")
