@@ -8,7 +8,7 @@ from pytmva import log
 from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions
-from pytmva.methods.trees.options import TreeOptions, tidy
+from pytmva.methods.trees.options import TreeOptions, events_for_a_mean, tidy
 from pytmva.methods.trees.regression import AdaBoostLoss, GradientLoss
 from pytmva.options import option
 
@@ -32,6 +32,12 @@ _REFIT_BELOW = 100_000
 
 def _cost(name: str, outcome: str) -> Any:
     return option(name, 1.0, f"AdaCost's factor for {outcome}.", at_least=0)
+
+
+def _gradient_depth(values: int, task: Task) -> int:
+    if task == "Classification":
+        return 6 if values < 500_000 else 8
+    return 4 if values < 200_000 else 6 if values < 5_000_000 else 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,10 +76,11 @@ class BDTOptions(TreeOptions):
     )
     huber_quantile: float = option(
         "HuberQuantile",
-        0.7,
+        0.9,
         "The share of the residuals that Huber's loss squares. The rest count by their size.",
         at_least=0,
         at_most=1,
+        tmva=0.7,
     )
     r2_loss: AdaBoostLoss = option(
         "AdaBoostR2Loss", "Quadratic", "How an event's miss counts in the error of a tree."
@@ -185,11 +192,11 @@ class BDTOptions(TreeOptions):
         assert self.n_trees is not None
         events, variables = data.training.values.shape
         if self.boost_type == "Grad":
-            depth = self.max_depth or (6 if events * variables < 500_000 else 8)
+            depth = self.max_depth or _gradient_depth(events * variables, data.task)
             # A shallow tree has few cuts, and should not spend them on a handful of events.
             least_events = min(max(0.03 * events * 0.5**depth, 4.0), 200.0)
         elif self.task == "Regression":
-            depth, least_events = 50, max(0.002 * events, 2.0)
+            depth, least_events = 50, events_for_a_mean(data.training.weights)
         else:
             depth, least_events = 3, min(0.05 * events, 250)
         rate = min(max(0.02 * (events / 10_000) ** 0.35, 0.01), 0.1)

@@ -1,5 +1,6 @@
 """A random forest: deep, randomised trees on resamples, whose responses are averaged."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -7,7 +8,7 @@ from pytmva.data.sample import Task, TrainingData
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.bdt_options import MAX_BAG_FRACTION
 from pytmva.methods.trees.independent import independent_trees
-from pytmva.methods.trees.options import TreeOptions
+from pytmva.methods.trees.options import TreeOptions, events_for_a_mean
 from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.stopping import collect, seeds
 from pytmva.options import option
@@ -32,10 +33,12 @@ class RandomForestOptions(TreeOptions):
 
 def fit(data: TrainingData, options: RandomForestOptions) -> Fit:
     events, variables = data.training.values.shape
-    options = options.for_task(data.task)
+    options, least_events = options.for_task(data.task), events**0.3
     if data.task == "Regression":
-        options = replace(options, n_candidates=options.n_candidates or (variables + 1) // 2)
-    options = options.sized(data, _DEPTH, least_events=events**0.3)
+        candidates = options.n_candidates or math.ceil(0.75 * variables)
+        options = replace(options, n_candidates=candidates)
+        least_events = events_for_a_mean(data.training.weights)
+    options = options.sized(data, _DEPTH, least_events)
     problem, forests = Problem.of(data, options, options.hold_out), []
     for part in problem.by_output():
         source = independent_trees(

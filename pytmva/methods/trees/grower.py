@@ -96,7 +96,9 @@ class Grower:
 
     def grow(self, seed: int, criterion: Criterion) -> tuple[Array, Float64s | None]:
         """Return the nodes of a new tree, and its planes. With bagging, this overwrites `pairs`."""
-        return self.work.nodes[: self._grow(self.work, seed, criterion)].copy(), None
+        count = self._grow(self.work, seed, criterion)
+        # As bytes, since numpy would copy records field by field.
+        return np.frombuffer(bytearray(self.work.nodes[:count].tobytes()), workspace.NODE), None
 
     @cached_property
     def _grow(self) -> Callable[..., int]:

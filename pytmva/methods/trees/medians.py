@@ -18,12 +18,12 @@ def item_of(value: float, weight: int) -> int:
 
 
 @inner
-def _value_of(item: int) -> float:
+def _value_of(item: int) -> np.float32:
     return np.int32(_reordered(int32(item >> 32))).view(np.float32)
 
 
 @inner
-def _reordered(bits: int) -> int:
+def _reordered(bits: np.int32) -> np.int32:
     """The bits of a negative float count the wrong way."""
     return int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
@@ -37,7 +37,7 @@ def total_weight(items: Integers) -> int:
 
 
 @inner
-def value_at(items: Integers, wanted: float, scratch: Integers) -> float:
+def value_at(items: Integers, wanted: float, scratch: Integers) -> np.float32:
     """Return the value at which the weight summed from below reaches `wanted`. Items must exist.
 
     With negative weights there may be several such values, and this is one of them.

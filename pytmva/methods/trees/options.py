@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+import numpy as np
+
+from pytmva._arrays import Float32s
 from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions, report_idle
@@ -70,7 +73,7 @@ class TreeOptions(MethodOptions):
         "UseNvars",
         None,
         "The size of that subset. Unset or 0, it is about the root of their number; for a "
-        "RandomForest in regression, half of them.",
+        "RandomForest in regression, three quarters of them.",
         at_least=0,
     )
     poisson_candidates: bool = option(
@@ -231,7 +234,8 @@ class TreeOptions(MethodOptions):
         return {name for names, used in conditions.items() if not used for name in names}
 
     def effective(self) -> dict[str, Any]:
-        unused = {d.name for d in declarations(type(self)) if d.attribute in self.unused()}
+        idle = self.unused()
+        unused = {each.name for each in declarations(type(self)) if each.attribute in idle}
         return {name: value for name, value in super().effective().items() if name not in unused}
 
     @property
@@ -250,6 +254,15 @@ class TreeOptions(MethodOptions):
     @property
     def _calibrates(self) -> bool:
         return "calibration_fraction" not in self.unused()
+
+
+def events_for_a_mean(weights: Float32s) -> float:
+    """Return the default size of a leaf that gives a mean target.
+
+    Where weights cancel, the mean of a few events is not only noisy but biased.
+    """
+    count, dilution = len(weights), float(np.abs(weights).sum() / weights.sum())
+    return float(min(count**0.2 * dilution**4, max(count**0.2, 0.05 * count)))
 
 
 def _calibration_share(data: TrainingData) -> float:

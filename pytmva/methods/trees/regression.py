@@ -26,6 +26,7 @@ _QUANTILE_EVENTS = 1024
 _OUTLIER = 1024  # times the 99% quantile: further out, the rest would be lost in rounding
 _LEAST_ERROR = 1e-6
 _SMALLEST_WEIGHT = 1e-15
+_NEGATIVE_GROWTH = 1.5  # of the negative events' share of all weight
 
 
 class Regressor:
@@ -49,7 +50,6 @@ class Regressor:
         state = _state(self._problem, grower, self._centred, weights, sizes, signed=True)
         squares = residuals.set_gradients(state, self._limit) * bool(sizes.squares)
         nodes, _ = grower.grow(seed, _criterion(grower, state, sizes, squares))
-        nodes["gain"] *= _gain_unit(state, self._limit)
         means = self._means(state, nodes)
         if options.prunes:
             losses = None
@@ -57,7 +57,7 @@ class Regressor:
                 losses = _losses_as_leaves(nodes, means, validation)
             nodes = prune(nodes, "CostComplexity", options.prune_strength, 0, 0, losses)
             means = self._means(state, nodes)
-        return Tree(nodes, None, means.astype(np.float32))
+        return Tree(nodes, None, means.astype(np.float32), gain_unit=_gain_unit(state, self._limit))
 
     def _means(self, state: Residuals, nodes: Array) -> Float64s:
         """Of the targets themselves, since the sums that chose the cuts lose the smallest."""
@@ -93,15 +93,14 @@ def residual_trees(
             else _MedianSteps(state, grower, core_share if loss == "Huber" else None)
         )
         set_gradients = compiled_for(residuals.set_gradients, state, 1.0)
-        extra = regularisation * state.hessian_scale
+        start, extra = float(offset), regularisation * state.hessian_scale
         for seed in seeds:
             limit = max(steps.limit(), _LEAST_LIMIT)
             squares = set_gradients(state, limit)
             nodes, _ = grower.grow(seed, _criterion(grower, state, sizes, squares, extra))
-            nodes["gain"] *= _gain_unit(state, limit)
             values = np.zeros(len(nodes), np.float32)
             steps.take(nodes, values, shrinkage, extra, limit)
-            yield Tree(nodes, None, values * unit, offset=float(offset))
+            yield Tree(nodes, None, values * unit, 1.0, start, _gain_unit(state, limit))
 
 
 class _MeanSteps:
@@ -176,13 +175,16 @@ def adaboost_r2_trees(
 
 
 def _renormalised(weights: Float32s, initial: Float32s) -> Float32s:
-    """Return weights of the initial sum, or the initial ones if negative weights took over."""
-    sizes = np.abs(weights)
-    total, size = weights.sum(dtype=np.float64), sizes.sum(dtype=np.float64)
-    if total / size < _mean(np.sign(initial), np.abs(initial)) / 2:
+    """Return weights of the initial sum, or the initial ones if negative weights are blowing up.
+
+    A negative event pushes its leaf away, and boosting answers that miss with more weight.
+    """
+    sizes, signs = np.abs(weights), np.sign(initial)
+    total = weights.sum(dtype=np.float64)
+    if total <= 0 or _mean(signs < 0, sizes) > _NEGATIVE_GROWTH * _mean(signs < 0, np.abs(initial)):
         return initial
     sizes *= initial.sum(dtype=np.float64) / total
-    return np.maximum(sizes, _SMALLEST_WEIGHT) * np.sign(initial)
+    return np.maximum(sizes, _SMALLEST_WEIGHT) * signs
 
 
 def _mean(values: Array, weights: Float32s) -> float:

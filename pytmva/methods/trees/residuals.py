@@ -76,7 +76,7 @@ def step_by_means(
     largest = 0
     for part in range(len(state.team)):
         largest = max(largest, state.reports[part, 0])
-    return np.int32(largest).view(np.float32)
+    return np.float64(np.int32(largest).view(np.float32))
 
 
 @inner
@@ -102,7 +102,7 @@ def size_quantile(state: Residuals, piles: Piles, rows: Integers, level: float) 
     for i in range(len(rows)):
         weight = abs(state.weights[rows[i]]) * float32(state.gradient_scale)
         items[i] = item_of(abs(state.values[rows[i]]), int32(weight))
-    return value_at(items, level * total_weight(items), piles.scratch)
+    return np.float64(value_at(items, level * total_weight(items), piles.scratch))
 
 
 @kernel
@@ -169,7 +169,7 @@ def _find_centres(
             total, size = total_weight(items), nodes[index].hessian
             if total > 0:
                 centre = value_at(items, total / 2, piles.scratch[begin:end])
-                further = limit * summed_pulls(items, centre, 1 / limit) / size
+                further = limit * summed_pulls(items, centre, 1 / limit) / total
                 values[index] = shrinkage * (centre + further) * total / (size + regularisation)
 
 

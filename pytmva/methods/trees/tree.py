@@ -22,6 +22,8 @@ class Tree(NamedTuple):
     weight: float = 1.0
     offset: float = 0.0
     """What its output starts from, before all its trees."""
+    gain_unit: float = 1.0
+    """What makes its nodes' gains comparable with those of other trees."""
 
 
 def is_fork(nodes: Array) -> Bools:
@@ -89,7 +91,8 @@ def rank_variables(trees: Sequence[Tree], forest: Forest, values: Float32s) -> R
     """Add up the squared separation that the cuts on each variable gain, and take the root."""
     variable, count = forest.trees.variable, forest.n_inputs
     forks, planes = variable != LEAF, forest.trees.planes
-    gained = _all_nodes(trees)["gain"] ** 2 * forest.weights[forest.trees.owner]
+    factors = forest.weights * np.square([tree.gain_unit for tree in trees])
+    gained = _all_nodes(trees)["gain"] ** 2 * factors[forest.trees.owner]
     totals = np.bincount(variable[forks], gained[forks], count + len(planes))
     if len(planes):  # a plane's gain goes to its variables by how far each moves events across it
         pull = np.abs(planes[:, :-1]) * np.sqrt(moments(values, np.ones(len(values))).variance)
@@ -100,4 +103,4 @@ def rank_variables(trees: Sequence[Tree], forest: Forest, values: Float32s) -> R
 
 def _all_nodes(trees: Sequence[Tree]) -> Array:
     # numpy would compare the record types anew for each tree.
-    return np.frombuffer(b"".join(tree.nodes.data for tree in trees), trees[0].nodes.dtype)
+    return np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), trees[0].nodes.dtype)
