@@ -33,14 +33,14 @@ class Case(NamedTuple):
 
 CASES = [
     Case("LeastSquares", 2000, 10, 400, 3),
-    Case("LeastSquares", 20_000, 28, 400, 4),
-    Case("LeastSquares", 500_000, 16, 60, 6),
+    Case("LeastSquares", 20_000, 28, 200, 4),
+    Case("LeastSquares", 400_000, 16, 30, 6),
     Case("Huber", 2000, 10, 400, 3),
-    Case("Huber", 100_000, 28, 100, 5),
-    Case("AbsoluteDeviation", 50_000, 16, 100, 4),
+    Case("Huber", 50_000, 28, 80, 5),
+    Case("AbsoluteDeviation", 30_000, 16, 80, 4),
     Case(4, 2000, 10, 150, 3),
-    Case(5, 20_000, 28, 60, 4),
-    Case(3, 300_000, 16, 30, 6),
+    Case(5, 20_000, 28, 40, 4),
+    Case(3, 200_000, 16, 20, 6),
 ]
 
 
