@@ -1,7 +1,7 @@
 """A trained model: variables, transformations and a predictor."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -75,7 +75,8 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
 
         `events` is either an array of shape (events, variables) that holds the variables' values,
         or anything that a DataLoader takes as a tree, on which the model evaluates its own
-        formulas. An event with a NaN or missing input gets NaN, as does one in no category.
+        formulas; arrays give a list for each entry. An event with a NaN or missing input gets NaN,
+        as does one in no category.
 
         With an array, categories and folds need `spectators`: an array of shape (events,
         spectators), a tuple of columns, or columns by name.
@@ -83,23 +84,18 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
         """
         if signal_efficiency is not None:
             return self.at_efficiency(signal_efficiency).predict(events)
-        if _is_matrix(events):
-            values = self._checked(events)
-            scores = self._score(values, self._spectator_columns(spectators, len(values)))
-        else:
-            scores = np.concatenate([np.empty((0, self.predictor.n_outputs)), *self._read(events)])
-        return scores[:, 0] if self.predictor.n_outputs == 1 else scores
+        return self._predict(events, spectators, lambda scores: scores)
 
     def probability(
         self, events: Any, *, spectators: Any = None, signal_fraction: float = 0.5
     ) -> Float64s:
         """Return the calibrated chance that each event is signal, by default for equal priors."""
-        calibration = self.require_calibration()
-        return calibration.probability(self.predict(events, spectators=spectators), signal_fraction)
+        look_up = partial(self.require_calibration().probability, signal_fraction=signal_fraction)
+        return self._predict(events, spectators, look_up)
 
     def rarity(self, events: Any, *, spectators: Any = None) -> Float64s:
         """Return the share of background that scores no higher than each event."""
-        return self.require_calibration().rarity(self.predict(events, spectators=spectators))
+        return self._predict(events, spectators, self.require_calibration().rarity)
 
     def require_calibration(self) -> Calibration:
         """Return the map from scores to probabilities. If there is none, say how to get one."""
@@ -181,20 +177,26 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
             )
         return values
 
+    def _predict(self, events: Any, spectators: Any, finish: Callable[[Float64s], Any]) -> Any:
+        def score(values: Array, columns: list[Array]) -> Float64s:
+            return finish(self._score(values, columns))
+
+        if _is_matrix(events):
+            values = self._checked(events)
+            scores = score(values, self._spectator_columns(spectators, len(values)))
+        elif spectators is not None and self.needed_spectators:
+            raise DataError("A tree brings its own spectators: give `spectators` with an array.")
+        else:
+            from pytmva.data.scoring import score_entries
+
+            groups = self.variables, self.needed_spectators
+            scores = score_entries(events, score, *([v.expression for v in g] for g in groups))
+        return scores[..., 0] if self.predictor.n_outputs == 1 else scores
+
     def _spectator_columns(self, given: Any, count: int) -> list[Array]:
         if not (self.switch and self.switch.needed):
             return []
         return spectator_columns(given, self.spectators, self.switch.needed, count)
-
-    def _read(self, events: Any) -> Iterator[Float64s]:
-        from pytmva.data.columns import read_values
-        from pytmva.data.formula import Formula
-
-        columns = [Formula(s.expression).evaluate(events) for s in self.needed_spectators]
-        start = 0
-        for block in read_values(events, [variable.expression for variable in self.variables]):
-            yield self._score(block, [column[start : start + len(block)] for column in columns])
-            start += len(block)
 
     def _score(self, values: Array, spectators: list[Array]) -> Float64s:
         scores = np.empty((len(values), self.predictor.n_outputs))

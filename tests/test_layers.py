@@ -48,7 +48,7 @@ def test_a_layer_imports_only_from_those_above_it(layer):
 
 def test_every_module_has_a_layer():
     modules = {file.relative_to(PACKAGE).parts[0] for file in PACKAGE.rglob("*.py")}
-    assert {name.removesuffix(".py") for name in modules} <= {"__init__", *LAYERS}
+    assert {name.removesuffix(".py") for name in modules} == {"__init__", "__main__", *LAYERS}
 
 
 def test_every_public_name_exists():

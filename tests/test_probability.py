@@ -1,5 +1,6 @@
 import pickle
 
+import awkward as ak
 import numpy as np
 import pytest
 from scipy.stats import kstest
@@ -114,3 +115,11 @@ def test_a_model_that_cannot_be_calibrated_is_still_saved():
     assert any("BDT gives no probability" in str(warning.message) for warning in caught)
     with pytest.raises(PytmvaError, match="has no calibration"):
         pytmva.load(method.weight_file).probability(x)
+
+
+def test_jagged_events_get_a_list_of_probabilities_for_each_entry():
+    x, y = gaussians(2000)
+    model, counts = trained("Fisher", "", x, y).model, [2, 0, 1]
+    jets = {f"x{j}": ak.unflatten(x[:3, j], counts) for j in range(3)}
+    for way in model.predict, model.probability, model.rarity:
+        assert way(jets).tolist() == ak.unflatten(way(x[:3]), counts).tolist()

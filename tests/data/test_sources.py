@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pytmva
-from pytmva.data.columns import read_values
+from pytmva.data.scoring import score_entries
 from pytmva.data.sources import combined, open_source
 from pytmva.data.sources.tree import Stream
 from pytmva.errors import DataError, MissingFileError
@@ -132,8 +132,7 @@ def test_chunks_cover_a_chain_whatever_its_baskets(step, codec):
 
 def test_a_basket_of_several_compressed_blocks():
     x = np.arange(2_200_000) % 1000
-    blocks = read_values(write("a.root", x=x), ["x"])
-    assert np.array_equal(np.concatenate(list(blocks))[:, 0], x)
+    assert np.array_equal(pytmva.Formula("x").evaluate(write("a.root", x=x)), x)
 
 
 @given(st.lists(st.integers(1, 9), min_size=1), st.integers(1, 12))
@@ -311,8 +310,6 @@ def test_values_come_one_row_per_entry(threads):
         "n": np.arange(20, dtype=np.uint8),
         "j": ak.Array([[1.5] * (i % 2) for i in range(20)]),
     }
-    blocks = list(read_values([events, dict(events)], ["n", "j[0]", "Entry$/Entries$"]))
+    rows = score_entries([events, dict(events)], lambda x, _: x, ["n", "j[0]", "Entry$/Entries$"])
     expected = [[i % 20, 1.5 if i % 2 else np.nan, i / 40] for i in range(40)]
-    np.testing.assert_array_equal(np.concatenate(blocks), np.float32(expected), strict=True)
-    with pytest.raises(DataError, match="'j' has several values"):
-        list(read_values(events, ["j"]))
+    np.testing.assert_array_equal(rows, np.float32(expected), strict=True)
