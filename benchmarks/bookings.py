@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -168,7 +169,7 @@ def _mean_area(outputs: Any, test: Any) -> float:
 
 def rows() -> Iterator[Row]:
     pytmva.set_threads(1)
-    yield from (row for row in against_baselines(all_bookings()) if "`tutorial`" in row.work)
+    yield from takewhile(lambda row: "`tutorial`" in row.work, against_baselines(all_bookings()))
     default_job()
     (ours,) = median_seconds(default_job)
     setup = json.loads((reference() / "setups.json").read_text())["tutorial"]

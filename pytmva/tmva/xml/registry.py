@@ -2,6 +2,7 @@
 
 from pytmva.tmva.xml import (
     cuts,
+    foam,
     forest,
     function,
     hmatrix,
@@ -21,7 +22,7 @@ FORMATS = {
     "RandomForest": Format(None, forest.write_forest),
     "Fisher": Format(linear.read_fisher, linear.write_fisher),
     "KNN": Format(neighbours.read_knn, neighbours.write_knn),
-    "PDEFoam": Format(None, forest.write_forest),
+    "PDEFoam": Format(None, foam.write_foam),
     "PDERS": Format(range_search.read_pders, range_search.write_pders),
     "LD": Format(linear.read_ld, linear.write_ld),
     "Cuts": Format(cuts.read_cuts, cuts.write_cuts),
