@@ -58,7 +58,8 @@ def folds(results: Mapping[str, CrossValidated]) -> Section:
         "The test sample of this report is the loader's training sample, in which each event is "
         "scored by the model that never saw it. Its training scores are those of a model that did."
     )
-    return Section("Folds", text, tables, [_by_fold(results)])
+    several = len(results[titles[0]].fits) > 2
+    return Section("Folds", text, tables, [_by_fold(results)] if several else [])
 
 
 def fold_table(results: Mapping[str, CrossValidated]) -> Table:
@@ -101,4 +102,4 @@ def _by_fold(results: Mapping[str, CrossValidated]) -> Chart:
         )
         reach += [values - errors, values + errors]
     labels = "Fold", result.evaluation.merit.name
-    return Chart("Each fold", marks, (-0.5, len(values) - 0.5), padded(np.array(reach)), labels)
+    return Chart("Each fold", marks, (-0.6, len(values) - 0.4), padded(np.array(reach)), labels)

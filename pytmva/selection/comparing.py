@@ -31,6 +31,7 @@ _NOTE = (
     "All methods score the same events, so a difference is known better than their own errors "
     "suggest. A small p-value says that it is no accident of these events."
 )
+_OF_FOLDS = " The errors of the differences are cautious, since the folds share training events."
 
 
 class _Judged(NamedTuple):
@@ -48,16 +49,21 @@ class Comparison(Listed):
     """By title, best first."""
     covariance: Float64s = field(repr=False)
     """Of the merits, in their order."""
+    of_folds: bool = False
+    """Each event then also trained the models that score the others, which ties their errors.
+
+    That can at most double the part of the variance that is left in a difference, so it is doubled.
+    """
 
     @classmethod
     def of(cls, methods: Mapping[str, Trained]) -> Self:
         """Compare methods on their test sample."""
-        return cls._of(
-            {
-                title: _Judged(m.dataset.data, m.dataset.test, m.scores.test, m.evaluation.test)
-                for title, m in methods.items()
-            }
-        )
+        judged = {
+            title: _Judged(m.dataset.data, m.dataset.test, m.scores.test, m.evaluation.test)
+            for title, m in methods.items()
+        }
+        of_folds = any(each.model.method == "CrossValidation" for each in methods.values())
+        return replace(cls._of(judged), of_folds=of_folds)
 
     @classmethod
     def _of(cls, judged: Mapping[str, _Judged]) -> Self:
@@ -85,7 +91,7 @@ class Comparison(Listed):
         a, b = (titles.index(name_among(titles, title, "method")) for title in (one, other))
         variance = self.covariance[a, a] + self.covariance[b, b] - 2 * self.covariance[a, b]
         value = self.merits[titles[a]].value - self.merits[titles[b]].value
-        return Estimate(value, math.sqrt(max(variance, 0)))
+        return Estimate(value, math.sqrt(max(variance, 0) * (2 if self.of_folds else 1)))
 
     def p_value(self, one: str, other: str) -> float:
         """Return the chance of so large a difference, of either sign, if the two are as good."""
@@ -104,7 +110,7 @@ class Comparison(Listed):
                 [title, *map(str, cells), f"{p_value:.3f}" if p_value >= 1e-3 else "<0.001"]
             )
         header = ["Method", self.merits[best].name, f"Difference from {best}", "p-value"]
-        return Listing("Paired comparison", header, rows, _NOTE)
+        return Listing("Paired comparison", header, rows, _NOTE + _OF_FOLDS * self.of_folds)
 
 
 def compare(

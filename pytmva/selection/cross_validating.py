@@ -92,9 +92,9 @@ class CrossValidated(Prescored):
             for name, value in first.model.options.items()
             if all(each.model.options.get(name) == value for each in fits)
         }
-        model = msgspec.structs.replace(
-            model, title=first.model.title, options=model.options | shared, calibration=calibration
-        )
+        own = {"EncapsulatedMethodTypeName": first.model.method, "NumFolds": len(fits)}
+        own |= {"SplitExpr": split} if split else {"OutputEnsembling": "Avg"}
+        model = msgspec.structs.replace(model, options=own | shared, calibration=calibration)
         fit = Fit(model.predictor, first.fit.options, _mean_ranking(fits))
         pooled = replace(dataset, data=data, test=data.training)
         seconds = sum(each.seconds for each in fits)

@@ -97,6 +97,11 @@ def _ranges(kind: str, now: Mapping[str, Any], data: TrainingData) -> dict[str, 
             binned = {"NAvEvtPerBin": (10, 500, "log"), "NSmooth": (0, 10)}
             rotations = {"VarTransform": ["None", "D", "P", "G+D"]}
             return rotations | binned if "PDFInterpol" in now else rotations
+        case "RuleFit":
+            return {"nTrees": (10, 150, "log"), "GDTau": (0.0, 1.0)}
+        case "PDEFoam":
+            most = max(events // 4, 20)
+            return {"Nmin": (10, most, "log"), "Kernel": ["None", "Gauss", "LinNeighbors"]}
         case "Cuts":
             return {"CutPenalty": [0.0, 0.2, 0.8, 1.6]}
     return {}

@@ -161,12 +161,7 @@ class _OptionMap(dict[str, str]):
 
 
 def _folder_of(output: Any) -> Path:
-    if isinstance(output, str | os.PathLike):
-        path = output
-    elif hasattr(output, "GetName"):
-        path = output.GetName()
-    else:
-        path = getattr(output, "file_path", None)
-    if not path:
+    path = output.GetName() if hasattr(output, "GetName") else getattr(output, "file_path", output)
+    if not isinstance(path, str | os.PathLike):
         raise OptionError("FoldFileOutput needs an output file on disk, to write beside it.")
     return Path(path).expanduser().absolute().parent

@@ -1,5 +1,7 @@
+from dataclasses import replace
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -7,6 +9,13 @@ from scipy.stats import norm
 from sklearn.metrics import log_loss, roc_auc_score
 
 from pytmva import DataLoader, Factory, PytmvaError, PytmvaWarning, compare
+from pytmva.data.sample import Dataset, Sample, TrainingData
+from pytmva.data.variables import Variable
+from pytmva.methods.base import Booking
+from pytmva.methods.registry import METHODS
+from pytmva.selection.comparing import Comparison
+from pytmva.selection.cross_validating import CrossValidated, fit_fold
+from pytmva.selection.folds import Folds
 from tests.choosing import TASKS, loader_for, tree
 
 
@@ -46,6 +55,36 @@ def test_the_error_of_a_difference_covers_the_truth_with_signed_weights(task):
     assert np.mean(np.abs(pulls) < 1) == pytest.approx(0.683, abs=0.06)
     assert np.mean(np.abs(pulls) < 1.96) == pytest.approx(0.95, abs=0.03)
     assert error < 0.6 * np.hypot(*(merit.error for merit in found.merits.values()))
+
+
+def test_the_error_of_a_difference_of_folds_covers_their_models_true_difference():
+    """Both methods are linear, so the true loss of each fold's model has a closed form."""
+    rng, pulls, slopes = np.random.default_rng(0), [], np.r_[1.0, np.full(7, 0.08)]
+    names = tuple(Variable.parse(f"x{j}") for j in range(8))
+    booking = Booking("LD", METHODS["LD"], "LD", METHODS["LD"].options())
+    for seed in range(150):
+        x = rng.normal(size=(300, 8))
+        targets = np.float32(x @ slopes + rng.normal(size=300))[:, None]
+        results, truths = {}, []
+        for used in 1, 8:
+            sample = replace(Sample.of(x[:, :used], np.zeros(300)), targets=targets)
+            data = TrainingData(
+                names[:used], ("R",), sample, sample[:0], names[:1], (), "Regression"
+            )
+            folds = Folds.at_random(data, 3, seed)
+            fits = [fit_fold(folds, (booking, number)) for number in range(3)]
+            results[f"{used}"] = CrossValidated.of(Dataset("", data, sample[:0]), folds, fits, None)
+            squares = [
+                1
+                + p.offsets[0] ** 2
+                + np.sum((np.pad(p.coefficients[0], (0, 8 - used)) - slopes) ** 2)
+                for p in (fit.model.predictor for fit in fits)
+            ]
+            truths.append(np.sqrt(np.mean(squares)))
+        value, error = Comparison.of(results).difference("1", "8")
+        pulls.append((value - truths[0] + truths[1]) / error)
+    assert 0.75 < np.std(pulls) < 1.05
+    assert np.mean(np.abs(pulls) < 1.96) >= 0.93
 
 
 def test_roc_areas_with_ties_have_the_error_of_the_jackknife():
@@ -93,8 +132,6 @@ def test_a_factory_compares_its_methods_in_the_log_and_the_report(task, capsys):
 
 
 def test_the_rows_of_one_entry_count_once():
-    import awkward as ak
-
     def compared(copies):
         loader, factory = DataLoader(), Factory("job", "Silent:!ModelPersistence")
         for name in "xy":

@@ -1,5 +1,6 @@
 """Methods, folds and trials on threads, spawned processes and a Dask cluster."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -62,6 +63,12 @@ def test_trials_equal_the_serial_ones(executor):
             tuning = tune(loader_for(), "BDT", space, SMALL, trials=14, folds=2, executor=each)
         found.append([(trial.options, trial.merit, trial.failure) for trial in tuning.trials])
     assert found[0] == found[1]
+
+
+def test_a_broken_pool_ends_a_tuning_and_blames_no_trial():
+    pool = process_pool(initializer=os._exit, initargs=(1,))
+    with pool, pytest.raises(PytmvaError, match="executor has broken down"):
+        tune(loader_for(), "BDT", {"MaxDepth": (1, 5)}, SMALL, executor=pool)
 
 
 def test_what_rounds_share_reaches_a_worker_once(executor, tmp_path):

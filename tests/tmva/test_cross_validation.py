@@ -1,5 +1,6 @@
 import json
 from array import array
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,7 @@ def test_the_weight_file_gives_each_event_its_score_from_the_unseen_fold(task):
     held = model.predict(data.validation.values, spectators=data.validation.spectators)
     assert (held == result.trained.scores.validation).all()
     assert [path.name for path in Path("dataset/weights").glob("*.npz")] == ["job_BDT.weights.npz"]
+    assert {"NumFolds": 3, "SplitExpr": SPLIT, "NTrees": 10}.items() <= model.options.items()
     assert "Pooled" in Path("dataset/job.html").read_text("utf-8")
     with uproot.open("out.root") as file:
         assert (file["dataset/TestTree"]["fold"].array(library="np") == events % 3).all()
@@ -120,8 +122,11 @@ def test_roc_figures_are_of_one_class_in_a_multiclass_job_and_refused_in_a_regre
         result.GetROCAverage()
 
 
-def test_each_fold_can_have_an_output_file():
-    _, result = evaluated(loader_for(), "NumFolds=2:FoldFileOutput", output="out/all.root")
+@pytest.mark.parametrize("opened", [nullcontext, uproot.recreate])
+def test_each_fold_can_have_an_output_file(opened):
+    Path("out").mkdir()
+    with opened("out/all.root") as output:
+        _, result = evaluated(loader_for(), "NumFolds=2:FoldFileOutput:!Report", output=output)
     for fold in 0, 1:
         with uproot.open(f"out/BDT_fold{fold + 1}.root") as file:
             written = file["dataset/TestTree"][f"BDT_fold{fold + 1}"].array(library="np")
@@ -182,7 +187,7 @@ options = "!V:ModelPersistence:AnalysisType=Classification:SplitType=Determinist
 cv = TMVA.CrossValidation(
     "job", loader, output, options + ":SplitExpr=int(fabs([eventID]))%int([NumFolds])"
 )
-cv.BookMethod(TMVA.Types.kFisher, "Fisher", "!H:!V:Fisher:VarTransform=None")
+cv.BookMethod("Fisher", "Fisher", "!H:!V:Fisher:VarTransform=None")
 cv.Evaluate()
 """
 
@@ -204,7 +209,8 @@ def test_real_tmva_folds_the_same_events_and_finds_the_same_figures(run_root):
     exec(TUTORIAL, {"TMVA": TMVA}, script)  # noqa: S102
     cv = script["cv"]
     assert cv.GetMethods()[0].GetValue("MethodName") == Types.kFisher
-    assert list(cv.GetResults()[0].GetROCValues().values()) == pytest.approx(theirs, abs=1e-3)
+    # TMVA's integral is not exact: it may be off by half the step that one of 100 events makes.
+    assert list(cv.GetResults()[0].GetROCValues().values()) == pytest.approx(theirs, abs=0.005)
     for name in "TrainTree", "TestTree":
         trees = (uproot.open(f"{who}.root")["datasetcv"][name] for who in ("ours", "theirs"))
         our, their = (each.arrays(["x", "Fisher"], library="np") for each in trees)
