@@ -27,7 +27,8 @@ def test_every_tutorial_is_listed_and_tested():
     names = {script.stem for script in TUTORIALS.glob("*.py")}
     page = (ROOT / "docs" / "tutorials.md").read_text("utf-8")
     assert set(re.findall(r"tutorials/(\w+)\.py\)", page)) == names
-    assert {f"test_{name}" for name in names} <= globals().keys()
+    tests = "".join(file.read_text("utf-8") for file in ROOT.glob("tests/**/test_*tutorials.py"))
+    assert set(re.findall(r'\brun\("(\w+)"\)', tests)) == names
 
 
 def test_classification():
