@@ -21,6 +21,8 @@ _HOMES = {
     "TCut": "pytmva.tmva.tcut",
     "TMVA": "pytmva.tmva.namespace",
     "TMVAGui": "pytmva.tmva.gui",
+    "TMVAMultiClassGui": "pytmva.tmva.gui",
+    "TMVARegGui": "pytmva.tmva.gui",
     "Types": "pytmva.tmva.types",
     "apply": "pytmva.tmva.apply",
     "best_working_point": "pytmva.evaluation.working_points",

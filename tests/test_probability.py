@@ -10,7 +10,7 @@ from pytmva import training, weights
 from pytmva.errors import PytmvaError, PytmvaWarning
 from pytmva.methods.registry import METHODS
 from tests.evaluation.experiments import booked
-from tests.training import gaussians, true_probability
+from tests.training import gaussians, trained, true_probability
 
 OVERTRAINED = "BoostType=Grad:NTrees=100:MaxDepth=6:MinNodeSize=0.1:Shrinkage=0.3"
 TEST = gaussians(6000, 1)
