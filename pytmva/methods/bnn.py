@@ -18,10 +18,11 @@ from pytmva.methods.bnn_options import BNNOptions
 from pytmva.methods.mlp_options import MLPOptions
 from pytmva.methods.networks.architecture import Architecture, Layer
 from pytmva.methods.networks.layouts import hidden_widths
+from pytmva.methods.networks.plan import ending
 from pytmva.methods.networks.problem import Problem
 from pytmva.numerics.activations import Activation
 from pytmva.predictors.ensemble import Ensemble
-from pytmva.predictors.network import Network, folded
+from pytmva.predictors.network import Network
 
 MAX_WEIGHTS = 50_000_000
 """In all kept networks together."""
@@ -42,22 +43,26 @@ def fit(data: TrainingData, options: BNNOptions) -> Fit:
     )
     activation = cast(Activation, options.neuron_type.lower())
     widths = hidden_widths(str(options.hidden_layers), problem.n_inputs)
-    layers = [*(Layer(nodes, activation) for nodes in widths), Layer(1)]
-    architecture = Architecture.of(problem.n_inputs, layers, "cross-entropy")
+    layers = [*(Layer(nodes, activation) for nodes in widths), Layer(data.n_outputs)]
+    loss, output = ending(data.task, True, "sigmoid")
+    architecture = Architecture.of(problem.n_inputs, layers, loss)
     if (count := architecture.n_parameters * networks) > MAX_WEIGHTS:
         raise OptionError(
             f"The {networks} networks have {count:,} weights; the limit is {MAX_WEIGHTS:,}."
         )
 
     prior = Prior.of(architecture, options.prior_width, options.prior_strength)
-    settings = Settings(steps, burn_in, options.acceptance or 0, options.batch_size or 0)
+    regression, size = data.task == "Regression", options.batch_size or 0
+    settings = Settings(steps, burn_in, options.acceptance or 0, size, regression)
     random = np.random.default_rng(options.seed)
-    chains: list[Chain] = [
-        BatchChain(prior, events, settings, _mode(data, problem, options, own), own)
-        if options.batch_size
-        else ExactChain(prior, events, settings, prior.draw_weights(own), own)
-        for own in random.spawn(options.chains)
-    ]
+
+    def start(random: np.random.Generator) -> Chain:
+        """From afar, an exact chain would take long to find a precise target's narrow peak."""
+        at_mode = size or regression
+        weights = _mode(data, problem, options, random) if at_mode else prior.draw_weights(random)
+        return (BatchChain if size else ExactChain)(prior, events, settings, weights, random)
+
+    chains = list(map(start, random.spawn(options.chains)))
     last = length - burn_in - 1
     kept = {(n % len(chains), last - n // len(chains) * thinning) for n in range(networks)}
     work = steps * (options.batch_size or len(events)) * architecture.n_parameters
@@ -69,12 +74,13 @@ def fit(data: TrainingData, options: BNNOptions) -> Fit:
         events.draw(_PROBES, random),
         min(1 + _WORK_PER_CALL // work, 100),
     )
-    history = sampling.history(draws, burn_in)
+    scales = problem.restoring.scale if problem.restoring else ()
+    units = [(target.label, scale) for target, scale in zip(data.targets, scales, strict=False)]
+    history = sampling.history(draws, burn_in, units)
     sampling.report(history, len(chains) * (length - burn_in), exact=not options.batch_size)
 
     def member(weights: Float32s) -> Network:
-        layers = architecture.network(weights, "sigmoid").layers
-        return Network(problem.n_inputs, folded([problem.scaling, *layers]), "sigmoid")
+        return problem.predictor(architecture.network(weights, output).layers, output)
 
     relevance = draws.widths.mean(axis=0)[: problem.n_inputs] * (problem.scaling.scale > 0)
     return Fit(
@@ -88,8 +94,11 @@ def fit(data: TrainingData, options: BNNOptions) -> Fit:
 def _mode(
     data: TrainingData, problem: Problem, options: BNNOptions, random: np.random.Generator
 ) -> Float32s:
-    """Return the weights of an MLP of the same shape, for the standardised variables."""
-    standardised = replace(data, training=replace(data.training, values=problem.training.values))
+    """Return the weights of an MLP of the same shape, for standardised variables and targets."""
+    events = problem.training
+    targets = events.targets if problem.restoring else data.training.targets
+    sample = replace(data.training, values=events.values, targets=targets)
+    standardised = replace(data, training=sample)
     given = {
         "hidden_layers": options.hidden_layers,
         "neuron_type": options.neuron_type,
@@ -102,4 +111,4 @@ def _mode(
     return np.concatenate([layer.weights for layer in network.layers], axis=None)
 
 
-BNN = Method(BNNOptions, fit)
+BNN = Method(BNNOptions, fit, tasks=("Classification", "Regression"))

@@ -22,9 +22,6 @@ _MOST_ITERATIONS = 500_000  # in all chains, as each leaves a record
 
 @dataclass(frozen=True, kw_only=True)
 class BNNOptions(SeededOptions):
-    transformations: str = option(
-        "VarTransform", "G", "Transform the variables first, with a chain such as G,D."
-    )
     hidden_layers: str | None = option(
         "HiddenLayers",
         None,

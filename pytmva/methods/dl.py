@@ -12,11 +12,11 @@ from pytmva.methods.networks.architecture import Layer
 from pytmva.methods.networks.fitting import fit_network
 from pytmva.methods.networks.layouts import check_layout, layout_layers
 from pytmva.methods.networks.options import NetworkOptions
-from pytmva.methods.networks.plan import Phase, Plan
+from pytmva.methods.networks.plan import Phase, Plan, ending
 from pytmva.methods.networks.starts import Start
 from pytmva.methods.networks.strategy import Settings, parse_strategy
-from pytmva.methods.networks.tasks import ALL_TASKS, ending
 from pytmva.methods.networks.updates import Optimiser
+from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.options import option
 
 
@@ -78,8 +78,9 @@ class DLOptions(NetworkOptions):
         """Settle what follows from the sample. Validation is to choose among the results."""
         events = len(data.training)
         hidden = [f"DENSE|{width}|SILU" for width in defaults.hidden_layers(events)]
-        unset = self.strategy is None and self.validation_size is None
-        refit = unset and events < defaults.REFIT_BELOW if self.refit is None else self.refit
+        refit = self.refit
+        if refit is None:
+            refit = defaults.refit(data, self.strategy is not None) and self.validation_size is None
         sized = replace(
             self,
             layout=self.layout or ",".join([*hidden, f"DENSE|{data.n_outputs}|LINEAR"]),

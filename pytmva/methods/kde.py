@@ -1,4 +1,4 @@
-"""s / (s + b) from a kernel density estimate of each class."""
+"""s / (s + b), or each class's share, from a kernel density estimate of each class."""
 
 import math
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ class KDEOptions(LocalOptions):
         "Bandwidth",
         "CV",
         "In units of each variable's spread: one number, or a list with one for each variable. "
-        "PlugIn takes the rule for a Gaussian, and CV the best ROC area on held-out events.",
+        "PlugIn takes the rule for a Gaussian, and CV the best on held-out events.",
     )
     sharing: Literal["PerVariable", "Common"] = option(
         "BandwidthMode", "PerVariable", "Whether CV may give the variables different bandwidths."
@@ -80,6 +80,7 @@ class KDEOptions(LocalOptions):
 
 
 def fit(data: TrainingData, options: KDEOptions) -> Fit:
+    options = options.for_task(data.task)
     trials = Trials(data, options.seed, most_fitted=10_000)
     events, count = trials.events, len(data.variables)
     domain, units = _domain(data, events, options), spreads(events.values, events.weights)
@@ -87,19 +88,18 @@ def fit(data: TrainingData, options: KDEOptions) -> Fit:
     units[units == 0] = 1
 
     def build(events: Events, bandwidths: Float64s) -> DensityRatio:
-        # Where both classes have the same kernels, most of the smearing cancels in their ratio.
+        # Where the classes have the same kernels, most of the smearing cancels in their ratio.
         both = fixed_density(
             events.values, events.weights, bandwidths * units, domain, options.tolerance
         )
         both = adapted(both) if options.adaptive else both
-        signal, background = part_of(both, events.is_signal), part_of(both, ~events.is_signal)
-        return DensityRatio(count, signal, background, trials.events.box)
+        return trials.ratio([part_of(both, rows) for rows in events.members.T], trials.events.box)
 
     def plug_in(events: Events) -> float:
         return max(plug_in_factor(part.weights, dimensions) for part in events.classes)
 
     def merit(factors: Float64s) -> float:
-        return trials.area(lambda events: build(events, factors * plug_in(events)))
+        return trials.merit(lambda events: build(events, factors * plug_in(events)))
 
     bandwidths = options.given_bandwidths()
     if bandwidths is None:
@@ -145,4 +145,4 @@ def _periodic_columns(data: TrainingData, options: KDEOptions) -> Bools:
     return periodic
 
 
-KDE = Method(KDEOptions, fit)
+KDE = Method(KDEOptions, fit, tasks=("Classification", "Multiclass"))

@@ -1,4 +1,4 @@
-"""The signal's share of the k nearest training events."""
+"""The classes' shares among the k nearest training events, or their mean targets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,9 +8,10 @@ import numpy as np
 
 from pytmva.data.sample import TrainingData
 from pytmva.errors import OptionError
-from pytmva.methods.base import Fit, Method
+from pytmva.methods.base import Fit, Method, report_idle
 from pytmva.methods.densities.search import best_factor
 from pytmva.methods.densities.trials import Events, LocalOptions, Trials
+from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.numerics.search_tree import MAX_NEIGHBOURS
 from pytmva.options import option
 from pytmva.predictors.neighbours import Neighbours, trimmed, weighting_of
@@ -50,7 +51,7 @@ class KNNOptions(LocalOptions):
     use_weights: bool = option(
         "UseWeight", True, "Use the neighbours' weights and the kernel. Otherwise count them."
     )
-    trim: bool = option("Trim", False, "Keep only as many events of each class as the rarer has.")
+    trim: bool = option("Trim", False, "Keep only as many events of each class as the rarest has.")
     use_lda: bool = option("UseLDA", False, "Must be off: there is no local linear discriminant.")
     without_effect = ("BalanceDepth", "TreeOptDepth")
 
@@ -72,24 +73,27 @@ class KNNOptions(LocalOptions):
 
 
 def fit(data: TrainingData, options: KNNOptions) -> Fit:
+    options = options.for_task(data.task)
     trials = Trials(data, options.seed)
     weighting = weighting_of(options.use_weights, options.use_kernel, options.kernel)
+    report_idle(["Trim"] if options.trim and data.task == "Regression" else [])
 
     def stored(events: Events) -> Events:
-        return events.at(trimmed(events.is_signal)) if options.trim else events
+        return events.at(trimmed(events.members)) if options.trim else events
 
     def build(events: Events, k: int) -> Neighbours:
-        values, weights, is_signal = stored(events)
+        values, weights, _, truth = stored(events)
         return Neighbours(
             values.shape[1],
             values,
             weights,
-            is_signal[:, None].astype(np.float32),
+            truth,
             min(k, len(values)),
             options.scale_fraction,
             weighting,
             options.sigma_factor,
             signed=True,
+            shares=data.task == "Multiclass",
         )
 
     def scaled(factor: float, events: Events) -> int:
@@ -97,7 +101,7 @@ def fit(data: TrainingData, options: KNNOptions) -> Fit:
         return int(np.clip(round(factor * len(events.values) ** 0.5), 1, MAX_NEIGHBOURS))
 
     def merit(factor: float) -> float:
-        return trials.area(lambda events: build(events, scaled(factor, events)))
+        return trials.merit(lambda events: build(events, scaled(factor, events)))
 
     available = len(stored(trials.events).values)
     if options.k and options.k > available:
@@ -107,4 +111,4 @@ def fit(data: TrainingData, options: KNNOptions) -> Fit:
     return Fit(build(trials.events, k), replace(options, k=k), ranking)
 
 
-KNN = Method(KNNOptions, fit)
+KNN = Method(KNNOptions, fit, tasks=ALL_TASKS)

@@ -1,4 +1,4 @@
-"""s / (s + b) from a Gaussian mixture for each class."""
+"""s / (s + b), or each class's share, from a Gaussian mixture for each class."""
 
 from dataclasses import dataclass, replace
 
@@ -30,18 +30,19 @@ class MixtureOptions(LocalOptions):
 
 
 def fit(data: TrainingData, options: MixtureOptions) -> Fit:
+    options = options.for_task(data.task)
     trials = Trials(data, options.seed)
 
     def build(events: Events, count: int, starts: int = min(2, options.starts)) -> DensityRatio:
         seeds = range(options.seed, options.seed + starts)
-        signal, background = (
+        densities = [
             averaged([fit_mixture(part.values, part.weights, count, seed) for seed in seeds])
             for part in events.classes
-        )
-        return DensityRatio(signal.n_inputs, signal, background, events.box)
+        ]
+        return trials.ratio(densities, events.box)
 
     def merit(count: int) -> float:
-        return trials.area(lambda events: build(events, count))
+        return trials.merit(lambda events: build(events, count))
 
     count = options.components or best_count(merit)
     ranking = trials.ranking(lambda events: build(events, count))
@@ -50,4 +51,4 @@ def fit(data: TrainingData, options: MixtureOptions) -> Fit:
     )
 
 
-MIXTURE = Method(MixtureOptions, fit)
+MIXTURE = Method(MixtureOptions, fit, tasks=("Classification", "Multiclass"))

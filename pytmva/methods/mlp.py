@@ -9,7 +9,7 @@ from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.mlp_options import MLPOptions
 from pytmva.methods.networks.fitting import fit_network
-from pytmva.methods.networks.tasks import ALL_TASKS
+from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.options import option
 
 

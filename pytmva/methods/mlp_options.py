@@ -12,8 +12,7 @@ from pytmva.methods.networks import defaults
 from pytmva.methods.networks.architecture import Layer
 from pytmva.methods.networks.layouts import hidden_widths
 from pytmva.methods.networks.options import MAX_EPOCHS, NetworkOptions
-from pytmva.methods.networks.plan import Phase, Plan
-from pytmva.methods.networks.tasks import ending
+from pytmva.methods.networks.plan import Phase, Plan, ending
 from pytmva.numerics.activations import Activation
 from pytmva.options import declarations, option
 
@@ -106,7 +105,9 @@ class MLPOptions(NetworkOptions):
         "ConvergenceTests", -1, "Stop after so many tests with no improvement; below 1, never."
     )
     gain: float = option(
-        "ConvergenceImprove", 1e-30, "The least fall in the loss that counts; below 0, never stop."
+        "ConvergenceImprove",
+        1e-30,
+        "The least fall in the loss that counts, in regression as a share. Below 0, never stop.",
     )
     without_effect = (
         *("Tau", "EpochMonitoring", "CalculateErrors", "WeightRange", "Sampling"),
@@ -151,8 +152,9 @@ class MLPOptions(NetworkOptions):
         share = None if has_validation else defaults.hold_out(events) if share is None else share
         refit = self.refit
         if refit is None:
-            unset = self.epochs is None and self.validation_fraction is None
-            refit = unset and events < defaults.REFIT_BELOW
+            refit = (
+                defaults.refit(data, self.epochs is not None) and self.validation_fraction is None
+            )
         size = self.batch_size
         if size is None and (adam or batched):
             size = defaults.batch_size(events) if adam else -1

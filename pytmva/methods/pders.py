@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from pytmva.data.sample import TrainingData
+from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.densities.search import best_factor
 from pytmva.methods.densities.trials import Events, LocalOptions, Trials
+from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.numerics.search_tree import MAX_NEIGHBOURS
 from pytmva.options import option
 from pytmva.predictors.range_search import MAX_ITERATIONS, Kernel, Mode, RangeSearch, spreads_of
@@ -98,10 +100,12 @@ class PDERSOptions(LocalOptions):
 
 
 def fit(data: TrainingData, options: PDERSOptions) -> Fit:
+    options = options.for_task(data.task)
     trials = Trials(data, options.seed)
+    build = partial(_build, data.task)
 
     def merit(factor: float) -> float:
-        return trials.area(lambda events: _build(events, _completed(options, events, factor)))
+        return trials.merit(lambda events: build(events, _completed(options, events, factor)))
 
     is_open = not (options.fewest or options.most) if options.adapts else options.size is None
     factor = best_factor(merit, 1 / 16, 16) if is_open else 1.0
@@ -111,8 +115,8 @@ def fit(data: TrainingData, options: PDERSOptions) -> Fit:
         raise OptionError(
             f"NEventsMin={chosen.fewest:g} is more than the {available:g} training events."
         )
-    ranking = trials.ranking(lambda events: _build(events, chosen))
-    return Fit(_build(trials.events, chosen), chosen, ranking)
+    ranking = trials.ranking(lambda events: build(events, chosen))
+    return Fit(build(trials.events, chosen), chosen, ranking)
 
 
 def _completed(options: PDERSOptions, events: Events, factor: float) -> PDERSOptions:
@@ -137,15 +141,17 @@ def _content(events: Events, options: PDERSOptions) -> float:
     return float(len(events.values) if options.mode == "kNN" else weight)
 
 
-def _build(events: Events, options: PDERSOptions) -> RangeSearch:
+def _build(task: Task, events: Events, options: PDERSOptions) -> RangeSearch:
     assert options.size is not None
     assert options.sigma is not None
-    signal, background = (part.weights.sum(dtype=np.float64) for part in events.classes)
+    classifies, totals = task == "Classification", events.class_weights
     fewest = min(options.fewest or 1, _content(events, options))  # a fold has fewer events
     return RangeSearch(
         events.values.shape[1],
-        *events,
-        spreads_of(*events, options.mode),
+        events.values,
+        events.weights,
+        events.is_signal,
+        spreads_of(events.values, events.weights, events.members, options.mode),
         options.size,
         options.mode,
         options.kernel,
@@ -154,8 +160,10 @@ def _build(events: Events, options: PDERSOptions) -> RangeSearch:
         options.iterations,
         options.initial_scale,
         options.sigma,
-        float(signal / background),
+        float(totals[0] / totals[1]) if classifies else 1.0,
+        None if classifies else events.truth,
+        task == "Multiclass",
     )
 
 
-PDERS = Method(PDERSOptions, fit)
+PDERS = Method(PDERSOptions, fit, tasks=ALL_TASKS)

@@ -18,6 +18,9 @@ from pytmva.predictors.network import Dense
 
 @dataclass(frozen=True, kw_only=True)
 class PerceptronOptions(SeededOptions):
+    transformations: str = option(
+        "VarTransform", "None", "Transform the variables first, with a chain such as G,D."
+    )
     epochs: int = option("NCycles", 100, "The most epochs.", at_least=1, at_most=MAX_EPOCHS)
     output: Literal["Distance", "Step"] = option(
         "Output",

@@ -25,10 +25,15 @@ def rank_by_shuffling(predictor: Predictor, data: TrainingData) -> Ranking:
 
 
 def scores(predictor: Predictor, values: Float32s) -> Float64s:
-    """Return a predictor's one output, using every thread."""
-    out = np.empty((len(values), 1))
+    """Return a predictor's one output."""
+    return outputs(predictor, values)[:, 0]
+
+
+def outputs(predictor: Predictor, values: Float32s) -> Float64s:
+    """Return a row for each event, using every thread."""
+    out = np.empty((len(values), predictor.n_outputs))
     predictor.packed  # noqa: B018  (built once, before the threads need it)
     parallel_map(
         lambda rows: predictor.score(values[rows], out[rows]), slices(len(values), _EVENTS_PER_TASK)
     )
-    return out[:, 0]
+    return out

@@ -7,9 +7,9 @@ import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, aligned_zeros
 from pytmva._jit import inner, kernel
-from pytmva.numerics.intrinsics import LANES
+from pytmva.numerics.intrinsics import LANES, stack_space
 from pytmva.predictors.base import Predictor, score_event, scores_events
-from pytmva.predictors.network import Network, PackedNetwork
+from pytmva.predictors.network import MAX_WIDTH, Network, PackedNetwork
 
 
 class PackedEnsemble(NamedTuple):
@@ -21,7 +21,7 @@ class PackedEnsemble(NamedTuple):
 
 
 class Ensemble(Predictor, frozen=True, tag="ensemble"):
-    """The members differ only in their weights, and have one output."""
+    """The members differ only in their weights."""
 
     members: tuple[Network, ...]
 
@@ -30,12 +30,12 @@ class Ensemble(Predictor, frozen=True, tag="ensemble"):
             raise ValueError("an ensemble needs two networks or more")
         if len(set(map(_form, self.members))) > 1:
             raise ValueError("the networks of the ensemble differ in their layers")
-        if (self.members[0].n_inputs, self.members[0].n_outputs) != (self.n_inputs, 1):
-            raise ValueError(f"the networks must take {self.n_inputs} values and give one")
+        if self.members[0].n_inputs != self.n_inputs:
+            raise ValueError(f"the networks must take {self.n_inputs} values")
 
     @property
     def n_outputs(self) -> int:
-        return 1
+        return self.members[0].n_outputs
 
     @property
     def n_members(self) -> int:
@@ -49,16 +49,21 @@ class Ensemble(Predictor, frozen=True, tag="ensemble"):
         return PackedEnsemble(first.layers, weights, first.output)
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        out[:, 0] = sum(self.score_members(values).T) / self.n_members  # in an event's order
+        out[:] = sum(self._member_scores(values)) / self.n_members  # in an event's order
 
     def score_members(self, values: Float32s) -> Float64s:
-        scores = np.empty((self.n_members, len(values), 1))
+        """With several outputs, the shape is (events, members, outputs)."""
+        scores = self._member_scores(values).transpose(1, 0, 2)
+        return scores[:, :, 0] if self.n_outputs == 1 else scores
+
+    def _member_scores(self, values: Float32s) -> Float64s:
+        scores = np.empty((self.n_members, len(values), self.n_outputs))
         if len(values) < LANES:  # a call for each member would cost more than the work
             _score_members(self.packed, values, scores)
         else:
             for member, own in zip(self.members, scores, strict=True):
                 member.score(values, own)
-        return scores[:, :, 0].T
+        return scores
 
 
 def _form(network: Network) -> tuple[object, ...]:
@@ -72,11 +77,15 @@ def _score_member(ensemble: PackedEnsemble, member: int, x: Float32s, out: Float
 
 @inner
 def _score_event(ensemble: PackedEnsemble, x: Float32s, out: Float64s) -> None:
-    total = 0.0
+    totals = stack_space(MAX_WIDTH, np.float64)
+    for j in range(len(out)):
+        totals[j] = 0
     for member in range(len(ensemble.weights)):
         _score_member(ensemble, member, x, out)
-        total += out[0]
-    out[0] = total / len(ensemble.weights)
+        for j in range(len(out)):
+            totals[j] += out[j]
+    for j in range(len(out)):
+        out[j] = totals[j] / len(ensemble.weights)
 
 
 @kernel

@@ -5,16 +5,16 @@ from pytmva.predictors.base import Predictor
 
 
 class Members(Predictor, frozen=True):
-    """One output for each member."""
+    """The outputs of each member in turn."""
 
     whole: Predictor
 
     @property
     def n_outputs(self) -> int:
-        return self.whole.n_members
+        return self.whole.n_members * self.whole.n_outputs
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        out[:] = self.whole.score_members(values)
+        out[:] = self.whole.score_members(values).reshape(out.shape)
 
 
 class Spread(Predictor, frozen=True):
@@ -24,7 +24,7 @@ class Spread(Predictor, frozen=True):
 
     @property
     def n_outputs(self) -> int:
-        return 1
+        return self.whole.n_outputs
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        out[:, 0] = self.whole.score_members(values).std(axis=1)
+        out[:] = self.whole.score_members(values).std(axis=1).reshape(out.shape)

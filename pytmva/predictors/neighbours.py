@@ -31,7 +31,7 @@ from pytmva.numerics.search_tree import (
 )
 from pytmva.numerics.stack import stack_array
 from pytmva.predictors.base import scores_events
-from pytmva.predictors.stored_events import StoredEvents
+from pytmva.predictors.stored_events import StoredEvents, finish_means
 
 Weighting = Literal["Count", "Weight", "Poln", "Gaus", "UnscaledGaus"]
 """A neighbour counts as 1, as its weight, or as its weight times a kernel. TMVA's Gaussian kernel
@@ -51,6 +51,7 @@ class PackedNeighbours(NamedTuple):
     k: int
     weighting: int
     sigma_factor: float
+    shares: bool
 
 
 class Neighbours(StoredEvents, frozen=True, tag="neighbours"):
@@ -62,6 +63,8 @@ class Neighbours(StoredEvents, frozen=True, tag="neighbours"):
     sigma_factor: float
     signed: bool
     """Whether events of negative weight can be neighbours. In TMVA they cannot."""
+    shares: bool = False
+    """The targets mark the classes, so the outputs sum to 1."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -96,6 +99,7 @@ class Neighbours(StoredEvents, frozen=True, tag="neighbours"):
             self.k,
             get_args(Weighting).index(self.weighting),
             float(self.sigma_factor),
+            self.shares,
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
@@ -109,10 +113,9 @@ def weighting_of(use_weights: bool, use_kernel: bool, kernel: Any) -> Weighting:
     return "Count" if not use_weights else kernel if use_kernel else "Weight"
 
 
-def trimmed(is_signal: Bools) -> Bools:
-    """Flag the first events of each class, as many as the rarer class has."""
-    places = np.where(is_signal, is_signal.cumsum(), (~is_signal).cumsum())
-    return places <= (min(is_signal.sum(), (~is_signal).sum()) or len(is_signal))
+def trimmed(members: Bools) -> Bools:
+    """Flag the first events of each class, as many as the rarest has. A class is a column."""
+    return members.cumsum(axis=0)[members] <= (members.sum(axis=0).min() or len(members))
 
 
 def central_widths(points: Float32s, fraction: float) -> Float64s:
@@ -178,9 +181,7 @@ def _poll(
         distance = distance_of(keys[n])
         if distance <= edge:
             total += _vote(knn, slot_of(keys[n]), distance, weighting, radius, shape, out)
-    for output in range(len(out)):  # signed weights can give any mean, or none
-        low, high = knn.target_range[0, output], knn.target_range[1, output]
-        out[output] = min(max(out[output] / total, low), high) if total > 0 else (low + high) / 2
+    finish_means(total, knn.target_range, knn.shares, out)
 
 
 @inner

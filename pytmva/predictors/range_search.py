@@ -1,4 +1,4 @@
-"""PDERS: the signal's share of the stored events in a box round the event.
+"""PDERS: the signal's share of the stored events in a box round the event, or their mean targets.
 
 The box's size comes from an iteration that stops at the first size that will do, so it takes TMVA's
 steps in TMVA's precision.
@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numba import float32
 
-from pytmva._arrays import Bools, Float32s, Float64s, require
+from pytmva._arrays import Bools, Float32s, Float64s, require, require_finite
 from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.leaves import LEAF, leaf_multiply, leaf_space, leaf_sum
@@ -23,8 +23,9 @@ from pytmva.numerics.search_tree import (
     build_tree,
     next_leaf_in_box,
 )
+from pytmva.numerics.statistics import column_ranges
 from pytmva.predictors.base import scores_events
-from pytmva.predictors.stored_events import StoredEvents, slot_weights
+from pytmva.predictors.stored_events import StoredEvents, finish_means, slot_weights
 
 Mode = Literal["Unscaled", "MinMax", "RMS", "Adaptive", "kNN"]
 Kernel = Literal[
@@ -44,7 +45,7 @@ _NOTHING = 1e-20
 class PackedRanges(NamedTuple):
     tree: SearchTree
     slots: Float32s
-    """For each leaf, rows of the weights, of 1 for an event, and of 1 for signal."""
+    """For each leaf, rows of the weights, of 1 for an event, and of 1 for signal or each target."""
     sides: Float32s
     varying: int
     mode: int
@@ -55,6 +56,9 @@ class PackedRanges(NamedTuple):
     initial_scale: float
     sigma: float
     odds: float
+    target_range: Float32s
+    """It has no columns in a classifier."""
+    shares: bool
 
 
 class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
@@ -71,11 +75,18 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
     sigma: float
     odds: float
     """What the background's weights are multiplied by."""
+    targets: Float32s | None = None
+    """If there are any, the outputs are their means, and `is_signal` and `odds` have no part."""
+    shares: bool = False
+    """The targets mark the classes, so the outputs sum to 1."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require("is_signal", self.is_signal, np.bool_, len(self.points))
         require("spreads", self.spreads, np.float32, self.n_inputs)
+        require_finite("targets", self._truth, np.float32, len(self.points), None)
+        if not self.n_outputs:
+            raise ValueError("it has no target")
         numbers = self.size, self.fewest, self.most, self.initial_scale, self.sigma, self.odds
         if not (all(0 < number < 1e30 for number in numbers) and (self.spreads > 0).all()):
             raise ValueError("a size, a number of events or a class's weight is out of range")
@@ -84,10 +95,19 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
         if not 1 <= self.iterations <= MAX_ITERATIONS:
             raise ValueError(f"MaxVIterations is not from 1 to {MAX_ITERATIONS}")
 
+    @property
+    def _truth(self) -> Float32s:
+        return self.is_signal[:, None].astype(np.float32) if self.targets is None else self.targets
+
+    @property
+    def n_outputs(self) -> int:
+        return self._truth.shape[1]
+
     @cached_property
     def packed(self) -> PackedRanges:
         tree, order = build_tree(self.points, units=self.spreads)
-        columns = self.weights, np.ones_like(self.weights), self.is_signal.astype(np.float32)
+        columns = self.weights, np.ones_like(self.weights), *self._truth.T
+        ranges = np.array(column_ranges(self._truth))
         rows = [slot_weights(column, order).reshape(-1, LEAF) for column in columns]
         with np.errstate(over="ignore"):
             sides = self.spreads * np.float32(self.size)
@@ -104,54 +124,41 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
             float(self.initial_scale),
             float(self.sigma),
             float(self.odds),
+            ranges[:, :0].copy() if self.targets is None else ranges,
+            self.shares,
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
         _score_events(self.packed, values, out)
 
 
-def spreads_of(points: Float32s, weights: Float32s, is_signal: Bools, mode: Mode) -> Float32s:
-    """Return the unit of each side of the box: 1, the range, or the classes' mean RMS."""
+def spreads_of(points: Float32s, weights: Float32s, members: Bools, mode: Mode) -> Float32s:
+    """Return the unit of each side of the box: 1, the range, or the classes' mean RMS.
+
+    `members` has a column for each class.
+    """
     if mode == "Unscaled":
         return np.ones(points.shape[1], np.float32)
     wide = points.astype(np.float64)
     spreads = np.ptp(wide, axis=0)
     if mode != "MinMax":
         total = np.zeros_like(spreads)
-        for rows in is_signal, ~is_signal:
+        for rows in members.T:
             share = weights[rows] / weights[rows].sum(dtype=np.float64)
             centred = wide[rows] - wide[rows][0]
             total += np.sqrt(abs(share @ np.square(centred - share @ centred)))
-        spreads = np.where(total > 0, total / 2, spreads)
+        spreads = np.where(total > 0, total / members.shape[1], spreads)
     return np.where(spreads > 0, spreads.clip(1e-37, 1e37), np.inf).astype(np.float32)
 
 
 @inner
 def _score_event(pders: PackedRanges, x: Float32s, out: Float64s) -> None:
-    out[0] = 0.5
-    for j in range(len(x)):
-        if not math.isfinite(x[j]):  # no box would ever hold an event
-            return
-    scale, reach = 1.0, np.inf
-    if pders.mode == _ADAPTIVE:
-        scale = _adapted_scale(pders, x)
-    elif pders.mode == _NEAREST:
-        scale = _nearest_scale(pders, x)
-        reach = _reach(pders, x, scale)
-    low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    inside, distances = leaf_space(), leaf_space()
-    _set_box(pders, x, scale, low, high)
-    signal = background = 0.0
-    leaf = next_leaf_in_box(pders.tree, -1, low, high)
-    while leaf >= 0:
-        _in_box(pders, leaf, 0, low, high, inside)
-        _distances(pders, leaf, x, scale, distances)
-        for i in range(LEAF):
-            if inside[i] != 0 and distances[i] <= reach:
-                weight = inside[i] * _kernel(pders, np.float64(distances[i]), reach)
-                signal += weight * pders.slots[leaf, 2, i]
-                background += weight * (1 - pders.slots[leaf, 2, i])
-        leaf = next_leaf_in_box(pders.tree, leaf, low, high)
+    out[:] = 0
+    total = _sum_box(pders, x, out)
+    if pders.target_range.size:
+        finish_means(total, pders.target_range, pders.shares, out)
+        return
+    signal, background = out[0], total
     if signal < _NOTHING or background < _NOTHING:
         out[0] = 0.5 + 0.5 * (signal >= _NOTHING) - 0.5 * (background >= _NOTHING)
     else:
@@ -159,14 +166,52 @@ def _score_event(pders: PackedRanges, x: Float32s, out: Float64s) -> None:
 
 
 @inner
+def _sum_box(pders: PackedRanges, x: Float32s, out: Float64s) -> float:
+    """Add the weighted targets to `out`. Return the weight; in a classifier, the background's."""
+    for j in range(len(x)):
+        if not math.isfinite(x[j]):  # no box would ever hold an event
+            return 0.0
+    scale, reach, classifies = 1.0, np.inf, pders.target_range.size == 0
+    if pders.mode == _ADAPTIVE:
+        scale = _adapted_scale(pders, x)
+    elif pders.mode == _NEAREST:
+        scale = _nearest_scale(pders, x)
+        reach = _reach(pders, x, scale)
+    elif not classifies:  # a target has no neutral value for an empty box
+        scale = _grown(pders, x, 1, 1.0)[0]
+    low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
+    inside, distances, total = leaf_space(), leaf_space(), 0.0
+    _set_box(pders, x, scale, low, high)
+    leaf = next_leaf_in_box(pders.tree, -1, low, high)
+    while leaf >= 0:
+        _in_box(pders, leaf, 0, low, high, inside)
+        _distances(pders, leaf, x, scale, distances)
+        for i in range(LEAF):
+            if inside[i] != 0 and distances[i] <= reach:
+                weight = inside[i] * _kernel(pders, np.float64(distances[i]), reach)
+                total += weight * (1 - classifies * pders.slots[leaf, 2, i])
+                for j in range(len(out)):
+                    out[j] += weight * pders.slots[leaf, 2 + j, i]
+        leaf = next_leaf_in_box(pders.tree, leaf, low, high)
+    return total
+
+
+@inner
+def _grown(pders: PackedRanges, x: Float32s, row: int, least: float) -> tuple[float, float]:
+    """Return the first scale at which the box's content is enough, and that content."""
+    scale, content = 1.0, _content(pders, x, 1.0, row)
+    for _ in range(_MOST_GROWTH):
+        if content >= least:
+            break
+        scale *= 1.15
+        content = _content(pders, x, scale, row)
+    return scale, content
+
+
+@inner
 def _adapted_scale(pders: PackedRanges, x: Float32s) -> float:
     """Grow the box until it holds enough weight, then take secant steps towards the wanted."""
-    grown, first = 1.0, _content(pders, x, 1.0, 0)
-    for _ in range(_MOST_GROWTH):
-        if first >= pders.fewest:
-            break
-        grown *= 1.15
-        first = _content(pders, x, grown, 0)
+    grown, first = _grown(pders, x, 0, pders.fewest)
     wanted = float32(0.5 * (pders.fewest + pders.most))
     scale = best_scale = float32(pders.initial_scale)
     content = best = first

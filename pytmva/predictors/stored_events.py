@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Integers, require_finite
+from pytmva._arrays import Float32s, Float64s, Integers, require_finite
+from pytmva._jit import inner
 from pytmva.numerics.search_tree import MAX_VARIABLES
 from pytmva.predictors.base import Predictor
 
@@ -22,6 +23,18 @@ class StoredEvents(Predictor, frozen=True):
     @property
     def n_outputs(self) -> int:
         return 1
+
+
+@inner
+def finish_means(total: float, ranges: Float32s, shares: bool, out: Float64s) -> None:
+    """Turn weighted sums into means within `ranges`. Signed weights can give any mean, or none."""
+    whole = 0.0
+    for j in range(len(out)):
+        low, high = ranges[0, j], ranges[1, j]
+        out[j] = min(max(out[j] / total, low), high) if total > 0 else (low + high) / 2
+        whole += out[j]
+    for j in range(len(out) if shares else 0):
+        out[j] /= whole
 
 
 def slot_weights(weights: Float32s, order: Integers) -> Float32s:

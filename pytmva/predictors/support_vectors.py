@@ -22,8 +22,12 @@ MAX_ORDER = 20
 
 
 class PackedSupportVectors(NamedTuple):
-    expansion: Expansion
-    offset: float
+    kernel: Kernel
+    vectors: Float32s
+    coefficients: Float64s
+    """Those of an `Expansion` for each output."""
+    offsets: Float64s
+    logistic: bool
 
 
 class SupportVectors(Predictor, frozen=True, tag="support vectors"):
@@ -33,27 +37,38 @@ class SupportVectors(Predictor, frozen=True, tag="support vectors"):
     vectors: Float32s
     coefficients: Float64s
     offset: float
+    target_offsets: tuple[float, ...] = ()
+    """With any, there is no logistic function. Each target adds its own to `offset`, and has a row
+    of `coefficients`."""
 
     def __post_init__(self) -> None:
         shape, scales, theta, order = self.kernel
         require_finite("scales", scales, np.float32, self.n_inputs)
         require_finite("vectors", self.vectors, np.float32, None, self.n_inputs)
-        require_finite("coefficients", self.coefficients, np.float64, len(self.vectors))
+        rows = [self.n_outputs] if self.target_offsets else []
+        require_finite("coefficients", self.coefficients, np.float64, *rows, len(self.vectors))
         if shape not in (GAUSSIAN, POLYNOMIAL, SIGMOID) or not 1 <= order <= MAX_ORDER:
             raise ValueError(f"the kernel is unknown, or its order is not from 1 to {MAX_ORDER}")
         if shape == GAUSSIAN and (scales < 0).any():
             raise ValueError("a Gaussian kernel's gamma is negative")
-        if not np.isfinite([theta, self.offset]).all():
+        if not np.isfinite([theta, self.offset, *self.target_offsets]).all():
             raise ValueError("the offset or a parameter of the kernel is not finite")
 
     @property
     def n_outputs(self) -> int:
-        return 1
+        return len(self.target_offsets) or 1
 
     @cached_property
     def packed(self) -> PackedSupportVectors:
-        expansion = Expansion.of(self.kernel, self.vectors, self.coefficients)
-        return PackedSupportVectors(expansion, self.offset)
+        rows = np.atleast_2d(self.coefficients)
+        expansions = [Expansion.of(self.kernel, self.vectors, row) for row in rows]
+        return PackedSupportVectors(
+            self.kernel,
+            expansions[0].vectors,
+            np.stack([expansion.coefficients for expansion in expansions]),
+            self.offset + np.array(self.target_offsets or [0.0]),
+            not self.target_offsets,
+        )
 
     def score(self, values: Float32s, out: Float64s) -> None:
         _score_events(self.packed, values, out)
@@ -61,7 +76,10 @@ class SupportVectors(Predictor, frozen=True, tag="support vectors"):
 
 @inner
 def _score_event(machine: PackedSupportVectors, x: Float32s, out: Float64s) -> None:
-    out[0] = 1 / (1 + math.exp(-sum_at(machine.expansion, x) - machine.offset))
+    for j in range(len(out)):
+        expansion = Expansion(machine.kernel, machine.vectors, machine.coefficients[j])
+        total = sum_at(expansion, x) + machine.offsets[j]
+        out[j] = 1 / (1 + math.exp(-total)) if machine.logistic else total
 
 
 @kernel

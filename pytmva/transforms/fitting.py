@@ -1,21 +1,26 @@
 """Fitting a chain to the weighted training events."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from pytmva import log
 from pytmva._arrays import Bools, Float32s, Float64s
 from pytmva._threads import parallel_map
 from pytmva.data.sample import TrainingData
 from pytmva.errors import DataError, OptionError, suggest, warn
 from pytmva.numerics.statistics import moments
 from pytmva.transforms.chain import Chain
-from pytmva.transforms.requests import Request, parse_chain
+from pytmva.transforms.requests import AUTOMATIC, Request, parse_chain
 from pytmva.transforms.steps import MAX_MIXED, AnyStep, Cumulative, Flatten, Mix, Normalize
 
-__all__ = ["fit_chain", "parse_chain"]
+__all__ = ["fit_chain", "fit_target_chain", "parse_chain"]
 
 _FLOAT32 = np.finfo(np.float32)
+# A standard deviation over an interquartile range: 0.74 for a Gaussian, 0.91 for an exponential.
+# A target often grows in step with a variable, so regression leaves more of them as they are.
+_FAR_TAILS = {"Multiclass": 0.85, "Regression": 2.0}
 
 # Where a staircase steps: evenly through the bulk, and evenly in log-odds for the tails.
 _STEP_RANKS = np.union1d(np.linspace(0, 1, 1500), 1 / (1 + np.exp(np.linspace(-16, 16, 1000))))
@@ -34,13 +39,57 @@ def fit_chain(text: str, data: TrainingData, mix_within: str | None = None) -> C
 
     `mix_within` is the class that D and P are fitted to, unless they name one.
     """
-    labels = [variable.label for variable in data.variables]
-    values, weights = data.training.values, data.training.weights.astype(np.float64)
-    steps: list[AnyStep] = []
-    for request in parse_chain(text):
+    (labels, targets), selected = _labels(data), []
+    for request in parse_chain(_automatic(text, data) if text in AUTOMATIC else text):
         if request.kind in "DP":
             request = request._replace(class_name=request.class_name or mix_within)
-        columns = request.columns(labels)
+        if columns := request.choose(labels, targets)[0]:
+            selected.append((request, columns))
+    return _fit_steps(selected, data.training.values, labels, data)
+
+
+def fit_target_chain(text: str, data: TrainingData) -> Chain | None:
+    """Fit the steps that select targets. A bare N or S alone would only change their units."""
+    labels, targets = _labels(data)
+    selected = [
+        (request, columns)
+        for request in parse_chain(text)
+        if (columns := request.choose(labels, targets)[1])
+    ]
+    if all(request.kind in "NS" and not request.selection for request, _ in selected):
+        return None
+    return _fit_steps(selected, data.training.targets, targets, data)
+
+
+def _labels(data: TrainingData) -> tuple[list[str], list[str]]:
+    """Return those of the variables, and of the targets that are to be predicted."""
+    targets = data.targets if data.task == "Regression" else ()
+    return [variable.label for variable in data.variables], [target.label for target in targets]
+
+
+def _automatic(name: str, data: TrainingData) -> str:
+    """Smooth functions of the variables are best learnt unbent, unless tails crowd out the bulk."""
+    if data.task == "Classification" or (data.task, name) == ("Multiclass", "AutoD"):
+        return AUTOMATIC[name]
+    sample, tailed = data.training, []
+    for j, column in enumerate(sample.values[sample.weights != 0].T):
+        low, high = np.quantile(column.astype(np.float64), [0.25, 0.75])
+        if column.std(dtype=np.float64) > _FAR_TAILS[data.task] * (high - low):
+            tailed.append(j)
+    names = ", ".join(data.variables[j].label for j in tailed)
+    log.info(f"VarTransform={name} Gaussianises the variables with far tails: {names or 'none'}.")
+    return f"G({','.join(f'_V{j}_' for j in tailed)})" if tailed else "None"
+
+
+def _fit_steps(
+    requests: Sequence[tuple[Request, tuple[int, ...]]],
+    values: Float32s,
+    labels: list[str],
+    data: TrainingData,
+) -> Chain | None:
+    weights = data.training.weights.astype(np.float64)
+    steps: list[AnyStep] = []
+    for request, columns in requests:
         values = Chain(len(labels), (steps[-1],)).apply(values) if steps else values
         selected = values if len(columns) == len(labels) else values[:, columns]
         events = _Events(selected, weights, _chosen_events(request, data))

@@ -7,6 +7,9 @@ from typing import NamedTuple
 from pytmva.errors import OptionError, suggest
 from pytmva.transforms.steps import MAX_STEPS
 
+AUTOMATIC = {"Auto": "G", "AutoD": "G+D"}
+"""Names that stand for these chains with signal and background, and for less in other tasks."""
+
 _KINDS = {
     name: names[0]
     for names in [
@@ -33,22 +36,39 @@ class Request(NamedTuple):
     class_name: str | None
     """The class that it is fitted to; None for all together."""
     selection: tuple[str, ...]
+    """Empty stands for all variables; and as in TMVA, with N, S and U for the targets too."""
 
     def columns(self, labels: Sequence[str]) -> tuple[int, ...]:
         """Return the indices of the selected variables, in ascending order."""
-        choices: dict[str, Sequence[int]] = {label: [i] for i, label in enumerate(labels)}
-        choices |= {f"_V{i}_": [i] for i in range(len(labels))}
-        choices |= {"_V_": range(len(labels)), "_T_": []}
-        for name in self.selection:
+        return self.choose(labels, ())[0]
+
+    def choose(
+        self, labels: Sequence[str], targets: Sequence[str]
+    ) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Return the indices of the selected variables, and those of the selected targets."""
+        count = len(labels)
+        choices: dict[str, Sequence[int]] = {}
+        for letter, names, first in ("T", targets, count), ("V", labels, 0):
+            choices |= {name: [first + i] for i, name in enumerate(names)}
+            choices |= {f"_{letter}{i}_": [first + i] for i in range(len(names))}
+            choices[f"_{letter}_"] = range(first, first + len(names))
+        selection = self.selection or ("_V_", *["_T_"] * (self.kind in "NSU"))
+        for name in selection:
             if name not in choices:
                 raise OptionError(
                     f"The transformation '{self.text}' names '{name}', which is not among the "
-                    f"{len(labels)} variables.{suggest(name, choices)}"
+                    f"{count} variables{' and the targets' * bool(targets)}."
+                    f"{suggest(name, choices)}"
                 )
-        columns = sorted({i for name in self.selection for i in choices[name]})
-        if not columns:
+        chosen = sorted({i for name in selection for i in choices[name]})
+        if not chosen:
             raise OptionError(f"The transformation '{self.text}' selects no variable.")
-        return tuple(columns)
+        if self.kind in "DP" and chosen[0] < count <= chosen[-1]:
+            raise OptionError(
+                f"The transformation '{self.text}' would mix targets into the variables, but they "
+                "are unknown when the model is applied."
+            )
+        return tuple(i for i in chosen if i < count), tuple(i - count for i in chosen if i >= count)
 
 
 def parse_chain(text: str) -> tuple[Request, ...]:
@@ -59,7 +79,7 @@ def parse_chain(text: str) -> tuple[Request, ...]:
             f"VarTransform={text}: ';' separates the Factory's Transformations. "
             f"To chain steps, write VarTransform={compact.strip(';').replace(';', '+')}"
         )
-    steps = [] if compact == "None" else _split(compact, "+,")
+    steps = [] if compact == "None" else _split(AUTOMATIC.get(compact, compact), "+,")
     if len(steps) > MAX_STEPS:
         raise OptionError(f"VarTransform has {len(steps)} steps; the limit is {MAX_STEPS}.")
     return tuple(request for request in map(_parse_step, steps) if request.kind != "I")
@@ -76,7 +96,7 @@ def _parse_step(text: str) -> Request:
             f"Unknown transformation '{name}'; there are N, S, D, P, G and U."
             f"{suggest(name, [*_KINDS, 'None'])}"
         )
-    selection = tuple(_split(inside, ",")) or ("_V_",)
+    selection = tuple(_split(inside, ","))
     for item in selection:
         if _KEYWORD.fullmatch(item) and item[1] in "SR":
             raise OptionError(

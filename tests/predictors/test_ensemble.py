@@ -55,7 +55,6 @@ def test_a_single_model_has_no_members(call):
         ((NETWORKS[0], random_network([3, 20, 5, 1], "tanh")), "differ"),
         ((NETWORKS[0], random_network([3, 20, 5, 1], "silu", "identity")), "differ"),
         ((random_network([4, 2, 1], "tanh"),) * 2, "take 3 values"),
-        ((random_network([3, 2, 2], "tanh"),) * 2, "give one"),
     ],
 )
 def test_networks_that_do_not_fit_together_are_refused(members, message):

@@ -2,7 +2,7 @@
 
 An iteration is a Gibbs step, which changes the widths alone, and a trajectory, which can change
 each width together with its weights. The first is fast where the data say much about a group, and
-the second where they say little.
+the second where they say little. In regression, the Gibbs step draws the targets' noise too.
 """
 
 import math
@@ -23,6 +23,8 @@ _JITTER = (0.5, 1.5)  # so that no trajectory keeps closing on itself, or failin
 _MASS_BATCHES, _MASS_BATCH = 16, 64
 _MASS_SHARE = 0.75  # of the burn-in. The rest fits the step to the final masses.
 _HEAT = 0.25
+_NOISE_EVENTS = 8192  # that a chain on batches measures the noise on
+_NOISE_PRIOR = 1e-4  # counts as one event with this squared error, so no noise is ever 0
 
 
 class Settings(NamedTuple):
@@ -33,6 +35,8 @@ class Settings(NamedTuple):
     """What an `ExactChain` aims at."""
     batch_size: int = 0
     """Of a `BatchChain`."""
+    infers_noise: bool = False
+    """Each target scatters about the output as a Gaussian of unknown width."""
 
 
 class Move(NamedTuple):
@@ -63,22 +67,48 @@ class Chain:
         self._undrawn: Integers = np.empty(0, np.int64)
         self._iteration, self._step_size = 0, _FIRST_STEP
         self.weights, self.widths = weights, prior.draw_widths(weights, random)
+        self._draw_noise()
         self._masses = self._curvatures()
+
+    @property
+    def noise(self) -> Float32s:
+        """The present standard deviation of each target about the output."""
+        return 1 / np.sqrt(self._prior.architecture.precisions)
 
     def advance(self) -> Move:
         move = self._move()
+        move = move._replace(loss=move.loss + float(np.log(self.noise).sum()))
         self.widths = self._prior.draw_widths(self.weights, self._random)
+        self._draw_noise()
         self._iteration += 1
         if self._iteration < _MASS_SHARE * self._settings.burn_in:
             self._masses += (self._curvatures() - self._masses) * 4 / (self._iteration + 7)
         return move
 
-    def log_odds(self, rows: Integers) -> Float32s:
-        """Return the present network's output for at most one block of events."""
+    def outputs(self, rows: Integers) -> Float32s:
+        """Return the last layer's values (events, nodes) for at most one block of events."""
         architecture = self._prior.architecture
         total_loss(architecture, self.weights, self._events.drawing_table, rows, self._work)
-        first = architecture.layers[-1]["value_row"] * LANES
-        return self._work.panels[:, first : first + LANES].flatten()[: len(rows)]
+        last, panels = architecture.layers[-1], self._work.panels
+        values = panels.reshape(len(panels), -1, LANES)[:, last["value_row"] :][:, : last["nodes"]]
+        return values.transpose(0, 2, 1).reshape(-1, last["nodes"])[: len(rows)].copy()
+
+    def _draw_noise(self) -> None:
+        """Draw each target's precision from its distribution given the weights."""
+        if not self._settings.infers_noise:
+            return
+        events, architecture = self._events, self._prior.architecture
+        table, rows = events.table, np.arange(len(events))
+        if self._settings.batch_size:
+            table, rows = events.drawing_table, self._draw(1, _NOISE_EVENTS)[0]
+        losses = [
+            total_loss(architecture._replace(precisions=one), self.weights, table, rows, self._work)
+            for one in np.eye(len(architecture.precisions), dtype=np.float32)
+        ]
+        squares = np.abs(losses) * 2 * events.effective_count / len(rows) + _NOISE_PRIOR
+        precisions = self._random.chisquare(events.effective_count + 1, len(squares)) / squares
+        noisy = architecture._replace(precisions=precisions.astype(np.float32))
+        self._prior = self._prior._replace(architecture=noisy)
 
     def _move(self) -> Move:
         raise NotImplementedError
@@ -157,7 +187,7 @@ class BatchChain(Chain):
     """
 
     def _move(self) -> Move:
-        count, (steps, burn_in, _, size) = self._events.effective_count, self._settings
+        count, (steps, burn_in, _, size, _) = self._events.effective_count, self._settings
         step = min(self._step_size, math.sqrt(_HEAT * size / (count * steps)))
         batches = self._draw(steps + 1, size)
         likelihood = Likelihood(self._events.drawing_table, batches, count / size)

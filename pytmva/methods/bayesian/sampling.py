@@ -18,6 +18,7 @@ _WORST_SHARE = 0.1  # of the probes. The very worst of many would be mostly bad 
 _MOST_R_HAT = 1.1
 _LEAST_SAMPLES = 40
 _MOST_DIVERGENT = 0.05
+_NOISE = "noise of "
 
 
 class Draws(NamedTuple):
@@ -25,8 +26,10 @@ class Draws(NamedTuple):
 
     moves: Float64s
     """The fields of each iteration's `Move`."""
-    log_odds: Float32s
-    """Each iteration's output for each probe event."""
+    outputs: Float32s
+    """Each iteration's outputs for the probe events, end to end."""
+    noise: Float32s
+    """Each iteration's noise of each target."""
     widths: Float64s
     """The mean of each group's width."""
     weights: dict[tuple[int, int], Float32s]
@@ -42,9 +45,11 @@ def run(
     stride: int,
 ) -> Draws:
     """Run `length` iterations after the burn-in, heeding Ctrl-C every `stride` of them."""
+    nodes = len(chains[0].noise)
     draws = Draws(
         np.empty((len(chains), length, len(Move._fields))),
-        np.empty((len(chains), length, len(probes)), np.float32),
+        np.empty((len(chains), length, len(probes) * nodes), np.float32),
+        np.empty((len(chains), length, nodes), np.float32),
         np.zeros((len(chains), len(chains[0].widths))),
         {},
     )
@@ -55,7 +60,8 @@ def run(
             move = chain.advance()
             if iteration >= 0:
                 draws.moves[index, iteration] = move
-                draws.log_odds[index, iteration] = chain.log_odds(probes)
+                draws.outputs[index, iteration] = chain.outputs(probes).ravel()
+                draws.noise[index, iteration] = chain.noise
                 draws.widths[index] += chain.widths / length
                 if (index, iteration) in kept:
                     draws.weights[index, iteration] = chain.weights
@@ -67,12 +73,16 @@ def run(
     return draws
 
 
-def history(draws: Draws, burn_in: int) -> dict[str, Float64s]:
-    """Each row sums up all iterations from the burn-in to its own."""
+def history(draws: Draws, burn_in: int, units: Sequence[tuple[str, float]]) -> dict[str, Float64s]:
+    """Each row sums up all iterations from the burn-in to its own.
+
+    `units` has each target's label, and what turns its standardised noise back.
+    """
     length = draws.moves.shape[1]
     rows = []
     for count in np.unique(np.linspace(LEAST_DRAWS, length, _HISTORY_ROWS + 1, dtype=int)[1:]):
-        moves, log_odds = draws.moves[:, :count], draws.log_odds[:, :count]
+        moves, outputs = draws.moves[:, :count], draws.outputs[:, :count]
+        noise = draws.noise[:, :count].mean(axis=(0, 1), dtype=np.float64)
         loss, step_size, acceptance, _ = moves.mean(axis=(0, 1))
         rows.append(
             {
@@ -81,8 +91,9 @@ def history(draws: Draws, burn_in: int) -> dict[str, Float64s]:
                 "step size": step_size,
                 "acceptance": acceptance,
                 "divergences": moves[..., -1].sum(),
-                "R-hat": np.quantile(r_hat(log_odds), 1 - _WORST_SHARE, method="higher"),
-                "effective samples": np.quantile(effective_samples(log_odds), _WORST_SHARE),
+                "R-hat": np.quantile(r_hat(outputs), 1 - _WORST_SHARE, method="higher"),
+                "effective samples": np.quantile(effective_samples(outputs), _WORST_SHARE),
+                **{f"{_NOISE}{label}": unit * noise[j] for j, (label, unit) in enumerate(units)},
             }
         )
     return {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}
@@ -98,10 +109,13 @@ def report(curves: dict[str, Float64s], trajectories: int, exact: bool) -> None:
     log.info(
         f"{tested} {trajectories:,} trajectories; {last['divergences']:,.0f} diverged. {figures}."
     )
+    for name in last:
+        if name.startswith(_NOISE):
+            log.info(f"The {name} is {last[name]:.3g}.")
     if last["R-hat"] > _MOST_R_HAT or last["effective samples"] < _LEAST_SAMPLES:
         warn(
             f"The BNN has not converged: it has {figures}, and needs at most {_MOST_R_HAT} and at "
-            f"least {_LEAST_SAMPLES}. Its mean can still classify well, but its spread is only "
+            f"least {_LEAST_SAMPLES}. Its mean can still predict well, but its spread is only "
             "a rough uncertainty. Raise ChainLength or LeapfrogSteps, or use fewer nodes."
         )
     if (share := last["divergences"] / trajectories) > _MOST_DIVERGENT:

@@ -1,24 +1,27 @@
 """Choosing a method's settings, and ranking its variables, on events that it was not given."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Array, Bools, Float32s
+from pytmva._arrays import Array, Bools, Float32s, Float64s
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.errors import DataError
-from pytmva.methods.base import MethodOptions, Ranking
-from pytmva.methods.shuffling import SHUFFLING, scores
+from pytmva.methods.base import Ranking
+from pytmva.methods.several_tasks import TaskOptions, ideal_outputs
+from pytmva.methods.shuffling import SHUFFLING, outputs, scores
 from pytmva.numerics.importance import permutation_importance
 from pytmva.numerics.roc import RocCurve
 from pytmva.numerics.search_tree import MAX_VARIABLES
+from pytmva.numerics.statistics import moments
 from pytmva.options import option
 from pytmva.predictors.base import Predictor
+from pytmva.predictors.density_ratio import DensityRatio, LogDensity
 
 _HELD_SHARE = 0.25
 _CHECKED = 5000  # events, over all folds
@@ -27,10 +30,10 @@ _RANKED = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
-class LocalOptions(MethodOptions):
+class LocalOptions(TaskOptions):
     transformations: str = option(
         "VarTransform",
-        "G+D",
+        "AutoD",
         "Transform the variables first, with a chain such as G,D.",
         tmva="None",
     )
@@ -40,24 +43,39 @@ class LocalOptions(MethodOptions):
 class Events(NamedTuple):
     values: Float32s
     weights: Float32s
-    is_signal: Bools
+    members: Bools
+    """A column for each class. A classifier has the signal's first, and regression only one."""
+    truth: Float32s
+    """A column for each output."""
 
     @classmethod
-    def of(cls, sample: Sample, signal_class: int) -> "Events":
-        return cls(sample.values, sample.weights, sample.classes == signal_class).at(
-            sample.weights != 0
-        )
+    def of(cls, data: TrainingData, sample: Sample) -> "Events":
+        truth = members = ideal_outputs(data, sample)
+        if data.task == "Classification":
+            members = np.hstack([truth, ~truth])
+        elif data.task == "Regression":
+            members = np.ones((len(sample), 1), bool)
+        events = cls(sample.values, sample.weights, members, truth.astype(np.float32))
+        return events.at(sample.weights != 0)
 
     def at(self, rows: Array) -> "Events":
-        return Events(self.values[rows], self.weights[rows], self.is_signal[rows])
+        return Events(self.values[rows], self.weights[rows], self.members[rows], self.truth[rows])
 
     @property
-    def classes(self) -> tuple["Events", "Events"]:
-        return self.at(self.is_signal), self.at(~self.is_signal)
+    def is_signal(self) -> Bools:
+        return self.members[:, 0].copy()
+
+    @property
+    def classes(self) -> list["Events"]:
+        return [self.at(rows) for rows in self.members.T]
+
+    @property
+    def class_weights(self) -> Float64s:
+        return np.array([self.weights[rows].sum(dtype=np.float64) for rows in self.members.T])
 
     @property
     def usable(self) -> bool:
-        return all(part.weights.sum(dtype=np.float64) > 0 for part in self.classes)
+        return bool((self.class_weights > 0).all())
 
     @property
     def box(self) -> Float32s:
@@ -66,7 +84,7 @@ class Events(NamedTuple):
     def thinned(self, most: int, random: np.random.Generator, evenly: bool) -> "Events":
         """Keep at most `most`: of each class the same share, or if `evenly` the same number."""
         kept = []
-        for rows in np.flatnonzero(self.is_signal), np.flatnonzero(~self.is_signal):
+        for rows in map(np.flatnonzero, self.members.T):
             wanted = most // 2 if evenly else math.ceil(most * len(rows) / len(self.values))
             kept.append(random.permutation(rows)[:wanted])
         return self.at(np.sort(np.concatenate(kept)))
@@ -84,48 +102,80 @@ class Trials:
                 f"This method takes at most {MAX_VARIABLES} variables, not {len(data.variables)}."
             )
         self._data, self._seed, self._most_fitted = data, seed, most_fitted
-        self.events = Events.of(data.training, data.signal_class)
+        self._classifies = data.task == "Classification"
+        self.events = Events.of(data, data.training)
 
     @cached_property
     def folds(self) -> list[tuple[Events, Events]]:
-        """Empty if the sample is too small to leave both classes on both sides."""
+        """Empty if the sample is too small to leave every class on both sides."""
         data, random = self._data, np.random.default_rng(self._seed)
         pairs = [(data.training, data.validation)]
         if not len(data.validation):
             count = min(_MOST_FOLDS, math.ceil(_CHECKED / (_HELD_SHARE * len(data.training))))
             masks = (held_out(data.training, _HELD_SHARE, self._seed + i) for i in range(count))
             pairs = [(data.training[~held], data.training[held]) for held in masks]
-        events = ([Events.of(sample, data.signal_class) for sample in pair] for pair in pairs)
+        events = ([Events.of(data, sample) for sample in pair] for pair in pairs)
         folds = (
             (
                 fitted.thinned(self._most_fitted, random, False),
-                checked.thinned(_CHECKED, random, True),
+                checked.thinned(_CHECKED, random, self._classifies),
             )
             for fitted, checked in events
-            if fitted.usable
+            if fitted.usable and len(checked.values)
         )
         return [(fitted, checked) for fitted, checked in folds if fitted.usable and checked.usable]
 
+    def ratio(self, densities: Sequence[LogDensity], box: Float32s) -> DensityRatio:
+        """Compare the classes' densities: two as equals, and in multiclass by their weights."""
+        return DensityRatio.of(
+            densities, box, () if self._classifies else self.events.class_weights
+        )
+
     @property
     def least_gain(self) -> float:
-        """A gain in ROC area that chance seldom gives to one of two similar models."""
+        """A gain in merit that chance seldom gives to one of two similar models."""
         rarer = sum(min(len(part.values) for part in checked.classes) for _, checked in self.folds)
         return 0.06 / math.sqrt(max(rarer, 1))
 
-    def area(self, build: Builder) -> float:
-        """Return the mean ROC area of the predictors that `build` makes for the folds."""
-        areas = [_area(build(fitted), checked) for fitted, checked in self.folds]
-        return float(np.mean(areas)) if areas else 0.5
+    def merit(self, build: Builder) -> float:
+        """Return the mean ROC area of what `build` makes for the folds; in other tasks, its R²."""
+        measure = _area if self._classifies else _explained
+        merits = [measure(build(fitted), checked) for fitted, checked in self.folds]
+        return float(np.mean(merits)) if merits else 0.5
 
     def ranking(self, build: Builder) -> Ranking:
         """Shuffle each variable in turn among the checked events."""
         losses = np.zeros(len(self._data.variables))
+        measure = _area_lost if self._classifies else _explained_lost
         for fitted, checked in self.folds:
-            predict, events = partial(scores, build(fitted)), _RANKED // len(self.folds)
-            values, weights, is_signal = checked
-            losses += permutation_importance(predict, values, is_signal, weights, events)[:, 0]
-        return Ranking(SHUFFLING, losses / max(len(self.folds), 1))
+            losses += measure(build(fitted), checked, _RANKED // len(self.folds))
+        name = SHUFFLING if self._classifies else "R² lost by shuffling"
+        return Ranking(name, losses / max(len(self.folds), 1))
 
 
 def _area(predictor: Predictor, events: Events) -> float:
     return RocCurve.of(scores(predictor, events.values), events.is_signal, events.weights).area()
+
+
+def _area_lost(predictor: Predictor, events: Events, most: int) -> Float64s:
+    sample = events.values, events.is_signal, events.weights
+    return permutation_importance(partial(scores, predictor), *sample, most)[:, 0]
+
+
+def _explained(predictor: Predictor, events: Events) -> float:
+    """Return the mean share of a truth's variance. Class shares do best by being calibrated."""
+    squares = events.weights @ np.square(outputs(predictor, events.values) - events.truth)
+    total, _, covariance = moments(events.truth, abs(events.weights))
+    variances = covariance.diagonal()
+    return 1 - float(np.mean(squares / np.where(variances > 0, total * variances, np.inf)))
+
+
+def _explained_lost(predictor: Predictor, events: Events, most: int) -> Float64s:
+    random = np.random.default_rng(0)
+    events = events.thinned(most, random, False)
+    intact, losses = _explained(predictor, events), []
+    for column, own in enumerate(events.values.T):
+        values = events.values.copy()
+        values[:, column] = random.permutation(own)
+        losses.append(intact - _explained(predictor, events._replace(values=values)))
+    return np.array(losses)

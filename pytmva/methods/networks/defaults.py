@@ -3,10 +3,9 @@
 import math
 from typing import NamedTuple
 
-from pytmva.data.sample import Task
+from pytmva.data.sample import Task, TrainingData
 
-REFIT_BELOW = 100_000
-
+_REFIT_BELOW = 100_000
 _MEDIUM, _LARGE = 50_000, 400_000
 _LEAST_STEPS = 6000
 
@@ -42,8 +41,19 @@ def hold_out(events: int) -> float:
     return min(0.2, max(20_000 / events, 0.02))
 
 
+def refit(data: TrainingData, own_schedule: bool) -> bool:
+    """Tell whether the held-out events are worth a second training."""
+    return len(data.training) < _REFIT_BELOW and not (
+        own_schedule and data.task == "Classification"
+    )
+
+
 def restraints(events: int, task: Task) -> list[Restraint]:
     """Return what is worth trying, the safest first. In a small sample the best varies widely."""
+    if task == "Regression":  # a precise target bears hardly any
+        if events >= _MEDIUM:
+            return [Restraint(0.002, 0), *[Restraint(0.05, 0)] * (events < _LARGE)]
+        return [Restraint(0.05, 0), Restraint(0.002, 0), Restraint(0.3, 0), Restraint(0.05, 0.2)]
     if events >= _LARGE:
         return [Restraint(round(30 / math.sqrt(events), 3), 0)]
     if events >= _MEDIUM:

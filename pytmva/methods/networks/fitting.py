@@ -7,6 +7,7 @@ from itertools import chain, repeat
 import numpy as np
 
 from pytmva import log
+from pytmva._arrays import Float32s
 from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import Fit, HeldOut, Ranking
@@ -43,7 +44,15 @@ def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOpti
     held_out = None
     if problem.held is not None:
         held_out = HeldOut(problem.held, problem.predictor(best.network.layers, plan.output))
-    if options.refit and problem.validation and best.epoch:
+    refits = options.refit and problem.validation and best.epoch
+    phase = plan.phases[0]
+    if refits and problem.restoring and phase.optimiser == "BFGS" and not phase.regulator_updates:
+        # On a precise target, a second run can lag far behind the first at the same epoch.
+        log.info("Going on from that epoch, with all training events.")
+        onwards = phase._replace(epochs=math.ceil(plan.hold_out * best.epoch), patience=None)
+        plan, problem = plan._replace(phases=(onwards,)), problem.reunited(data)
+        best = _train(plan, problem, [options.seed, n], best.parameters).best
+    elif refits:
         log.info("Training again up to that epoch, on all training events.")
         phases = tuple(
             phase._replace(last_epoch=kept, patience=None)
@@ -64,8 +73,10 @@ def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOpti
     )
 
 
-def _train(plan: Plan, problem: Problem, seed: list[int]) -> Monitor:
-    random, parameters = np.random.default_rng(seed), None
+def _train(
+    plan: Plan, problem: Problem, seed: list[int], parameters: Float32s | None = None
+) -> Monitor:
+    random = np.random.default_rng(seed)
     with log.progress("Epochs", sum(p.last_epoch or p.epochs for p in plan.phases)) as advance:
         monitor = Monitor(plan, problem, advance)
         for phase in plan.phases:

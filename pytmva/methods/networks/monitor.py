@@ -55,7 +55,8 @@ class Monitor:
         if done % phase.test_rate and not last:
             return False
         loss = self.test(parameters, training_loss)
-        self._idle_tests = 0 if loss < self._least - phase.gain else self._idle_tests + 1
+        gain = phase.gain * (abs(loss) if self._problem.restoring else 1)
+        self._idle_tests = 0 if loss < self._least - gain else self._idle_tests + 1
         self._least = min(loss, self._least)
         return last or self._idle_tests == phase.patience
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pytmva.data.sample import Task
-from pytmva.methods.base import MethodOptions, report_idle
+from pytmva.methods.base import report_idle
+from pytmva.methods.several_tasks import TaskOptions
 from pytmva.options import option
 
 MAX_EPOCHS = 10**7
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeededOptions(MethodOptions):
+class SeededOptions(TaskOptions):
     seed: int = option(
         "RandomSeed", 1, "Fixes every random choice; 0 gives a new one each run.", at_least=0
     )
@@ -30,21 +31,13 @@ class SeededOptions(MethodOptions):
         return replace(options, seed=options.seed or 1 + secrets.randbits(31))
 
     def for_task(self, task: Task) -> Self:
-        """Settle what follows from the task."""
-        if task == "Regression":
-            report_idle(["BalanceClasses"] if self.balance else [])
-            return replace(self, balance=None)
-        return replace(self, balance=task == "Classification") if self.balance is None else self
+        balance = task == "Classification" if self.balance is None else self.balance
+        report_idle(["BalanceClasses"] if task == "Regression" and balance else [])
+        return replace(super().for_task(task), balance=None if task == "Regression" else balance)
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkOptions(SeededOptions):
-    transformations: str = option(
-        "VarTransform",
-        "G",
-        "Transform the variables first, with a chain such as G,D.",
-        tmva="None",
-    )
     restarts: int = option(
         "Restarts",
         0,
@@ -56,7 +49,8 @@ class NetworkOptions(SeededOptions):
         "Refit",
         None,
         "Train again with the held-out events put back, up to the best epoch. On below 100,000 "
-        "training events, unless the number of epochs or of validation events is given.",
+        "training events, unless the number of validation events is given; with signal and "
+        "background, nor if that of epochs is.",
     )
 
     @classmethod

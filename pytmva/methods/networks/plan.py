@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from pytmva.data.sample import Task
 from pytmva.methods.networks.architecture import Layer, Loss
 from pytmva.methods.networks.starts import Start
 from pytmva.methods.networks.updates import Optimiser
@@ -34,6 +35,7 @@ class Phase(NamedTuple):
     patience: int | None = None
     """Stop after so many tests in a row that improve on the best loss by no more than `gain`."""
     gain: float = 0.0
+    """In regression, where losses differ by powers of ten, it is a share of the loss."""
     last_epoch: int | None = None
     """Stop here, in the middle of the schedule for all the `epochs`."""
 
@@ -46,3 +48,12 @@ class Plan(NamedTuple):
     start: Start
     hold_out: float
     """The share of training events for validation, if there is no validation sample."""
+
+
+def ending(task: Task, entropy: bool, two_class_output: Output) -> tuple[Loss, Output]:
+    """Return the loss, which is the cross-entropy or the squared error, and the output function."""
+    if task == "Regression":
+        return "squared error", "identity"
+    if task == "Multiclass":
+        return "softmax cross-entropy" if entropy else "softmax squared error", "softmax"
+    return "cross-entropy" if entropy else "squared error", two_class_output

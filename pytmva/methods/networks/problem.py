@@ -1,7 +1,7 @@
 """The events that a network learns from: split, weighted and standardised."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from pytmva._threads import slices
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.methods.networks.architecture import event_table
-from pytmva.methods.networks.tasks import ideal_outputs
+from pytmva.methods.several_tasks import ideal_outputs
 from pytmva.numerics.statistics import effective_count
 from pytmva.predictors.network import Dense, Network, Output, Scaling, folded
 
@@ -120,6 +120,18 @@ class Problem:
             taken,
             restoring,
         )
+
+    def reunited(self, data: TrainingData) -> "Problem":
+        """Put the held-out events of a regression back, and keep the standardisation."""
+        assert self.held is not None
+        assert self.validation is not None
+        parts, weights = (self.training, self.validation), data.training.weights.astype(np.float64)
+        whole = Events(
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.targets for part in parts]),
+            np.concatenate([weights[~self.held], weights[self.held]]) / weights.mean(),
+        )
+        return replace(self, training=whole, validation=None, held=None)
 
     def predictor(self, layers: Sequence[Dense], output: Output) -> Network:
         """Return the network of these layers, in the units of the variables and of the targets."""

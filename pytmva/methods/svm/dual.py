@@ -29,7 +29,7 @@ class _State(NamedTuple):
     values: Float32s
     coefficients: Float64s
     residuals: Float64s
-    """Label minus output, without the offset."""
+    """The output that just reaches the margin, minus the present one without the offset."""
     lower: Float64s
     upper: Float64s
 
@@ -59,9 +59,8 @@ def solve_dual(
     events: Events, function: Kernel, cost: float, tolerance: float, passes: int
 ) -> Solution:
     bounds = events.labels * events.weights * cost
-    state = _State(
-        events.values, 0 * bounds, events.labels.copy(), bounds.clip(max=0), bounds.clip(min=0)
-    )
+    goals = events.labels * events.margins
+    state = _State(events.values, 0 * bounds, goals, bounds.clip(max=0), bounds.clip(min=0))
     rounds = max(_LEAST_ROUNDS, math.ceil(len(bounds) / _FRESH))
     with log.progress("Solving the dual", 100) as advance:
         shown = 0

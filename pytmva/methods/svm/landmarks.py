@@ -25,10 +25,11 @@ _MOST_STEPS = 50
 class _Loss(NamedTuple):
     costs: Float64s
     labels: Float64s
+    margins: Float64s
 
     def pulls(self, outputs: Float64s) -> Float64s:
         """Return minus the slope at each event, which the dual calls alpha times the label."""
-        inside = (1 + _ROUNDING - self.labels * outputs) / (2 * _ROUNDING)
+        inside = (self.margins + _ROUNDING - self.labels * outputs) / (2 * _ROUNDING)
         return self.costs * self.labels * inside.clip(0, 1)
 
     def curvatures(
@@ -38,7 +39,7 @@ class _Loss(NamedTuple):
 
         Events away from the corner get a little too, or the first steps would have none to go by.
         """
-        distances = np.maximum(abs(self.labels * outputs - 1) / _ROUNDING, 1)
+        distances = np.maximum(abs(self.labels * outputs - self.margins) / _ROUNDING, 1)
         curvatures = self.costs / (2 * _ROUNDING) / distances**6
         chances = np.minimum(curvatures * most / curvatures.sum(), 1)
         rows = np.flatnonzero(random.random(len(chances)) < chances)
@@ -63,7 +64,7 @@ def solve_on_landmarks(
     kept = eigenvalues > _LEAST_EIGENVALUE * abs(eigenvalues).max()
     basis = axes[:, kept] / np.sqrt(eigenvalues[kept])  # in which the margin's norm is Euclidean
 
-    loss = _Loss(cost * events.weights, events.labels)
+    loss = _Loss(cost * events.weights, events.labels, events.margins)
     penalised = np.append(np.ones(basis.shape[1]), 0)  # the offset comes last, and is free
     unknowns, outputs = np.zeros(len(penalised)), np.zeros(len(events.labels))
     converged, steps = False, min(passes, _MOST_STEPS)

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
+from pytmva.data.sample import Task
 from pytmva.errors import OptionError
-from pytmva.methods.base import MethodOptions, report_idle
+from pytmva.methods.base import report_idle
+from pytmva.methods.several_tasks import TaskOptions
 from pytmva.options import option
 from pytmva.predictors.support_vectors import MAX_ORDER
 
@@ -20,10 +22,10 @@ _PARAMETERS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class SVMOptions(MethodOptions):
+class SVMOptions(TaskOptions):
     transformations: str = option(
         "VarTransform",
-        "G",
+        "Auto",
         "Transform the variables first. None if Gamma, GammaList or Kappa is given, as they are "
         "then in the variables' units.",
         tmva="None",
@@ -48,6 +50,12 @@ class SVMOptions(MethodOptions):
         "Theta", None, "The constant in Polynomial (1 if not given) and in Sigmoid (-1).", tmva=1.0
     )
     kappa: float | None = option("Kappa", None, "The slope of Sigmoid.", above=0)
+    epsilon: float | None = option(
+        "Epsilon",
+        None,
+        "In regression, the error that costs nothing, in standard deviations of the target.",
+        at_least=0,
+    )
     tolerance: float = option(
         "Tol",
         0.01,
@@ -89,6 +97,12 @@ class SVMOptions(MethodOptions):
         }
         report_idle(name for field, name in foreign.items() if field in given)
         return super().from_given({**implied, **given, **dict.fromkeys(foreign)}, tmva_defaults)
+
+    def for_task(self, task: Task) -> Self:
+        if task == "Regression":
+            return super().for_task(task)
+        report_idle([] if self.epsilon is None else ["Epsilon"])
+        return replace(super().for_task(task), epsilon=None)
 
     def listed_gammas(self, count: int) -> list[float]:
         try:

@@ -1,11 +1,14 @@
-"""Choosing what the options of an SVM leave open: C and the width of the kernel."""
+"""Choosing what the options of an SVM leave open: C, the width of the kernel, and Epsilon."""
 
+import itertools
+import math
+import operator
 from dataclasses import replace
 
 import numpy as np
 
 from pytmva import log
-from pytmva._arrays import Float64s
+from pytmva._arrays import Bools, Float64s
 from pytmva._threads import parallel_map
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
@@ -15,17 +18,28 @@ from pytmva.methods.svm.problem import Events
 from pytmva.numerics.kernel_functions import GAUSSIAN, POLYNOMIAL, SIGMOID, Expansion, Kernel
 from pytmva.numerics.roc import RocCurve
 from pytmva.numerics.statistics import moments
-from pytmva.transforms.requests import parse_chain
+from pytmva.transforms.requests import AUTOMATIC, parse_chain
 
 _EVENTS_PER_CLASS = 4000
 _MOST_SPLITS = 8
-_COST_STEP, _WIDTH_STEP = 3.0, 2.0
+_COST_STEP, _WIDTH_STEP, _EPSILON_STEP = 3.0, 2.0, 3.0
+_FIRST_EPSILON = 0.1
 _MOST_STEPS = 4  # either way from the start
-_LEAST_GAIN = 2e-4  # in ROC area
+_LEAST_GAIN, _LEAST_TARGET_GAIN = 2e-4, 1e-2  # in ROC area; in the logarithm of the RMS error
 _PASSES, _TOLERANCE = 30, 0.05
 
-_Place = tuple[int, int]
-"""Steps from the start, in C and in the kernel's sharpness."""
+_Place = tuple[int, ...]
+"""Steps from the start, in C, in the kernel's sharpness and in Epsilon."""
+_MOVES = [
+    (1, 0, 0),
+    (-1, 0, 0),
+    (0, 1, 0),
+    (0, -1, 0),
+    (1, -1, 0),
+    (-1, 1, 0),
+    (0, 0, 1),
+    (0, 0, -1),
+]
 
 
 def kernel_of(options: SVMOptions, count: int) -> Kernel:
@@ -41,53 +55,69 @@ def kernel_of(options: SVMOptions, count: int) -> Kernel:
 
 
 def tuned(data: TrainingData, options: SVMOptions) -> tuple[SVMOptions, dict[str, Float64s]]:
-    """Climb a grid of C and width by the validation ROC area. Also return the points tried."""
+    """Climb a grid by the validation ROC area or RMS error. Also return the points tried."""
     _, mean, covariance = moments(data.training.values, abs(data.training.weights))
+    regression = data.task == "Regression"
 
     def at(place: _Place) -> SVMOptions:
-        return _completed(options, mean, covariance.diagonal(), place)
+        chosen = _completed(options, mean, covariance.diagonal(), place)
+        if regression and options.epsilon is None:
+            return replace(chosen, epsilon=_short(_FIRST_EPSILON * _EPSILON_STEP ** place[2]))
+        return chosen
 
-    here: _Place = (0, 0)
-    moves = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1)]
-    moves = [
-        (c, w)
-        for c, w in moves
-        if (not c or at((c, 0)) != at(here)) and (not w or at((0, w)) != at(here))
-    ]
+    here: _Place = (0, 0, 0)
+    is_open = [at(step) != at(here) for step in [(1, 0, 0), (0, 1, 0), (0, 0, 1)]]
+    moves = [move for move in _MOVES if all(itertools.compress(is_open, move))]
     splits = _splits(data, options) if moves else []
     if not splits:
         return at(here), {}
 
-    def area(place: _Place) -> float:
-        return float(np.mean([_area(at(place), *split, data.signal_class) for split in splits]))
+    def merit(place: _Place) -> float:
+        return float(np.mean([_merit(at(place), data, *split) for split in splits]))
 
-    areas: dict[_Place, float] = {}
+    merits: dict[_Place, float] = {}
     while True:
-        near = [here, *((here[0] + c, here[1] + w) for c, w in moves)]
-        new = [p for p in near if p not in areas and max(map(abs, p)) <= _MOST_STEPS]
-        areas |= zip(new, parallel_map(area, new), strict=True)
-        best = max(areas, key=areas.__getitem__)
-        if areas[best] < areas[here] + _LEAST_GAIN:
+        near = [here, *(tuple(map(operator.add, here, move)) for move in moves)]
+        new = [p for p in near if p not in merits and max(map(abs, p)) <= _MOST_STEPS]
+        merits |= zip(new, parallel_map(merit, new), strict=True)
+        best = max(merits, key=merits.__getitem__)
+        if merits[best] < merits[here] + (_LEAST_TARGET_GAIN if regression else _LEAST_GAIN):
             break
         here = best
+    tried, found = list(map(at, merits)), np.array(list(merits.values()))
     history = {
-        "trial": np.arange(1.0, len(areas) + 1),
-        "C": np.array([at(place).cost for place in areas]),
+        "trial": np.arange(1.0, len(tried) + 1),
+        "C": np.array([each.cost for each in tried]),
         "mean kernel scale": np.array(
-            [kernel_of(at(p), len(mean)).scales.mean(dtype=float) for p in areas]
+            [kernel_of(each, len(mean)).scales.mean(dtype=float) for each in tried]
         ),
-        "validation ROC area": np.array(list(areas.values())),
     }
-    return at(here), history
+    if not regression:
+        return at(here), history | {"validation ROC area": found}
+    epsilons = np.array([each.epsilon for each in tried])
+    return at(here), history | {"Epsilon": epsilons, "validation RMS / width": np.exp(-found)}
 
 
-def _area(options: SVMOptions, events: Events, judged: Sample, signal_class: int) -> float:
-    assert options.cost is not None
-    function = kernel_of(options, events.values.shape[1])
-    with log.styled(log.Style(silent=True)):
-        vectors, coefficients, *_ = solve_dual(events, function, options.cost, _TOLERANCE, _PASSES)
-    outputs = Expansion.of(function, vectors, coefficients).at(judged.values)
-    return RocCurve.of(outputs, judged.classes == signal_class, judged.weights).area()
+def _merit(options: SVMOptions, data: TrainingData, fitted: Sample, judged: Sample) -> float:
+    function = kernel_of(options, len(data.variables))
+
+    def outputs(events: Events, tolerance: float) -> tuple[Float64s, float]:
+        assert options.cost is not None
+        with log.styled(log.Style(silent=True)):
+            vectors, coefficients, offset, _ = solve_dual(
+                events, function, options.cost, tolerance, _PASSES
+            )
+        return Expansion.of(function, vectors, coefficients).at(judged.values), offset
+
+    if options.epsilon is None:
+        scores, _ = outputs(Events.of(fitted, data.signal_class), _TOLERANCE)
+        return RocCurve.of(scores, judged.classes == data.signal_class, judged.weights).area()
+    tolerance, logs = max(min(_TOLERANCE, options.epsilon / 2), options.tolerance), []
+    for j, truth in enumerate(judged.targets.T):
+        sums, offset = outputs(Events.of_target(fitted, j, options.epsilon), tolerance)
+        square = np.average(np.square(sums + offset - truth), weights=judged.weights)
+        logs.append(math.log(max(square, tolerance**2 / 100)))
+    return -float(np.mean(logs)) / 2
 
 
 def _completed(
@@ -95,8 +125,8 @@ def _completed(
 ) -> SVMOptions:
     """Fill in what is not given. At the start, typical kernel values and C are near 1."""
     varies, sharpness, cost = variance > 0, _WIDTH_STEP ** place[1], _COST_STEP ** place[0]
-    steps = parse_chain(options.transformations)
-    normal = len(steps) > 0 and steps[-1].kind in "GDP" and steps[-1].selection == ("_V_",)
+    steps = () if options.transformations in AUTOMATIC else parse_chain(options.transformations)
+    normal = len(steps) > 0 and steps[-1].kind in "GDP" and steps[-1].selection in ((), ("_V_",))
     kernel = options.kernel or ("RBF" if normal else "MultiGauss")
     spread = float(variance.sum()) or 1.0
     size = spread + float(mean @ mean)
@@ -124,15 +154,20 @@ def _short(number: float) -> float:
     return float(f"{number:.3g}")
 
 
-def _splits(data: TrainingData, options: SVMOptions) -> list[tuple[Events, Sample]]:
+def _splits(data: TrainingData, options: SVMOptions) -> list[tuple[Sample, Sample]]:
     """Return events to fit and to judge on. A small sample is split several times, against luck."""
     training, random = (
         data.training[data.training.weights != 0],
         np.random.default_rng(options.seed),
     )
 
+    def classes(sample: Sample) -> list[Bools]:
+        if data.task == "Regression":
+            return [np.ones(len(sample), bool)]
+        return [sample.classes == number for number in (0, 1)]
+
     def limited(sample: Sample) -> Sample:
-        members = (np.flatnonzero(sample.classes == number) for number in (0, 1))
+        members = map(np.flatnonzero, classes(sample))
         drawn = [random.permutation(rows)[:_EVENTS_PER_CLASS] for rows in members]
         return sample[np.sort(np.concatenate(drawn))]
 
@@ -143,7 +178,7 @@ def _splits(data: TrainingData, options: SVMOptions) -> list[tuple[Events, Sampl
         masks = (held_out(training, fraction, options.seed + i) for i in range(repeats))
         pairs = [(limited(training[~held]), limited(training[held])) for held in masks]
     return [
-        (Events.of(fitted, data.signal_class), judged)
-        for fitted, judged in pairs
-        if all((np.bincount(s.classes, s.weights, 2) > 0).all() for s in (fitted, judged))
+        pair
+        for pair in pairs
+        if all(part.weights[rows].sum(dtype=float) > 0 for part in pair for rows in classes(part))
     ]

@@ -36,7 +36,8 @@ def read_knn(setup: Setup) -> Neighbours:
     kernel = setup.option("Kernel", "Gaus")
     use_kernel = setup.flag("UseKernel", False) and kernel in ("gaus", "poln") and not regression
     weighting = weighting_of(setup.flag("UseWeight", True), use_kernel, kernel.capitalize())
-    kept = trimmed(is_signal) if setup.flag("Trim", False) else np.ones(len(events), bool)
+    members = np.column_stack([is_signal, ~is_signal])
+    kept = trimmed(members) if setup.flag("Trim", False) else np.ones(len(events), bool)
     return Neighbours(
         count,
         table[kept, :count].copy(),
@@ -53,6 +54,10 @@ def read_knn(setup: Setup) -> Neighbours:
 def write_knn(model: Model) -> Written:
     knn = model.predictor
     assert isinstance(knn, Neighbours)
+    if knn.shares:
+        raise NotExactError("TMVA's KNN does no multiclass")
+    if model.targets and knn.weighting not in ("Count", "Weight"):
+        raise NotExactError("TMVA's KNN has no kernel in regression; book !UseKernel for XML")
     _check(knn)
     targets = knn.targets if model.targets else knn.targets[:, :0]
     is_signal = (knn.targets[:, 0] == 1) | bool(model.targets)

@@ -8,7 +8,6 @@ import math
 import numpy as np
 
 from pytmva._arrays import Bools, Float32s, Integers
-from pytmva.errors import WeightFileError
 from pytmva.model import Model
 from pytmva.predictors.range_search import RangeSearch, spreads_of
 from pytmva.tmva.xml.base import NotExactError, Setup, Written
@@ -17,15 +16,21 @@ from pytmva.tmva.xml.neighbours import check_size
 
 
 def read_pders(setup: Setup) -> RangeSearch:
-    if setup.analysis != "Classification":
-        raise WeightFileError("pytmva reads PDERS only for two classes")
+    if setup.analysis == "Multiclass" or setup.n_outputs > 1:
+        raise ValueError("PDERS has neither several classes nor several targets")
+    regression = setup.analysis == "Regression"
     nodes = setup.root.one("Weights/BinaryTree").all("Node")
     for node in nodes:  # the list grows as it is walked
         nodes.extend(node.all("Node"))
-    points = np.array([node.numbers(setup.n_inputs) for node in nodes], np.float32)
+    count, width = setup.n_inputs, setup.n_inputs + regression
+    table = np.array([node.numbers(width) for node in nodes], np.float32).reshape(-1, width)
+    points = table[:, :count].copy()
     weights = np.array([node.number("weight") for node in nodes], np.float32)
     is_first = np.array([node["type"] in ("0", "Signal") for node in nodes], bool)
-    if not all(weights[rows].sum(dtype=np.float64) > 0 for rows in (is_first, ~is_first)):
+    members = (
+        np.ones((len(nodes), 1), bool) if regression else np.column_stack([is_first, ~is_first])
+    )
+    if not all(weights[rows].sum(dtype=np.float64) > 0 for rows in members.T):
         raise ValueError("the stored events of a class have no positive weight")
     names = [each["Name"] for each in setup.root.all("Classes/Class")]
     is_signal = is_first if _signal_is_first(names) else ~is_first
@@ -34,7 +39,7 @@ def read_pders(setup: Setup) -> RangeSearch:
         points,
         weights,
         is_signal,
-        spreads_of(points, weights, is_signal, "Adaptive"),
+        spreads_of(points, weights, members, "Adaptive"),
         float(setup.option("DeltaFrac", "3")),
         "Adaptive",
         "Box",
@@ -43,16 +48,20 @@ def read_pders(setup: Setup) -> RangeSearch:
         math.ceil(min(float(setup.option("MaxVIterations", "150")), 1e9)),
         float(setup.option("InitialScale", "0.99")),
         float(setup.option("GaussSigma", "0.1")),
-        _odds(weights, is_first),
+        1.0 if regression else _odds(weights, is_first),
+        table[:, count:].copy() if regression else None,
     )
 
 
 def write_pders(model: Model) -> Written:
     pders = model.predictor
     assert isinstance(pders, RangeSearch)
-    is_first = pders.is_signal == _signal_is_first(list(model.classes))
+    if pders.n_outputs > 1:
+        raise NotExactError("TMVA's PDERS has only one output")
+    is_first = pders.is_signal == (bool(model.targets) or _signal_is_first(list(model.classes)))
     check_size(pders)
-    if not math.isclose(pders.odds, _odds(pders.weights, is_first), rel_tol=1e-5):
+    odds = 1 if model.targets else _odds(pders.weights, is_first)
+    if not math.isclose(pders.odds, odds, rel_tol=1e-5):
         raise NotExactError("TMVA's PDERS swaps the classes' total weights if signal is not first")
     if pders.mode != "Adaptive" or pders.kernel not in ("Box", "Sphere"):
         raise NotExactError("TMVA's Reader would use VolumeRangeMode=Adaptive:KernelEstimator=Box")
@@ -70,7 +79,7 @@ def write_pders(model: Model) -> Written:
     }
     nodes = _node_lines(pders, is_first, np.arange(len(is_first)), "s", 0)
     tree = element("BinaryTree", nodes, type="BinarySearchTree")
-    return Written("PDERS", "Classification", options, element("Weights", tree))
+    return Written("PDERS", model.task, options, element("Weights", tree))
 
 
 def _signal_is_first(classes: list[str]) -> bool:
@@ -91,7 +100,9 @@ def _node_lines(
     own = rows[middle]
 
     def content() -> Lines:
-        yield digits(pders.points[own])
+        yield digits(
+            np.append(pders.points[own], [] if pders.targets is None else pders.targets[own])
+        )
         for place, part in ("l", rows[:middle]), ("r", rows[middle + 1 :]):
             if len(part):
                 yield from _node_lines(pders, is_first, part, place, depth + 1)

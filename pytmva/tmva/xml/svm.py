@@ -1,4 +1,4 @@
-"""SVM. TMVA labels signal -1, so every sign is the opposite of ours."""
+"""SVM. TMVA labels signal -1, so every sign of a classifier is the opposite of ours."""
 
 import numpy as np
 
@@ -11,22 +11,26 @@ from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import element, joined, matrix
 from pytmva.tmva.xml.numbers import float32s
 
-_LEADING = 4  # a vector's number, label, alpha, and an alpha for regression
+_LEADING = 4  # a vector's number, label, alpha, and the alpha that regression subtracts
 
 
 def read_svm(setup: Setup) -> SupportVectors:
-    setup.require_classification()
+    if setup.analysis == "Multiclass" or setup.n_outputs > 1:
+        raise ValueError("SVM has neither several classes nor several targets")
     weights, width = setup.root.one("Weights"), _LEADING + setup.n_inputs
     rows = [vector.numbers(width) for vector in weights.all("SupportVector")]
     if len(rows) != weights.integer("NSupVec"):
         raise ValueError("NSupVec does not count the support vectors")
     table = np.array(rows, np.float32).reshape(-1, width)
+    offset, regression = float(np.float32(weights.number("fBparm"))), setup.analysis == "Regression"
+    _, labels, alphas, opposed = table[:, :_LEADING].T
     return SupportVectors(
         setup.n_inputs,
         _read_kernel(setup, weights),
         table[:, _LEADING:].copy(),
-        -(table[:, 1] * table[:, 2]).astype(np.float64),
-        float(np.float32(weights.number("fBparm"))),
+        np.array([alphas - opposed] if regression else -labels * alphas, np.float64),
+        offset,
+        (0.0,) * regression,
     )
 
 
@@ -47,26 +51,30 @@ def write_svm(model: Model) -> Written:
     machine = model.predictor
     if not isinstance(machine, SupportVectors):
         raise NotExactError("TMVA's SVM is a sum over support vectors")
+    if machine.n_outputs > 1:
+        raise NotExactError("TMVA's SVM has only one target")
     shape, scales, theta, order = machine.kernel
-    vectors, coefficients = machine.vectors, machine.coefficients
+    vectors, coefficients = machine.vectors, machine.coefficients.ravel()
     if shape == GAUSSIAN:
         name = "RBF" if (scales == scales[0]).all() else "MultiGauss"
     elif shape == POLYNOMIAL:
         name, vectors = "Polynomial", vectors * scales
     else:
         raise NotExactError("TMVA has no sigmoid kernel")
-    leading = [np.arange(len(vectors)), -np.sign(coefficients), abs(coefficients), 0 * coefficients]
+    opposed = (-coefficients).clip(0) if model.targets else 0 * coefficients
+    alphas = abs(coefficients) - opposed
+    leading = [np.arange(len(vectors)), -np.sign(coefficients), alphas, opposed]
     parts = [matrix("SupportVector", row) for row in np.column_stack([*leading, vectors])]
     for tag, end in ("Maxima", 1), ("Minima", -1):  # required, and never used
         parts.append(element(tag, **{f"Var{j}": end for j in range(machine.n_inputs)}))
     weights = element(
         "Weights",
         joined(parts),
-        fBparm=machine.offset,
+        fBparm=machine.offset + sum(machine.target_offsets),
         fGamma=float(scales[0]),
         fGammaList=",".join(map(repr, scales.tolist())) if name == "MultiGauss" else "",
         fTheta=theta,
         fOrder=order,
         NSupVec=len(vectors),
     )
-    return Written("SVM", "Classification", {"Kernel": name}, weights)
+    return Written("SVM", model.task, {"Kernel": name}, weights)
