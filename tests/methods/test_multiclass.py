@@ -44,6 +44,7 @@ def test_outputs_are_probabilities_that_keep_the_class_fractions(kind, options):
     np.testing.assert_allclose([packed.evaluate_all(x) for x in POINTS[:9]], outputs[:9], atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:.*have negative weights")
 @every_booking
 def test_signed_weights_set_the_fractions(kind, options):
     weights = np.where(np.arange(2000) % 10, 1, -1) / FRACTIONS[CLASSES]

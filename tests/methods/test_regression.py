@@ -24,7 +24,7 @@ POINTS = curved(300, 1)[0]
 QUICK = {
     "LD": "",
     "MLP": "HiddenLayers=16:NCycles=300",
-    "DL": "Layout=TANH|24,LINEAR:TrainingStrategy=LearningRate=0.02,MaxEpochs=300",
+    "DL": "Layout=TANH|24,LINEAR:ValidationSize=0:TrainingStrategy=LearningRate=0.02,MaxEpochs=300",
     "BNN": "HiddenLayers=10:NChains=1:ChainLength=60:NNetworks=10",
     "KNN": "nkNN=8",
     "PDERS": "DeltaFrac=1.5",
@@ -83,12 +83,15 @@ def test_a_saved_model_scores_single_events_as_it_does_batches(kind):
     np.testing.assert_allclose(single, model.predict(POINTS[:20]), 1e-6, 1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:These targets are constant")
 @every_method
 def test_a_constant_target_is_given_back(kind):
-    outputs = regress(kind, x=X[:200], targets=np.full(200, 7.5)).model.predict(POINTS)
-    np.testing.assert_allclose(outputs, np.full(len(POINTS), 7.5), 1e-6)
+    targets = np.column_stack([TARGETS[:200, 0], np.full(200, 7.5)])
+    outputs = regress(kind, x=X[:200], targets=targets).model.predict(POINTS)
+    np.testing.assert_allclose(outputs[:, 1], 7.5, 1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:.*have negative weights")
 @every_method
 def test_negative_weights_cancel_what_they_are_meant_to(kind):
     """Every third event has a twin with a wrong target, and one that takes it back."""
@@ -125,8 +128,8 @@ def test_svm_is_that_of_libsvm_on_a_standardised_target():
 
 
 def test_an_empty_box_grows_to_the_nearest_events():
-    model = regress("PDERS", "DeltaFrac=0.01", targets=X[:, 0]).model
-    assert abs(model.predict(POINTS) - POINTS[:, 0]).max() < 0.5
+    model = regress("PDERS", "DeltaFrac=0.01", targets=1 + X[:, 0]).model
+    assert abs(model.predict(POINTS) - 1 - POINTS[:, 0]).max() < 0.5
 
 
 def test_the_bnn_finds_the_noise_of_each_target():
