@@ -160,7 +160,7 @@ def test_memory_is_far_below_that_of_the_kernel_matrix():
 
 
 def test_a_width_is_in_the_units_of_the_variables_as_in_tmva():
-    assert parse_options(SVMOptions, "C=2").transformations == "G"
+    assert parse_options(SVMOptions, "C=2").for_task("Classification").transformations == "G"
     assert parse_options(SVMOptions, "Gamma=2").transformations == "None"
     assert parse_options(SVMOptions, "Gamma=2:VarTransform=N").transformations == "N"
     tmva = parse_options(SVMOptions, "", tmva_defaults=True)
