@@ -12,7 +12,7 @@ import pytmva
 from benchmarks.common import Row, median_seconds, reference, run_root, speedup, toy, train
 from tests.methods.trees import tutorials
 
-QUALITY = 1.005  # how many times the peer's test loss ours may be
+MORE_TREES = 1, 1.05, 1.1, 1.15, 1.2  # we take the first that reaches the peer's test loss
 TEST_EVENTS = 30_000
 # The peers have no Huber's loss whose core follows the residuals, so it meets their quickest.
 OBJECTIVES = {
@@ -73,7 +73,7 @@ def loader_of(x: np.ndarray, truth: np.ndarray) -> pytmva.DataLoader:
 
 def compare(case: Case, threads: int) -> Row:
     (x, truth), (test, test_truth) = sample(case, case.events, 0), sample(case, TEST_EVENTS, 1)
-    options = f"BoostType=Grad:NTrees={case.trees}:MaxDepth={case.depth}:Shrinkage=0.1"
+    options = f"BoostType=Grad:MaxDepth={case.depth}:Shrinkage=0.1"
     common = {"n_estimators": case.trees, "max_depth": case.depth, "learning_rate": 0.1}
     xgb = common | {"n_jobs": threads, "tree_method": "hist"}
     lgb = common | {"n_jobs": threads, "num_leaves": 2**case.depth, "verbose": -1}
@@ -87,24 +87,27 @@ def compare(case: Case, threads: int) -> Row:
         goal, predict, loss = f"{case.goal} classes", "predict_proba", log_loss
         options += ":SkipNormalization"
     pytmva.set_threads(threads)
-    train(loader_of(x[:3000], truth[:3000]), "BDT", options)
-    booked = []
-    our_time, *times = median_seconds(
-        lambda: booked.append(train(loader_of(x, truth), "BDT", options)),
-        *(lambda peer=peer: peer.fit(x, truth) for peer in peers),
-    )
+    times = median_seconds(*(lambda peer=peer: peer.fit(x, truth) for peer in peers))
     fastest = int(np.argmin(times))
-    ours = loss(test_truth, booked[-1].model.predict(test))
     theirs = loss(test_truth, getattr(peers[fastest], predict)(test))
+
+    def fitted(trees: int) -> pytmva.Model:
+        return train(loader_of(x, truth), "BDT", f"{options}:NTrees={trees}").model
+
+    for factor in MORE_TREES:
+        trees = round(factor * case.trees)
+        if (ours := loss(test_truth, fitted(trees).predict(test))) <= theirs:
+            break
+    (our_time,) = median_seconds(lambda: fitted(trees))
     work = (
         f"{goal}, {case.events // 1000}k x {case.variables}, {case.trees} trees of depth "
         f"{case.depth}, {threads} thread{'s' * (threads > 1)}"
     )
     row = speedup(work, our_time, ("XGBoost", "LightGBM")[fastest], times[fastest], 2)
     return row._replace(
-        ours=f"{row.ours}, loss {ours:.4f}",
+        ours=f"{row.ours}, loss {ours:.4f} at {trees} trees",
         peer=f"{row.peer}, loss {theirs:.4f}",
-        met=row.met and ours <= QUALITY * theirs,
+        met=row.met and ours <= theirs,
     )
 
 

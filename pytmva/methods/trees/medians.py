@@ -66,16 +66,16 @@ def value_at(items: Integers, wanted: float, scratch: Integers) -> np.float32:
 
 
 @inner
-def summed_pulls(items: Integers, centre: float, inverse_limit: float) -> int:
+def summed_pulls(items: Integers, centre: np.float32, inverse_limit: float) -> int:
     """Add up the weights, each times the `pull` of its value's distance from `centre`."""
     total = 0
     for i in range(len(items)):
-        distance = _value_of(items[i]) - float32(centre)
+        distance = _value_of(items[i]) - centre
         total += int32(np.rint(float32(int32(items[i])) * pull(distance, inverse_limit)))
     return total
 
 
 @inner
-def pull(residual: float, inverse_limit: float) -> float:
+def pull(residual: np.float32, inverse_limit: float) -> float:
     """The slope of Huber's loss, as a share of its slope in the tails."""
     return min(max(residual * float32(inverse_limit), float32(-1)), float32(1))
