@@ -97,7 +97,8 @@ def _read_item(cls: type[Options], name: str, raw: Any) -> tuple[Declaration, Sc
                 return declared, scope, declared.read(raw)
     if raw is True:  # a bare value sets the first option that lists it
         for declared in known:
-            if not declared.inactive and declared.spelling(name):
+            is_own = not declared.name.startswith("Boost_")  # Bagging is for a BDT's BoostType
+            if is_own and not declared.inactive and declared.spelling(name):
                 return declared, Scope(), declared.read(name)
     current = [declared.name for declared in known if not (declared.retired or declared.inactive)]
     hint = suggest(name, [*(declared.name for declared in known), *cls.without_effect])

@@ -7,6 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 import pytmva
 from pytmva.errors import OptionError
+from pytmva.methods.registry import METHODS
+from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.xml.writing import write_xml
 from tests.tmva.xml.real_tmva import real_scores
 from tests.training import gaussians, trained, trained_for
@@ -85,3 +87,9 @@ def test_tmva_reads_the_xml(run_root):
     for model, path, theirs in zip(models, paths, scores, strict=True):
         np.testing.assert_allclose(theirs, model.predict(rows), 1e-5, 1e-5)
         np.testing.assert_allclose(theirs, pytmva.load(path).predict(rows), 1e-5, 1e-5)
+
+
+def test_a_bare_value_is_for_the_method_and_not_for_its_boosting():
+    options = parse_options(METHODS["BDT"].options, "Bagging").effective()
+    assert options["BoostType"] == "Bagging"
+    assert "Boost_Type" not in options
