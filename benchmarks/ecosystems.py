@@ -21,11 +21,16 @@ OURS = {
     "NTrees": TREES,
     "MaxDepth": DEPTH,
     "Shrinkage": 0.1,
-    "MinNodeSize": 0.02,
-    "nCuts": 255,
+    "L2Regularisation": 1,
 }
 XGBOOST = {"n_estimators": TREES, "max_depth": DEPTH, "learning_rate": 0.1, "n_jobs": 1}
-SKLEARN = {"max_iter": TREES, "max_depth": DEPTH, "learning_rate": 0.1, "early_stopping": False}
+SKLEARN = {
+    "max_iter": TREES,
+    "max_depth": DEPTH,
+    "learning_rate": 0.1,
+    "l2_regularization": 1,
+    "early_stopping": False,
+}
 
 
 def rows() -> Iterator[Row]:
@@ -34,6 +39,7 @@ def rows() -> Iterator[Row]:
         yield from _onnx()
         yield from _imported()
         yield from _classifiers()
+        yield from _defaults()
         yield from _regressors()
 
 
@@ -120,10 +126,23 @@ def _classifiers() -> Iterator[Row]:
         yield speedup(f"What `Classifier.{work}` adds", wrapped, peer, bare, 0.8)
 
 
+def _defaults() -> Iterator[Row]:
+    """With no options, ours takes longer and trains until the validation loss stops falling."""
+    (x, y), (events, truth) = toy(20_000, seed=1), toy(100_000, seed=2)
+    estimators = [Classifier(), xgboost.XGBClassifier(n_jobs=1), HistGradientBoostingClassifier()]
+    seconds, *times = median_seconds(*(partial(e.fit, x, y) for e in estimators), repeats=1)
+    area, *others = (roc_auc_score(truth, e.predict_proba(events)[:, 1]) for e in estimators)
+    for peer, theirs, time in zip(estimators[1:], others, times, strict=True):
+        text = f"{type(peer).__name__} {theirs:.4f} in {time:.2g} s"
+        row = at_least("ROC area with no options, 20,000 events", area, text, theirs - 0.002)
+        yield row._replace(ours=f"{row.ours} in {seconds:.2g} s")
+
+
 def _regressors() -> Iterator[Row]:
     def target(x: np.ndarray) -> np.ndarray:
         noise = np.random.default_rng(len(x)).normal(size=len(x))
-        return x[:, 0] * np.tanh(x[:, 1]) + np.sin(x[:, 2]) + abs(x[:, 3]) + noise
+        a, b, c, d = np.tanh(x[:, :4]).T
+        return 2 * a * b + np.sin(3 * c) + abs(d) + noise
 
     x, events = toy(100_000, seed=1)[0], toy(50_000, seed=2)[0]
     estimators = [

@@ -17,7 +17,7 @@ MAX_NODES = 30_000_000
 def forest_scores(forest: Forest, variables: Tensor) -> Tensor:
     if len(forest.trees.value) > MAX_NODES:
         raise PytmvaError(f"An ONNX file cannot hold a forest of over {MAX_NODES} nodes.")
-    x = variables.astype(np.float64)  # ONNX Runtime then sums the trees in float64 too
+    x = variables.astype(np.float64)  # a recent ONNX Runtime then sums in float64 too
     if forest.link == "median":
         return _medians(forest, x)
     trees = forest.trees

@@ -14,7 +14,7 @@ import pytmva
 from pytmva.data.variables import Variable
 from tests.forests import model_of, random_forest
 from tests.onnx.runtime import assert_same_scores, onnx_scores
-from tests.training import gaussians, trained
+from tests.training import gaussians, trained, trained_for
 
 X, Y = gaussians(1000)
 
@@ -45,6 +45,23 @@ def on_cuts(model, events):
 )
 def test_trained_models_match(kind, options):
     assert_same_scores(trained(kind, options, X, Y).model, np.concatenate([X, X * 3]))
+
+
+@pytest.mark.parametrize(
+    ("task", "kind", "options"),
+    [
+        ("Multiclass", "BDT", "NTrees=20:VarTransform=G"),
+        ("Multiclass", "RandomForest", "NTrees=10"),
+        ("Multiclass", "MLP", "NCycles=10"),
+        ("Regression", "BDT", "NTrees=20:BoostType=Grad"),
+        ("Regression", "BDT", "NTrees=20:MaxDepth=4:BoostType=AdaBoostR2"),
+        ("Regression", "MLP", "NCycles=10:VarTransform=N"),
+        ("Regression", "LD", "VarTransform=D"),
+    ],
+)
+def test_trained_models_of_several_outputs_match(task, kind, options):
+    truth = X[:, :2] * X[:, 1:] if task == "Regression" else X.argmax(axis=1)
+    assert_same_scores(trained_for(task, kind, options, X, truth).model, X)
 
 
 def test_every_reference_file_of_these_kinds_matches_tmva(reference):
