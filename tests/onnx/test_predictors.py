@@ -83,8 +83,9 @@ def test_precise_networks_are_right_to_the_last_bit(activation):
     np.testing.assert_allclose(onnx_scores(model, EVENTS)[:, 0], model.predict(EVENTS), rtol=1e-7)
 
 
-def test_ensembles_match():
-    members = tuple(random_network(WIDTHS, "tanh", seed=seed) for seed in range(5))
+@pytest.mark.parametrize(("n_outputs", "output"), [(1, "sigmoid"), (2, "identity"), (3, "softmax")])
+def test_ensembles_match(n_outputs, output):
+    members = tuple(random_network([4, 7, n_outputs], "tanh", output, seed) for seed in range(5))
     assert_same_scores(model_of(Ensemble(4, members)), EVENTS)
 
 
