@@ -70,6 +70,12 @@ def test_normalising_covers_the_target_as_in_tmva():
     assert regression(f"{options}:VarTransform=N(_V_)", target).predict(X).max() <= 4
 
 
+def test_a_range_for_tmvas_uncentred_decorrelation_still_fits():
+    target, options = 100 * (X[:, 0] + 5), "ParRanges=(-1,1)" + ";(-200,200)" * 3
+    model = regression(f"{options}:VarTransform=D", target, X + 5)
+    np.testing.assert_allclose(model.predict(X + 5), target, rtol=1e-5)
+
+
 def test_a_linear_multiclass_formula_is_logistic_regression():
     classes = (X @ np.eye(3) + np.random.default_rng(0).gumbel(size=X.shape)).argmax(axis=1)
     found = trained_for("Multiclass", "FDA", "", X, classes).model.predict(X)

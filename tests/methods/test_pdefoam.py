@@ -92,7 +92,7 @@ def test_lin_neighbors_reaches_half_way_at_a_wall():
 
 
 def test_noisy_targets_get_larger_cells_and_each_target_its_own_foam():
-    targets = np.c_[X[:, 0], 1e6 * X[:, 1] + 5e6]
+    targets = np.c_[X[:, 0] + 1, 1e6 * X[:, 1] + 5e6]
     noise = np.random.default_rng(0).normal(size=targets.shape) * [2, 2e6]
     clean, noisy = (
         trained_for("Regression", "PDEFoam", "", X, t) for t in (targets, targets + noise)
@@ -114,7 +114,7 @@ def test_multiclass_outputs_are_the_classes_probabilities(options):
 def test_what_does_not_apply_is_refused_or_reported():
     for options in "UseYesNoCell", "DTLogic=GiniIndex":
         with pytest.raises(OptionError, match="Regression"):
-            trained_for("Regression", "PDEFoam", options, X, X[:, 0])
+            trained_for("Regression", "PDEFoam", options, X, X.sum(axis=1))
     with pytest.warns(PytmvaWarning, match="no effect in pytmva: SigBgSeparate, nSampl"):
         foam("SigBgSeparate:nSampl=100:Nmin=100")
 

@@ -1,12 +1,13 @@
 """Function discriminant analysis: a user's formula, with its parameters fitted."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float64s
-from pytmva.data.formula.parametric import parametric_steps
+from pytmva.data.formula.parametric import PARAMETER, parametric_steps
 from pytmva.data.formula_steps import OPERANDS, Op
 from pytmva.data.sample import TrainingData
 from pytmva.errors import DataError, OptionError
@@ -21,6 +22,7 @@ from pytmva.transforms.requests import parse_chain
 _SCOUTING_EVENTS, _SCOUTING_STEPS = 2000, 15
 _MOST_STEPS = 200
 _FINALISTS = 3
+_LEADING_CONSTANT = re.compile(rf"{PARAMETER.pattern} *[+-]")
 
 
 def fit(data: TrainingData, options: FDAOptions) -> Fit:
@@ -36,10 +38,8 @@ def fit(data: TrainingData, options: FDAOptions) -> Fit:
     groups = sample.classes * (data.task == "Classification")  # two classes count alike
     weights /= np.bincount(groups, weights)[groups]
     scaling = np.empty((data.n_outputs, 0))
-    if data.task == "Regression" and _normalises_targets(options):
-        low, high = truth.min(axis=0), truth.max(axis=0)
-        middle, half = (high + low) / 2, np.where(high > low, (high - low) / 2, 1)
-        truth, scaling = (truth - middle) / half, np.column_stack([middle, half])
+    if data.task == "Regression" and (units := _target_units(truth, weights, options)):
+        truth, scaling = (truth - units[0]) / units[1], np.column_stack(units)
         text = f"({len(limits)})+({len(limits) + 1})*({text})"
 
     together = data.task == "Multiclass"
@@ -67,12 +67,20 @@ def _function(text: str, n_inputs: int, parameters: Float64s, softmax: bool) -> 
     return Function(n_inputs, program, parameters, softmax)
 
 
-def _normalises_targets(options: FDAOptions) -> bool:
-    """In TMVA, N acts on the targets too, and ported ranges count on that."""
-    return any(
-        step.kind == "N" and ("(" not in step.text or "_T_" in step.selection)
-        for step in parse_chain(options.transformations)
-    )
+def _target_units(
+    truth: Float64s, weights: Float64s, options: FDAOptions
+) -> tuple[Float64s, Float64s] | None:
+    """Return the targets' origins and units, where ported ranges would not fit their own."""
+    steps = parse_chain(options.transformations)
+    # In TMVA, N acts on the targets too.
+    if any(s.kind == "N" and ("(" not in s.text or "_T_" in s.selection) for s in steps):
+        low, high = truth.min(axis=0), truth.max(axis=0)
+        return (high + low) / 2, np.where(high > low, (high - low) / 2, 1)
+    # Our D, unlike TMVA's, centres the variables, which moves a constant term to the target's mean.
+    has_constant = _LEADING_CONSTANT.match(options.formula or "")
+    if options.ranges and has_constant and any(step.kind == "D" for step in steps):
+        return weights @ truth, np.ones(truth.shape[1])
+    return None
 
 
 def _best(objective: Objective, options: FDAOptions) -> Float64s:

@@ -33,6 +33,7 @@ class FDAOptions(MethodOptions):
         30,
         "The number of points from which a formula that is not linear in its parameters is fitted.",
         at_least=1,
+        at_most=10_000,
     )
     seed: int = option("Seed", 1, "The seed of those points.", at_least=0)
 
