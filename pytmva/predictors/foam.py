@@ -7,11 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
-from pytmva._jit import inner, kernel
+from pytmva._jit import inlined, inner, kernel
+from pytmva.numerics.stack import stack_array
 from pytmva.predictors.base import Predictor, scores_events
-from pytmva.predictors.trees import LEAF, Trees
+from pytmva.predictors.trees import LEAF, MAX_DEPTH, Trees
 
-_FAR = 40.0  # squared widths, beyond which a cell's weight is below 1e-8
+_FAR = 30.0  # squared widths, beyond which a cell's weight is below 1e-6
+_ROOM = MAX_DEPTH + 2
 
 
 class PackedFoam(NamedTuple):
@@ -94,27 +96,39 @@ def _interpolated(foam: PackedFoam, root: int, x: Float32s) -> float:
 
 
 @inner
-def _blurred(foam: PackedFoam, root: int, stop: int, x: Float32s) -> float:
+def _blurred(foam: PackedFoam, root: int, x: Float32s) -> float:
+    """Visit the nodes that are near. A child's distance differs from its parent's in one term."""
+    nodes, squares = stack_array(_ROOM, _ROOM, np.int64), stack_array(_ROOM, _ROOM, np.float64)
+    nodes[0], squares[0], waiting = root, 0.0, 1
     total = weights = 0.0
-    for cell in range(root, stop):
-        if foam.variable[cell] == LEAF:
-            squares = 0.0
-            for j in range(len(x)):
-                at = _inside(foam, x, j)
-                gap = max(foam.boxes[cell, j, 0] - at, at - foam.boxes[cell, j, 1], 0.0)
-                squares += (gap * foam.precisions[j]) ** 2
-            if squares < _FAR:
-                weight = math.exp(-squares / 2)
-                total, weights = total + weight * foam.value[cell], weights + weight
+    while waiting:
+        waiting -= 1
+        node, square = nodes[waiting], squares[waiting]
+        j = foam.variable[node]
+        if j == LEAF:
+            weight = math.exp(-square / 2)
+            total, weights = total + weight * foam.value[node], weights + weight
+            continue
+        at, left = _inside(foam, x, j), root + foam.left[node]
+        others = square - _square_gap(foam, node, j, at)
+        for child in range(left, left + 2):
+            nodes[waiting], squares[waiting] = child, others + _square_gap(foam, child, j, at)
+            waiting += squares[waiting] < _FAR
     return total / weights
+
+
+@inlined
+def _square_gap(foam: PackedFoam, node: int, j: int, at: float) -> float:
+    gap = max(foam.boxes[node, j, 0] - at, at - foam.boxes[node, j, 1], 0.0) * foam.precisions[j]
+    return gap * gap
 
 
 @inner
 def _score_event(foam: PackedFoam, x: Float32s, out: Float64s) -> None:
     total = 0.0
     for k in range(len(out)):
-        root, stop = int(foam.starts[k]), foam.starts[k + 1]
-        value = _blurred(foam, root, stop, x) if foam.gauss else _interpolated(foam, root, x)
+        root = int(foam.starts[k])
+        value = _blurred(foam, root, x) if foam.gauss else _interpolated(foam, root, x)
         out[k] = (1.0 if value >= 0.5 else -1.0) if foam.votes else value
         total += value
     if foam.shares:
