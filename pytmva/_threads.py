@@ -4,9 +4,10 @@ import functools
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,8 @@ from pytmva.errors import OptionError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 _chosen: int | None = None
 
@@ -41,7 +44,7 @@ def serial_blas() -> AbstractContextManager[Any]:
 
 def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
     """Run a function on the pool. Never wait for one that has not started: the pool may be full."""
-    return _pool().submit(function, *arguments)
+    return _pool().submit(copy_context().run, function, *arguments)
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -100,11 +103,23 @@ def _allowed_threads() -> int:
     for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         with suppress(KeyError, ValueError):
             limits.append(int(os.environ[variable].partition(",")[0]))
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+    for folder, files in _quota_files():
         with suppress(OSError, ValueError):
-            quota, period = " ".join(Path("/sys/fs/cgroup", f).read_text() for f in files).split()
+            quota, period = " ".join((folder / f).read_text() for f in files).split()
             limits.append(math.ceil(int(quota) / int(period)))
     return min(limit for limit in limits if limit > 0)
+
+
+def _quota_files() -> Iterator[tuple[Path, list[str]]]:
+    """A batch slot is a cgroup below the root, and the quota of any group above it holds too."""
+    groups = {Path()}
+    with suppress(OSError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            own = Path(line.split(":", 2)[-1].lstrip("/"))
+            groups |= {own, *own.parents}
+    for group in groups:
+        yield _CGROUPS / group, ["cpu.max"]
+        yield _CGROUPS / "cpu" / group, ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
 
 
 if hasattr(os, "register_at_fork"):  # a child inherits the pool but not its threads

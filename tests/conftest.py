@@ -43,8 +43,12 @@ def run_root():
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
-    """Run each test in an empty folder, and undo its choice of threads."""
+    """Run each test in an empty folder, and undo its choice of threads.
+
+    What it prints does not depend on whether it is the first to need some compiled code.
+    """
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pytmva._compile_cache._say_once", lambda text: None)
     yield
     pytmva.set_threads(None)
 

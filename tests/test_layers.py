@@ -13,7 +13,7 @@ from tests.forests import model_of, random_forest
 
 PACKAGE = Path(pytmva.__file__).parent
 LAYERS = [
-    *("_arrays", "_files", "errors", "_jit", "_threads", "log", "options", "_executors"),
+    *("_arrays", "_files", "errors", "log", "_compile_cache", "_jit", "_threads", "options", "_executors"),
     *(
         "numerics",
         "data",
