@@ -5,6 +5,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numba
 from numba.core.types import unliteral
+from numba.extending import register_jitable
 
 from pytmva._compile_cache import Cache
 
@@ -25,6 +26,14 @@ def inner(function: Callable[P, R]) -> Callable[P, R]:
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """Like `inner`, but copied into each caller, where constant arguments simplify it."""
     return _compiled(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+
+
+def reentrant(function: Callable[P, R]) -> Callable[P, R]:
+    """Like `inner`, for a function that can reach itself with arguments of other types.
+
+    numba would take that for recursion, and cache code with a call that it cannot resolve later.
+    """
+    return register_jitable(_nrt=False, fastmath=False, error_model="numpy")(function)
 
 
 def allocating_kernel(function: Callable[P, R]) -> Callable[P, R]:

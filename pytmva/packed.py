@@ -9,7 +9,7 @@ from numba import types
 from numba.extending import overload_method
 
 from pytmva._arrays import Float32s, Float64s
-from pytmva._jit import allocating_kernel, inner, kernel
+from pytmva._jit import allocating_kernel, kernel, reentrant
 from pytmva.errors import OptionError
 from pytmva.predictors.base import score_event
 from pytmva.predictors.boxes import PackedBoxes, box_index
@@ -84,7 +84,7 @@ def _add_part(switch: Any, event: Float32s, spectators: Any) -> int:
     return 1
 
 
-@inner
+@reentrant
 def evaluate_into(model: PackedModel, event: Float32s, out: Float64s) -> None:
     """Fill `out` for an event of the right length, which is transformed in place."""
     missing = False
@@ -118,7 +118,7 @@ def _require_cuts(packed_class: type) -> None:
         raise OptionError("Only Cuts has working points, so this model takes no signal efficiency.")
 
 
-@inner
+@reentrant
 def _score(transforms: Any, predictor: Any, targets: Any, x: Float32s, out: Float64s) -> None:
     """The parts are separate arguments so that numba compiles nothing for one that is None."""
     if transforms is not None:

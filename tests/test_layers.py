@@ -12,22 +12,11 @@ from pytmva import weights
 from tests.forests import model_of, random_forest
 
 PACKAGE = Path(pytmva.__file__).parent
-LAYERS = [
-    *("_arrays", "_files", "errors", "log", "_compile_cache", "_jit", "_threads", "options", "_executors"),
-    *(
-        "numerics",
-        "data",
-        "transforms",
-        "predictors",
-        "packed",
-        "parts",
-        "model",
-        "composite",
-        "weights",
-    ),
-    *("methods", "evaluation", "training", "selection", "review", "plots", "applying", "tmva"),
-    *("onnx", "xgboost", "sklearn", "cli"),
-]
+LAYERS = """
+    _arrays _files errors log _compile_cache _jit _threads options _executors
+    numerics data transforms predictors packed parts model composite weights
+    methods evaluation training selection review plots applying tmva onnx xgboost sklearn cli
+""".split()  # noqa: SIM905
 
 
 def imported_layers(file):

@@ -8,7 +8,7 @@ import numpy as np
 from numba.extending import overload
 
 from pytmva._arrays import Float32s, Float64s, Integers
-from pytmva._jit import inner, kernel
+from pytmva._jit import kernel, reentrant
 from pytmva.numerics.stack import stack_array
 from pytmva.packed import PackedModel, evaluate_into
 from pytmva.parts.shelves import Shelf, taken
@@ -55,7 +55,7 @@ def _try_each_shelf(shelves: Any, shelf: Any, row: Any, x: Any, out: Any) -> Any
     return first_or_later if len(shelves) else lambda shelves, shelf, row, x, out: None
 
 
-@inner
+@reentrant
 def _score_one(part: PackedPart, x: Float32s, out: Float64s) -> None:
     own = stack_array(MAX_WIDTH, len(part.columns), np.float32)
     for j in range(len(own)):
@@ -63,13 +63,13 @@ def _score_one(part: PackedPart, x: Float32s, out: Float64s) -> None:
     evaluate_into(part.model, own, out)
 
 
-@inner
+@reentrant
 def _score_choice(choice: PackedChoice, x: Float32s, out: Float64s) -> None:
     part = int(x[-1])
     _score_part(choice.shelves, choice.places[part, 0], choice.places[part, 1], x, out)
 
 
-@inner
+@reentrant
 def _score_blend(blend: PackedBlend, x: Float32s, out: Float64s) -> None:
     own = stack_array(MAX_WIDTH, len(out), np.float64)
     out[:] = 0.0

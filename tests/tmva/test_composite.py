@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import subprocess
+import sys
 from array import array
 from pathlib import Path
 
@@ -149,6 +151,21 @@ def test_random_folds_are_averaged_and_say_what_for():
         reader, *_ = reader_of("m.npz", models[0])
     assert reader.EvaluateRegression("m") == pytest.approx([3, 6])
     assert reader.FindMVA("m").predict([[0]])[0] == pytest.approx([3, 6])
+
+
+@pytest.mark.parametrize("split", [SPLIT, None])
+def test_nested_parts_score_from_the_compile_cache_too(split):
+    inner = replace(folded([constant(1), constant(3)], None), method="Boost")
+    weights.save(replace(folded([inner, inner], split), method="Boost"), "m.npz")
+    script = """if True:
+        import pytmva
+        reader = pytmva.Reader()
+        reader.AddSpectator("event", [7])
+        reader.BookMVA("m", "m.npz")
+        print(reader.EvaluateMVA([0], "m"))
+    """
+    for _ in range(2):
+        assert float(subprocess.check_output([sys.executable, "-c", script])) == 2
 
 
 def test_a_copy_of_a_reader_takes_new_buffers(folds):
