@@ -36,7 +36,7 @@ def fit(data: TrainingData, options: BNNOptions) -> Fit:
     options = options.for_task(data.task)
     problem = Problem.of(data, 0, options.balance, options.seed)
     events = problem.training
-    options = options.sized(len(events), events.effective_count)
+    options = options.sized(len(events), events.effective_count, data.task)
     length, burn_in, thinning, networks, steps = cast(
         tuple[int, ...],
         (options.length, options.burn_in, options.thinning, options.networks, options.steps),

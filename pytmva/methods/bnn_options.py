@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
+from pytmva.data.sample import Task
 from pytmva.errors import OptionError
 from pytmva.methods.base import report_idle
 from pytmva.methods.networks import defaults
@@ -17,6 +18,7 @@ _EXACT_UP_TO = 20_000
 _BATCH = 256
 _NETWORKS = 100
 _ACCEPTANCE = 0.9
+_REGRESSION_ACCEPTANCE = 0.97  # its posterior gets stiffer in places than the burn-in has seen
 _MOST_ITERATIONS = 500_000  # in all chains, as each leaves a record
 
 
@@ -69,7 +71,8 @@ class BNNOptions(SeededOptions):
     acceptance: float | None = option(
         "TargetAcceptance",
         None,
-        f"The share of trajectories that the step size is adapted to accept: {_ACCEPTANCE}.",
+        f"The share of trajectories that the step size is adapted to accept: {_ACCEPTANCE}, or in "
+        f"regression {_REGRESSION_ACCEPTANCE}.",
         above=0,
         below=1,
     )
@@ -103,7 +106,7 @@ class BNNOptions(SeededOptions):
         options._scheduled(LEAST_DRAWS)  # so that a chain that is too short is refused at booking
         return options
 
-    def sized(self, events: int, effective_events: float) -> Self:
+    def sized(self, events: int, effective_events: float, task: Task) -> Self:
         """Settle every option. `events` sets the cost, and `effective_events` the information."""
         batch_size = self.batch_size
         if batch_size is None:
@@ -115,11 +118,12 @@ class BNNOptions(SeededOptions):
             # The stiffest motion speeds up as the root of the sample, so steps must get shorter.
             steps = min(max(round(0.8 * effective_events**0.5), 12), 100)
             layers, length = (16, 16), min(max(2_400_000 // events, 200), 1500)
+        acceptance = _REGRESSION_ACCEPTANCE if task == "Regression" else _ACCEPTANCE
         return replace(
             self._scheduled(length),
             hidden_layers=_given_or(self.hidden_layers, ",".join(map(str, layers))),
             steps=self.steps or steps,
-            acceptance=None if batch_size else self.acceptance or _ACCEPTANCE,
+            acceptance=None if batch_size else self.acceptance or acceptance,
             batch_size=batch_size,
         )
 

@@ -155,10 +155,10 @@ def test_networks_that_are_too_large_are_refused_before_sampling():
     st.integers(2, 10**7),
 )
 def test_a_chain_of_no_given_length_has_room_for_its_networks(given_options, events):
-    chosen = BNNOptions.from_given(given_options).sized(events, events)
+    chosen = BNNOptions.from_given(given_options).sized(events, events, "Classification")
     assert {name: getattr(chosen, name) for name in given_options} == given_options
     assert chosen.chains * ((chosen.length - chosen.burn_in) // chosen.thinning) >= chosen.networks
-    assert chosen.sized(events, events) == chosen
+    assert chosen.sized(events, events, "Classification") == chosen
 
 
 def test_from_the_factory_to_the_error_in_the_reader(capsys):

@@ -71,9 +71,9 @@ class Chain:
         self._masses = self._curvatures()
 
     @property
-    def noise(self) -> Float32s:
+    def noise(self) -> Float64s:
         """The present standard deviation of each target about the output."""
-        return 1 / np.sqrt(self._prior.architecture.precisions)
+        return 1 / np.sqrt(self._prior.architecture.precisions, dtype=np.float64)
 
     def advance(self) -> Move:
         move = self._move()
