@@ -65,6 +65,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "sklearn":  # not in __all__, as it needs an extra
+        return import_module("pytmva.sklearn")
     if name not in _HOMES:
         raise AttributeError(f"module 'pytmva' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

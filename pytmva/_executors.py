@@ -3,10 +3,10 @@
 import traceback
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar, cast
 
@@ -72,6 +72,29 @@ def run_each(
         with _prepared(executor, work, len(todo)) as pool:
             _distribute(pool, work, todo, finish)
     return [outcomes[index] for index in range(len(todo))]
+
+
+Round = Callable[[Sequence[T], Callable[[int, Outcome[R]], None]], object]
+"""It takes items, and the function that is told each one's index and outcome."""
+
+
+@contextmanager
+def rounds(
+    function: Callable[[S, T], R], shared: S, executor: Executor, most: int
+) -> Iterator[Round[T, R]]:
+    """As `run_each`, for items that depend on the earlier ones. A round has `most` at most."""
+    if executor is None:
+        yield lambda items, done: run_each(function, shared, items, None, done)
+        return
+    work = partial(function, shared)
+    with _prepared(executor, work, most) as pool:
+
+        def run(items: Sequence[T], done: Callable[[int, Outcome[R]], None]) -> None:
+            nonlocal pool
+            _distribute(pool, work, list(items), done)
+            pool = replace(pool, delivered=True)  # a worker that still lacks it will say so
+
+        yield run
 
 
 @dataclass(frozen=True)

@@ -49,13 +49,17 @@ def fold_numbers(
     return folds
 
 
+def require_foldable(method: str) -> None:
+    if method == "Category":
+        raise OptionError("Categories cannot be cross-validated: run each region on its own.")
+    if method == "Cuts":
+        raise OptionError("Cuts cannot be cross-validated, as each fold finds other cuts.")
+
+
 def folded(models: Sequence[Model], split: str | None) -> Model:
     """Return a model that scores with the fold that `split` gives, or else averages the folds."""
     first, parts = models[0], tuple(model.as_part() for model in models)
-    if isinstance(first.predictor, Choice):
-        raise OptionError("Categories cannot be cross-validated: run each region on its own.")
-    if first.method == "Cuts":
-        raise OptionError("Cuts cannot be cross-validated, as each fold finds other cuts.")
+    require_foldable(first.method)
     n_inputs, ballots = len(first.variables), np.tile([1 / len(parts), 0, 1], (len(parts), 1))
     predictor = (
         Choice(n_inputs, parts, fold_switch(split, len(parts), first.spectators))

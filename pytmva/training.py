@@ -29,6 +29,7 @@ from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking
 from pytmva.methods.fitting import fit_model, fit_quietly
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
+from pytmva.parts.part import Blend
 from pytmva.predictors.calibration import Calibration, Pending, settled
 from pytmva.transforms.fitting import parse_chain
 
@@ -84,6 +85,8 @@ class Trained:
     def retrain(self, data: TrainingData) -> Model:
         """Train the method quietly on other events, with the options that were in effect."""
         kind, title = self.model.method, self.model.title
+        if isinstance(self.model.predictor, Blend):
+            kind = self.model.predictor.parts[0].method
         return fit_quietly(Booking(kind, METHODS[kind], title, self.fit.options), data)
 
     def _score(self, sample: Sample) -> Float64s:
@@ -126,7 +129,8 @@ class Trainer:
             share = len(part.training) / len(data.training)
             return fit_quietly(booking._replace(options=fit.options.for_share(share)), part)
 
-        unseen = UnseenScores(bare, data, fit.held_out, METHODS[kind].linear, retrain)
+        is_linear = METHODS[kind].linear and not options.boost_count
+        unseen = UnseenScores(bare, data, fit.held_out, is_linear, retrain)
         calibration = Pending(partial(_calibration, log.style(), unseen))
         ranges = np.column_stack([self._survey.minima, self._survey.maxima])
         model = msgspec.structs.replace(

@@ -32,7 +32,6 @@ def train(job: Job, executor: Executor) -> None:
         with _within(f"the method {title_of(method)}"):
             _book(factory, loader, method)
     log.info(f"Training {job.name} in {Path.cwd()}")
-    loader.dataset(executor)
     factory.TrainAllMethods(executor)
     factory.TestAllMethods()
     factory.EvaluateAllMethods()

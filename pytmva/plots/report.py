@@ -1,5 +1,6 @@
 """What the reports of all tasks share."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -122,7 +123,9 @@ class Report(Review):
             blocks.append(Row([diagrams.tree(model, 0, _TREE_DEPTH)]))
         elif isinstance(model.predictor, Network):
             blocks.append(Row([diagrams.network(model, _NETWORK_NODES)]))
-        note = f"{model.method}, {merit}, trained in {trained.seconds:.3g} s"
+        note = f"{model.method}, {merit}"
+        if not math.isnan(trained.seconds):  # as for a model from a weight file
+            note += f", trained in {trained.seconds:.3g} s"
         return Folded(title, blocks, note, opened)
 
     def _inputs(self, inputs: Inputs) -> Section:

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from pytmva import log
-from pytmva._executors import Executor, Outcome
+from pytmva._executors import Executor, Outcome, Round, rounds
 from pytmva.data.sample import TrainingData
 from pytmva.errors import OptionError, PytmvaError, warn
 from pytmva.evaluation.given import whole_number
@@ -22,7 +22,6 @@ from pytmva.selection.proposing import key_of, proposals
 from pytmva.selection.spaces import Space
 from pytmva.selection.trial_file import TrialFile, digest_of
 from pytmva.selection.trials import Point, Trial, Tuning
-from pytmva.selection.workers import Round, rounds
 
 _MAX_TRIALS = 100_000
 

@@ -9,15 +9,17 @@ from typing import Any
 
 from pytmva._executors import Executor
 from pytmva._threads import thread_count
+from pytmva.composite import require_foldable
 from pytmva.errors import OptionError, PytmvaError, holding_warnings
 from pytmva.plots.report import Report
 from pytmva.plots.reports import Results
 from pytmva.selection.comparing import Comparison
-from pytmva.tmva.booked_method import BookedMethod
+from pytmva.tmva.booked_method import BookedMethod, method_kind
 from pytmva.tmva.dataloader import DataLoader
 from pytmva.tmva.factory import Factory, is_option_string
+from pytmva.tmva.factory_options import CrossValidationOptions
 from pytmva.tmva.fold_results import CrossValidationResult
-from pytmva.tmva.folded_study import CrossValidationOptions, FoldedStudy, cross_validated
+from pytmva.tmva.folded_study import FoldedStudy, cross_validated
 from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.output_file import contents_of, writer_for
 
@@ -79,6 +81,7 @@ class CrossValidation:
     ) -> CrossValidationResult:
         """Return the method's result, which `Evaluate` fills."""
         loader = self._study.loader
+        require_foldable(method_kind(kind))
         return CrossValidationResult(
             self._factory.BookMethod(loader, kind, title, options, **keywords)
         )

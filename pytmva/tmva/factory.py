@@ -85,7 +85,7 @@ class Factory:
         failures, found = Failures(), dict[str, Any]()
         with self._styled():
             plan = tuning.search_for(str(fomType), str(fitType), search)
-            self._prepare()
+            self._prepare(executor)
             for study in self._studies.values():
                 for method in study.methods.values():
                     file = method.weight_file.with_name(f"{self._job}_{method.title}.tuning.json")
@@ -105,7 +105,7 @@ class Factory:
         """
         failures = Failures()
         with self._styled():
-            self._prepare()
+            self._prepare(executor)
             for study in self._studies.values():
                 with noting_warnings(study.warned):
                     study.train(executor, partial(self._finish, failures))
@@ -230,7 +230,7 @@ class Factory:
         self._studies[loader.GetName()] = study
         return study.methods[title]
 
-    def _prepare(self) -> None:
+    def _prepare(self, executor: Executor) -> None:
         """Read every loader's events, so that bad input shows before any time is spent."""
         if not self._studies:
             raise PytmvaError("No method is booked; BookMethod does that.")
@@ -241,7 +241,7 @@ class Factory:
                 "methods that are booked on a DataLoader. Call it on the loader."
             )
         for study in self._studies.values():
-            study.prepare(self._options.chains(), self._options.task)
+            study.prepare(self._options.chains(), self._options.task, executor)
 
     def _finish(
         self, failures: Failures, method: BookedMethod, result: Callable[[], Trained]
@@ -292,7 +292,7 @@ class Factory:
                 summaries.results(report)
                 for section in report.sections:
                     for table in section.tables:
-                        summaries._print(report.dataset, table)
+                        summaries.print_table(report.dataset, table)
 
     def _styled(self, silent: bool = False) -> AbstractContextManager[None]:
         most, options = gConfig().style, self._options

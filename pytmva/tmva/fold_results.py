@@ -113,7 +113,9 @@ class CrossValidationResult:
         return self._efficiencies(0.3, iClass, Types.kTraining)
 
     def Print(self) -> None:
-        summaries._print(self.trained.dataset, selection.fold_table({self.title: self.trained}))
+        summaries.print_table(
+            self.trained.dataset, selection.fold_table({self.title: self.trained})
+        )
 
     def Draw(self, name: str = "", iClass: int | str = 0, ax: "Axes | None" = None) -> "Axes":
         """Draw each fold's ROC curve, on `ax` or else on a new pyplot figure."""

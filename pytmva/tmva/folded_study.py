@@ -4,73 +4,22 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Literal, cast
+from typing import cast
 
 from pytmva import log
 from pytmva._executors import Executor, Outcome, run_each
-from pytmva.data.sample import Dataset, TrainingData
-from pytmva.errors import OptionError, holding_warnings, warn
-from pytmva.options import option
+from pytmva.data.sample import Dataset
+from pytmva.errors import holding_warnings, warn
 from pytmva.plots import selection
 from pytmva.plots.page import Section
 from pytmva.plots.report import Report
 from pytmva.selection.cross_validating import CrossValidated, FoldFit, Prescored, fit_fold
-from pytmva.selection.folds import MAX_FOLDS, Folds
+from pytmva.selection.folds import Folds
 from pytmva.tmva.booked_method import BookedMethod
-from pytmva.tmva.factory_options import FactoryOptions
+from pytmva.tmva.factory_options import CrossValidationOptions
 from pytmva.tmva.output_file import Contents
 from pytmva.tmva.study import Finish, Study
 from pytmva.training import Trained
-
-
-@dataclass(frozen=True, kw_only=True)
-class CrossValidationOptions(FactoryOptions):
-    n_folds: int | None = option(
-        "NumFolds",
-        None,
-        "The number of folds: 5, or 2 with a SplitExpr or Defaults=TMVA.",
-        at_least=2,
-        at_most=MAX_FOLDS,
-    )
-    split_type: Literal["Deterministic", "Random", "RandomStratified"] | None = option(
-        "SplitType",
-        None,
-        "Deterministic with a SplitExpr, and else RandomStratified, which shares out each class.",
-    )
-    split: str = option(
-        "SplitExpr", "", "Each event's fold, from spectators: int([eventID])%int([NumFolds])."
-    )
-    seed: int = option("SplitSeed", 100, "Fixes random folds.", at_least=1)
-    ensembling: Literal["None", "Avg"] = option(
-        "OutputEnsembling",
-        "None",
-        "With Avg the model averages the folds, as it always does if they are random.",
-    )
-    fold_files: bool = option(
-        "FoldFileOutput", False, "Write `<title>_fold<n>.root` beside the output file, from 1."
-    )
-    workers: int = option(
-        "NumWorkerProcs",
-        1,
-        "Train so many folds at once, on threads; with 0, one for each core.",
-        at_least=0,
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.split and self.split_type not in (None, "Deterministic"):
-            raise OptionError(f"A SplitExpr cannot go with SplitType={self.split_type}.")
-
-    @property
-    def count(self) -> int:
-        return self.n_folds or (2 if self.split or self.defaults == "TMVA" else 5)
-
-    def folds(self, data: TrainingData) -> Folds:
-        if self.split:
-            return Folds.by_formula(data, self.count, self.split)
-        if self.split_type == "Deterministic":
-            warn("SplitType=Deterministic has no SplitExpr to go by, so the folds are random.")
-        return Folds.at_random(data, self.count, self.seed, self.split_type != "Random")
 
 
 @dataclass

@@ -8,7 +8,16 @@ from pytmva.tmva.config import Config, gConfig
 
 __all__ = ["TMVA", "gConfig"]
 
-_IMPORTED_ON_USE = ("CrossValidation", "DataLoader", "Factory", "Reader", "TMVAGui", "Types")
+_IMPORTED_ON_USE = (
+    "CrossValidation",
+    "DataLoader",
+    "Factory",
+    "Reader",
+    "Types",
+    "TMVAGui",
+    "TMVAMultiClassGui",
+    "TMVARegGui",
+)
 
 
 class Tools:

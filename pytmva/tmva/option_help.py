@@ -7,7 +7,7 @@ from textwrap import fill
 from pytmva.methods.base import MethodOptions
 from pytmva.methods.registry import METHODS
 from pytmva.options import Declaration, Options, declarations
-from pytmva.tmva.factory_options import FactoryOptions
+from pytmva.tmva.factory_options import CrossValidationOptions, FactoryOptions
 
 _INTRODUCTION = """\
 # Options
@@ -33,7 +33,10 @@ def help_text(cls: type[Options]) -> str:
 
 def reference_page() -> str:
     """Describe the options of the Factory and of every method in Markdown."""
-    users: dict[type[Options], list[str]] = {FactoryOptions: ["Factory"]}
+    users: dict[type[Options], list[str]] = {
+        FactoryOptions: ["Factory", "CrossValidation"],
+        CrossValidationOptions: ["CrossValidation"],
+    }
     for name, method in METHODS.items():
         for cls in reversed(method.options.__mro__):
             if issubclass(cls, MethodOptions):

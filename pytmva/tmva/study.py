@@ -77,11 +77,11 @@ class Study:
     def untrained(self) -> list[BookedMethod]:
         return [method for method in self.methods.values() if not method.result]
 
-    def prepare(self, chains: Sequence[str], task: Task | None) -> None:
+    def prepare(self, chains: Sequence[str], task: Task | None, executor: Executor) -> None:
         """Read and check the events. If they have changed, every method must be trained anew."""
         earlier = len(self.warned)
         with noting_warnings(self.warned):
-            dataset = self.loader.dataset()
+            dataset = self.loader.dataset(executor)
             if self._read is not dataset:
                 del self.warned[:earlier]
                 summaries.event_counts(dataset)

@@ -22,7 +22,7 @@ _HISTORY_ROWS = 10
 
 
 def event_counts(dataset: Dataset) -> None:
-    _print(dataset, tables.event_counts(dataset))
+    print_table(dataset, tables.event_counts(dataset))
 
 
 def training(trained: Trained) -> None:
@@ -31,7 +31,7 @@ def training(trained: Trained) -> None:
     log.info(f"Trained in {trained.seconds:.3f} s")
     _working_points(trained.model)
     for table in tables.of_fit(trained.fit):
-        _print(trained.dataset, table)
+        print_table(trained.dataset, table)
 
 
 def _working_points(model: Model) -> None:
@@ -86,15 +86,15 @@ def results(report: Report) -> None:
         if isinstance(each, str):
             log.info(each)
         else:
-            _print(report.dataset, each)
+            print_table(report.dataset, each)
 
 
 def correlations(report: Report) -> None:
     for table in report.printed_correlations():
-        _print(report.dataset, table)
+        print_table(report.dataset, table)
 
 
-def _print(dataset: Dataset, table: tables.Table) -> None:
+def print_table(dataset: Dataset, table: tables.Table) -> None:
     if table.rows:  # in ASCII, which any log file can hold
         rows = ([name, *(cell.replace("±", "+-") for cell in cells)] for name, *cells in table.rows)
         log.table(tables.heading(table.title, dataset), table.header, rows)

@@ -78,7 +78,7 @@ def tune(
             raise OptionError(f"{kind} has nothing to tune with these options. Give a space.")
         path = None if file is None else Path(file)
         tuning = search_space(data, booking, chosen, search, path, executor)
-        summaries._print(dataset, Table(*tuning.listing()))
+        summaries.print_table(dataset, Table(*tuning.listing()))
     return tuning
 
 
@@ -104,7 +104,7 @@ def optimise(
     log.info(f"\nTuning {', '.join(space.ranges)} of {method.title}")
     method.tuning = search_space(dataset.data, booking, space, search, file, executor)
     method.booked_options, method.result = read(method.tuning.options), None
-    summaries._print(dataset, Table(*method.tuning.listing()))
+    summaries.print_table(dataset, Table(*method.tuning.listing()))
 
 
 def _read(kind: str, tmva_defaults: bool, items: Mapping[str, Any]) -> MethodOptions:

@@ -93,3 +93,9 @@ def test_a_bare_value_is_for_the_method_and_not_for_its_boosting():
     options = parse_options(METHODS["BDT"].options, "Bagging").effective()
     assert options["BoostType"] == "Bagging"
     assert "Boost_Type" not in options
+
+
+def test_a_boosted_method_can_be_trained_again():
+    x, y = gaussians(300)
+    first = trained("Fisher", "Boost_Num=3", x, y)
+    assert np.array_equal(first.retrain(first.dataset.data).predict(x), first.model.predict(x))

@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import logit
 from scipy.stats import norm, poisson
+from sklearn.metrics import roc_auc_score
 
 from pytmva.errors import OptionError, PytmvaWarning
 from pytmva.methods.likelihood import LIKELIHOOD
@@ -120,3 +121,10 @@ def test_hmatrix_compares_mahalanobis_distances():
 
     lost = [divergence([0, 1, 2]) - divergence(np.delete([0, 1, 2], j)) for j in range(3)]
     np.testing.assert_allclose(result.ranking.scores, lost, rtol=1e-5)
+
+
+@pytest.mark.parametrize("transformation", ["D", "P", "G+D"])
+def test_a_transformation_for_each_class_keeps_the_best_separation(transformation):
+    x, y = gaussians(4000, seed=99)
+    result = trained("Likelihood", f"VarTransform={transformation}", *gaussians(4000), test=(x, y))
+    assert result.evaluation.test.roc_area > roc_auc_score(y, true_probability(x)) - 0.01

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pytmva import CrossValidation, Factory, PytmvaError, PytmvaWarning, tune
-from pytmva.selection.workers import rounds
+from pytmva._executors import rounds
 from tests.choosing import SPLIT, loader_for, tree
 from tests.clusters import Traveller, dask_client, die_once, process_pool
 

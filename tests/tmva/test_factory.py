@@ -454,7 +454,7 @@ def test_tmvas_defaults_on_request(loader):
     assert effective_bdt_options(loader, "BoostType=Grad")["Shrinkage"] < 1
 
 
-@pytest.mark.parametrize("kind", METHODS)
+@pytest.mark.parametrize("kind", sorted(set(METHODS) - {"Category"}))  # which has regions
 def test_the_printed_options_reproduce_the_model(loader, capsys, kind):
     factory = Factory("job", "V")
     first = factory.BookMethod(loader, kind, "first")

@@ -14,6 +14,9 @@ from pytmva.predictors.marginals import Marginals
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain
 
+_SMOOTHING = 5
+_PROBES = 100  # events, to see whether the classes transform a variable differently
+
 
 def fit(data: TrainingData, options: LikelihoodOptions) -> Fit:
     count, sample = len(data.variables), data.training
@@ -24,6 +27,7 @@ def fit(data: TrainingData, options: LikelihoodOptions) -> Fit:
         chains.append(chain)
         views.append([Column(values, own.weights) for values in chain.apply(own.values).T])
 
+    probes = [chain.apply(sample.values[:_PROBES]) for chain in chains]
     marginals, used = [], dict[str, bool]()
     with log.progress("Estimating densities", count) as advance:
         for j, columns in enumerate(zip(views[0], views[1], strict=True)):
@@ -41,9 +45,13 @@ def fit(data: TrainingData, options: LikelihoodOptions) -> Fit:
                     f"Many events share a value of {variable.label}, which even bins would blur, "
                     "so it gets quantile bins whatever PDFInterpol says."
                 )
+            # Shared quantile bins are made for the ratio of the two densities at one point.
+            is_apart = not np.array_equal(probes[0][:, j], probes[1][:, j])
+            if is_apart and not given:
+                asked = (replace(asked[0], smoothing=_SMOOTHING),) * 2
             marginals.append(
                 even_histograms(columns, asked)
-                if given and not discrete
+                if (given or is_apart) and not discrete
                 else smoothed_quantiles(columns, spikes)
             )
             advance(1)

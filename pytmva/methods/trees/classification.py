@@ -15,8 +15,6 @@ from pytmva.methods.trees.sums import Sizes, rounded
 from pytmva.methods.trees.tree import Tree, purities
 from pytmva.numerics.team import WORTH_SHARING, portion, share
 
-__all__ = ["Classifier", "leaves_of"]
-
 
 class Classifier:
     """Grows and prunes trees on a problem's events, under any weights."""
