@@ -43,8 +43,7 @@ def report(job: Job, models: Sequence[Model], path: Path | None, executor: Execu
             )
         own = (load(names.weight_file(folder, job.name, title_of(each))) for each in job.methods)
         by_title = _by_title(models or list(own))
-        loader.dataset(executor)
-    study.prepare(options.chains(), options.task)
+    study.prepare(options.chains(), options.task, executor)
     dataset = study.trainer.dataset
 
     methods = {}

@@ -79,8 +79,8 @@ def _completed(options: MethodOptions, data: TrainingData) -> MethodOptions:
     return replace(options, boost_beta=options.boost_beta or 1.0)
 
 
-def _drawn(sample: Sample, counts: Float64s) -> Sample:
-    return replace(sample, weights=np.float32(sample.weights * counts))[counts > 0]
+def _drawn(sample: Sample, counts: Array) -> Sample:
+    return replace(sample, weights=(sample.weights * counts).astype(np.float32))[counts > 0]
 
 
 class _Judge:
@@ -108,9 +108,8 @@ class _Judge:
         def boost(sample: Sample, merits: Float64s) -> Sample:
             exponents = -strength * (merits if self._is_real else (merits - 1) / 2)
             weights = sample.weights * np.exp(exponents * np.sign(sample.weights))
-            return replace(
-                sample, weights=np.float32(weights * (sample.weights.sum() / weights.sum()))
-            )
+            weights *= sample.weights.sum() / weights.sum()
+            return replace(sample, weights=weights.astype(np.float32))
 
         data, held = self._data, self._data.validation
         if len(held):
