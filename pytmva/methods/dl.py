@@ -86,6 +86,7 @@ class DLOptions(NetworkOptions):
             layout=self.layout or ",".join([*hidden, f"DENSE|{data.n_outputs}|LINEAR"]),
             validation_size=self.validation_size or f"{defaults.hold_out(events):g}",
             refit=refit,
+            restarts=self.restarts or 0,
         )
         if len(data.validation):
             sized = replace(sized, validation_size=None, refit=None)

@@ -159,12 +159,14 @@ class MLPOptions(NetworkOptions):
         if size is None and (adam or batched):
             size = defaults.batch_size(events) if adam else -1
         widths = ",".join(map(str, defaults.hidden_layers(events)))
+        restarts = defaults.bfgs_restarts(data) if self.method == "BFGS" else 0
         sized = replace(
             self,
             hidden_layers=widths if self.hidden_layers is None else self.hidden_layers,
             epochs=self.epochs or (defaults.epochs(events) if adam else _TMVA_EPOCHS),
             rate=self.rate or {"Adam": defaults.rate(events), "BP": _BP_RATE}.get(str(self.method)),
             batch_size=size,
+            restarts=restarts if self.restarts is None else self.restarts,
             validation_fraction=share,
             refit=refit if share else None,
         )

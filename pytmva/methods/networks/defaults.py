@@ -48,6 +48,11 @@ def refit(data: TrainingData, own_schedule: bool) -> bool:
     )
 
 
+def bfgs_restarts(data: TrainingData) -> int:
+    """On a precise target, a run can rest on a plateau for long enough to be stopped there."""
+    return 2 if data.task == "Regression" and len(data.training) < _MEDIUM else 0
+
+
 def restraints(events: int, task: Task) -> list[Restraint]:
     """Return what is worth trying, the safest first. In a small sample the best varies widely."""
     if task == "Regression":  # a precise target bears hardly any

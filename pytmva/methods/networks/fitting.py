@@ -32,7 +32,7 @@ def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOpti
     problem = Problem.of(data, plan.hold_out, options.balance, options.seed, linear)
     _check_size(plan, problem, data.task)
     tried = candidates if problem.validation else candidates[:1]
-    attempts = [(*candidate, n) for candidate in tried for n in range(1 + options.restarts)]
+    attempts = [(*candidate, n) for candidate in tried for n in range(1 + (options.restarts or 0))]
     monitors = [_train(plan, problem, [options.seed, n]) for plan, options, n in attempts]
     winner = int(np.argmin([monitor.best.loss for monitor in monitors]))
     (plan, options, n), monitor = attempts[winner], monitors[winner]

@@ -38,10 +38,12 @@ class SeededOptions(TaskOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkOptions(SeededOptions):
-    restarts: int = option(
+    restarts: int | None = option(
         "Restarts",
-        0,
-        "Train so many more times from other random weights, and keep the best.",
+        None,
+        "Train so many more times from other random weights, and keep the best. 0, or 2 for a "
+        "regression by BFGS on a small sample.",
+        tmva=0,
         at_least=0,
         at_most=1000,
     )
