@@ -3,14 +3,16 @@
 import functools
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pytmva._stopping import stop_if_asked, stopping_helpers
 from pytmva.errors import OptionError
 
 T = TypeVar("T")
@@ -19,6 +21,7 @@ R = TypeVar("R")
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 _chosen: int | None = None
+_blas_lock, _blas_limit, _blas_holders = threading.RLock(), ExitStack(), set[object]()
 
 
 def set_threads(count: int | None) -> None:
@@ -34,12 +37,25 @@ def thread_count() -> int:
     return _chosen or _allowed_threads()
 
 
-def serial_blas() -> AbstractContextManager[Any]:
+@contextmanager
+def serial_blas() -> Iterator[None]:
     """Keep numpy's linear algebra on the calling thread for a while.
 
-    Its own threads would ignore our limit, compete with ours, and change the order of sums.
+    Its own threads would ignore our limit, compete with ours, and change the order of sums. The
+    setting is the whole process's, so it lasts until the last thread has left. It can decorate too.
     """
-    return _blas().limit(limits=1, user_api="blas")
+    holder, blas = object(), _blas()
+    try:
+        with _blas_lock:
+            _blas_holders.add(holder)
+            if len(_blas_holders) == 1:
+                _blas_limit.enter_context(blas.limit(limits=1, user_api="blas"))
+        yield
+    finally:
+        with _blas_lock:
+            _blas_holders.discard(holder)
+            if not _blas_holders:
+                _blas_limit.close()
 
 
 def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
@@ -50,8 +66,6 @@ def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Return `function(item)` for each item, in order. The caller works too, so calls can nest."""
     pending = deque(enumerate(items))
-    if min(thread_count(), len(pending)) <= 1:
-        return [function(item) for _, item in pending]
     results: list[Any] = [None] * len(pending)
 
     def work() -> None:
@@ -61,17 +75,25 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
                     index, item = pending.popleft()
                 except IndexError:
                     return
+                stop_if_asked()
                 results[index] = function(item)
         finally:
             pending.clear()  # after an error or Ctrl-C, nobody starts another item
 
-    helpers = [submit(work) for _ in range(min(thread_count(), len(pending)) - 1)]
-    try:
+    if (count := min(thread_count(), len(pending))) <= 1:
         work()
-    finally:
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        return results
+    helpers: list[Future[None]] = []
+    try:
+        with stopping_helpers():
+            helpers += (submit(work) for _ in range(count - 1))
+            work()
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+    except BaseException:
+        wait([helper for helper in helpers if not helper.cancel()])
+        raise
     return results
 
 
@@ -103,24 +125,33 @@ def _allowed_threads() -> int:
     for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         with suppress(KeyError, ValueError):
             limits.append(int(os.environ[variable].partition(",")[0]))
-    for folder, files in _quota_files():
-        with suppress(OSError, ValueError):
-            quota, period = " ".join((folder / f).read_text() for f in files).split()
-            limits.append(math.ceil(int(quota) / int(period)))
+    for controller, files in ("", ["cpu.max"]), ("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+        for folder in cgroup_folders(controller):
+            with suppress(OSError, ValueError):
+                quota, period = " ".join((folder / f).read_text() for f in files).split()
+                limits.append(math.ceil(int(quota) / int(period)))
     return min(limit for limit in limits if limit > 0)
 
 
-def _quota_files() -> Iterator[tuple[Path, list[str]]]:
-    """A batch slot is a cgroup below the root, and the quota of any group above it holds too."""
+def cgroup_folders(controller: str) -> list[Path]:
+    """A batch slot is a cgroup below the root, and the limits of any group above it hold too.
+
+    Only in version 1 of cgroups has each `controller` a folder of its own.
+    """
     groups = {Path()}
     with suppress(OSError):
         for line in _OWN_CGROUPS.read_text().splitlines():
             own = Path(line.split(":", 2)[-1].lstrip("/"))
             groups |= {own, *own.parents}
-    for group in groups:
-        yield _CGROUPS / group, ["cpu.max"]
-        yield _CGROUPS / "cpu" / group, ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+    return [_CGROUPS / controller / group for group in groups]
 
 
-if hasattr(os, "register_at_fork"):  # a child inherits the pool but not its threads
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+def _after_fork() -> None:
+    """A child inherits the pool and the lock, but not the threads."""
+    global _blas_lock
+    _blas_lock = threading.RLock()
+    _pool.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

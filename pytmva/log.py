@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple
 
+from pytmva._stopping import stop_if_asked
+
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
@@ -70,14 +72,19 @@ def progress(description: str, total: int, shown: bool = True) -> Iterator[Calla
     style = _style.get()
     wanted = shown and style.progress_bars and not style.silent
     if not wanted or not (console := _console()).is_terminal:
-        yield lambda _: None
+        yield lambda _: stop_if_asked()
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     label = TextColumn("{task.description}", markup=False)
     with Progress(label, BarColumn(), MofNCompleteColumn(), console=console, transient=True) as bar:
         task = bar.add_task(description, total=total)
-        yield lambda steps: bar.advance(task, steps)
+
+        def advance(steps: int) -> None:
+            stop_if_asked()
+            bar.advance(task, steps)
+
+        yield advance
 
 
 def _console() -> "Console":

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Array, Integers
+from pytmva._memory import memory_limit, require_memory
 from pytmva.data.columns import fill_rows
 from pytmva.data.rows import Recipe, Rows, Tally, make_rows
 from pytmva.data.sources import Source
@@ -102,10 +103,13 @@ def load_class(
     roles_given: list[Array] = []
     sizes: list[Array] = []
     for given in inputs:
-        not_finite = _NotFinite()
+        not_finite, first = _NotFinite(), len(table)
         for rows, origin, counted in given.rows():
             tally.add(counted)
             if len(rows.entries):
+                _require_room(len(table) + len(rows.entries), table)
+                if _keeps_all(given.recipe, counted):
+                    _look_ahead(first, given.source, origin, table)
                 _store(rows, given, origin, table, numbering, not_finite)
                 sizes.append(_run_lengths(rows.entries, tally))
                 roles_given.append(np.broadcast_to(np.uint8(given.role), len(sizes[-1])))
@@ -119,6 +123,25 @@ def load_class(
     all_sizes = np.concatenate(sizes) if tally.looping else None
     pool = Pool(name, np.concatenate(roles_given), all_sizes, selected / tally.in_trees)
     return LoadedClass(pool, slice(start, len(table)), tally.read)
+
+
+def _require_room(count: int, table: Table) -> None:
+    require_memory(
+        count * table.row_bytes,
+        f"{count:,} events",
+        "Use fewer variables, or keep a share of the events with a cut such as 'Entry$ % 10 == 0'. "
+        "All that pass the cuts are read, whatever nTrain and nTest are.",
+    )
+
+
+def _keeps_all(recipe: Recipe, tally: Tally) -> bool:
+    return not (recipe.tree_cut or recipe.class_cut or tally.looping or +tally.lacking)
+
+
+def _look_ahead(first: int, source: Source, origin: Origin, table: Table) -> None:
+    """Refuse a tree at its start. To count the entries of a chain is slow, so that comes last."""
+    if (first + origin.length) * table.row_bytes > memory_limit():
+        _require_room(first + source.length, table)
 
 
 def _run_lengths(entries: Integers, tally: Tally) -> Integers:

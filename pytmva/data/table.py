@@ -1,5 +1,6 @@
 """All the selected rows in one table, which grows and is reordered without being copied."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    @property
+    def row_bytes(self) -> int:
+        columns = self.values, self.targets, self.weights, self.entries, *self.spectators
+        return sum(column.itemsize * math.prod(column.shape[1:]) for column in columns)
 
     def grow(self, entries: Integers, spectators: Sequence[Array]) -> slice:
         """Add rows, and return where their values, targets and weights are to be written."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytmva._arrays import Array, Float64s
+from pytmva._threads import serial_blas
 from pytmva.errors import DataError, OptionError
 from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.equal_bins import MOST_BINS, EqualBins, edges_for
@@ -34,6 +35,7 @@ class Compression(NamedTuple):
     """'the true discriminant', or 'the best model at hand', which can only flatter the score."""
 
 
+@serial_blas()
 def compression_efficiency(
     reference: Reference,
     *,

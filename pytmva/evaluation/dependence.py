@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from pytmva._arrays import Array, Float64s
+from pytmva._threads import serial_blas
 from pytmva.evaluation.equal_bins import EqualBins
 from pytmva.evaluation.separation import some_weighty_rows
 from pytmva.numerics.statistics import effective_count
@@ -38,6 +39,7 @@ class Dependence:
         joint = self._entropy(x_bins * self._bins + y_bins)
         return max(self._entropy(x_bins) + self._entropy(y_bins) - joint, 0.0)
 
+    @serial_blas()
     def correlation_ratio(self, x_bins: Array, y: Array) -> float:
         """Return the share of the variance of y that its mean in each bin of x explains."""
         offsets = y[self._rows] - np.float64(y[self._rows[0]])

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from pytmva._arrays import Float64s
+from pytmva._threads import serial_blas
 from pytmva.errors import DataError, OptionError, suggest, warn
 from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.equal_bins import edges_for, filled
@@ -145,6 +146,7 @@ class SignalFit:
         )
 
 
+@serial_blas()
 def fit_signal_fraction(
     reference: Reference, mixed: Any, weights: ArrayLike | None = None
 ) -> SignalFit:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from pytmva import log
 from pytmva._arrays import Array, Bools, Float64s
+from pytmva._memory import bytes_in, require_memory
 from pytmva.data.sample import Sample
 from pytmva.errors import OptionError
 from pytmva.evaluation.given import (
@@ -53,6 +54,8 @@ def bootstrap(method: Booked, members: int = 20, *, seed: int = 0) -> Bootstrap:
     count = whole_number(members, "members", 2, _MOST_MEMBERS)
     random = np.random.default_rng(whole_number(seed, "seed", 0, 2**63 - 1))
     trained, models = method.trained, []
+    size = count * bytes_in(trained.model.predictor)
+    require_memory(size, f"{count:,} models like {trained.model.title}", "Ask for fewer members.")
     with log.progress("Training on resamples", count) as advance:
         for _ in range(count):
             data = trained.dataset.data

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from pytmva._arrays import Bools, Float64s
+from pytmva._threads import serial_blas
 from pytmva.evaluation.equal_bins import MOST_BINS, EqualBins
 from pytmva.evaluation.given import (
     Reference,
@@ -32,6 +33,7 @@ class Reliability:
     p_value: float
 
 
+@serial_blas()
 def check_calibration(reference: Reference, *, bins: int = 10) -> Reliability:
     """Compare a booked method's probability with its test sample.
 

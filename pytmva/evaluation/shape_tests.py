@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from pytmva._arrays import Float64s
+from pytmva._threads import serial_blas
 from pytmva.evaluation.equal_bins import EqualBins
 from pytmva.evaluation.given import Labelled
 from pytmva.numerics.statistics import effective_count
@@ -12,6 +13,7 @@ _TABLE_BINS = 5
 _MIXTURE_BINS = 20
 
 
+@serial_blas()
 def independence(first: Float64s, second: Float64s, weights: Float64s) -> float:
     """Return the p-value that two variables are independent, from a table of their quantiles."""
     events = effective_count(weights) / _TABLE_BINS
@@ -29,6 +31,7 @@ def independence(first: Float64s, second: Float64s, weights: Float64s) -> float:
     return _p_value(residuals @ _inverse(effects.T * squares @ effects) @ residuals, freedom)
 
 
+@serial_blas()
 def mixture_fits(reference: Labelled, scores: Float64s, weights: Float64s) -> float:
     """Return the p-value that some mixture of the reference's classes describes the scores."""
     samples = [

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s
+from pytmva._threads import serial_blas
 from pytmva.data.sample import Sample
 from pytmva.errors import OptionError
 from pytmva.model import Model
@@ -53,6 +54,7 @@ def best_working_point(model: Model, signal: float, background: float) -> Workin
     return _point(msgspec.structs.replace(model, predictor=boxes.only(index)))
 
 
+@serial_blas()
 def working_point_curve(model: Model, sample: Sample, signal_class: int) -> RocCurve:
     """Join the efficiencies of each box in a sample.
 

@@ -146,7 +146,8 @@ def spreads_of(points: Float32s, weights: Float32s, members: Bools, mode: Mode) 
         for rows in members.T:
             share = weights[rows] / weights[rows].sum(dtype=np.float64)
             centred = wide[rows] - wide[rows][0]
-            total += np.sqrt(abs(share @ np.square(centred - share @ centred)))
+            centred -= np.einsum("i,ij", share, centred)  # BLAS would bring threads of its own
+            total += np.sqrt(abs(np.einsum("i,ij", share, np.square(centred))))
         spreads = np.where(total > 0, total / members.shape[1], spreads)
     return np.where(spreads > 0, spreads.clip(1e-37, 1e37), np.inf).astype(np.float32)
 
