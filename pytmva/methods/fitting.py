@@ -11,7 +11,7 @@ from pytmva.methods.base import Booking, Fit, quietly, report_idle
 from pytmva.methods.boost import boosted
 from pytmva.model import Model
 from pytmva.transforms.chain import Chain
-from pytmva.transforms.fitting import fit_chain
+from pytmva.transforms.fitting import fit_chain, fit_target_chain
 
 
 def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
@@ -25,7 +25,8 @@ def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
             in_signal = method.mixes_within == "signal" and data.task == "Classification"
             within = data.class_names[data.signal_class] if in_signal else None
             chain = fit_chain(options.transformations, data, within)
-        seen = _transformed(data, chain) if chain else data
+        of_targets = fit_target_chain(options.transformations, data)
+        seen = _transformed(_transformed(data, "values", chain), "targets", of_targets)
         fit = boosted(booking, seen) if options.boost_count else method.fit(seen, options)
     if not options.boost_count:
         report_idle(name for name in options.effective() if name.startswith("Boost_"))
@@ -38,6 +39,7 @@ def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
         targets=data.targets if data.task == "Regression" else (),
         classes=data.class_names,
         transforms=chain,
+        target_transforms=of_targets,
         options=fit.options.effective(),
     )
     return model, fit
@@ -62,9 +64,11 @@ def _reweighted(data: TrainingData, drop_negative: bool) -> TrainingData:
     return replace(data, training=training, validation=validation)
 
 
-def _transformed(data: TrainingData, chain: Chain) -> TrainingData:
+def _transformed(data: TrainingData, field: str, chain: Chain | None) -> TrainingData:
+    if not chain:
+        return data
     training, validation = (
-        replace(sample, values=chain.apply(sample.values))
+        replace(sample, **{field: chain.apply(getattr(sample, field))})  # type: ignore[arg-type]
         for sample in (data.training, data.validation)
     )
     return replace(data, training=training, validation=validation)

@@ -12,6 +12,9 @@ from tests.training import trained_for
 SHORT = "TrainingStrategy=MaxEpochs=5"
 WRITTEN = [
     ("Regression", "LD", "", 1),
+    ("Regression", "LD", "VarTransform=N(_V_,_T_)", 2),
+    ("Regression", "LD", "VarTransform=U", 2),
+    ("Regression", "MLP", "HiddenLayers=8:NCycles=5:VarTransform=D,G(_T_)", 1),
     ("Regression", "LD", "VarTransform=G,D", 2),
     ("Regression", "MLP", "HiddenLayers=8:NCycles=5:VarTransform=N", 1),
     ("Regression", "MLP", "HiddenLayers=8,4:NeuronType=ReLU:NCycles=5", 2),
