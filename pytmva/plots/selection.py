@@ -75,7 +75,7 @@ def fold_table(results: Mapping[str, CrossValidated]) -> Table:
 
     columns, first = list(map(column, results.values())), next(iter(results.values()))
     rows = [[name, *(each[name] for each in columns)] for name in columns[0]]
-    note = f"The loader's {len(first.spared):,} test events are in no fold, and trained nothing."
+    note = f"The loader's test sample, of {len(first.spared):,}, is in no fold and trained nothing."
     title = f"{first.evaluation.merit.name} by fold"
     return Table(title[0].upper() + title[1:], ["Fold", *results], rows, note * bool(first.spared))
 

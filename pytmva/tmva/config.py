@@ -23,7 +23,7 @@ class IONames:
         return self._path(dataset, self.fWeightFileDir, name)
 
     def report_file(self, dataset: str, job: str) -> Path:
-        return self._path(dataset, f"{job}.html")
+        return self._path(dataset, f"{job or 'report'}.html")  # ".html" would be a hidden file
 
     def _path(self, *parts: str) -> Path:
         # Joined as text, as in TMVA: an absolute part does not discard those before it.

@@ -23,8 +23,9 @@ from pytmva.tmva.dataloader import DataLoader
 from pytmva.tmva.factory_options import FactoryOptions
 from pytmva.tmva.names import checked_file_part
 from pytmva.tmva.option_help import help_text
-from pytmva.tmva.option_strings import parse_options, split_options
+from pytmva.tmva.option_strings import given_items, parse_options
 from pytmva.tmva.output_file import Contents, writer_for
+from pytmva.tmva.roc_canvas import RocCanvas
 from pytmva.tmva.study import NOTHING_TRAINED, Failures, Study
 from pytmva.tmva.types import Types
 from pytmva.training import Trained
@@ -166,14 +167,14 @@ class Factory:
         setTitles: bool = True,
         iClass: int | str = 0,
         type: int = Types.kTesting,
-    ) -> RocCurve | dict[str, RocCurve]:
+    ) -> RocCurve | RocCanvas:
         """Return a method's curve; or, given only a loader, those of all its methods by title.
 
         A curve is data and has no titles: `setTitles` only keeps TMVA's order of the arguments.
         """
         if title is None and (isinstance(loader, DataLoader) or str(loader) in self._studies):
             methods = self._study(loader).trained
-            return {method.title: method.against_rest(iClass, type).roc for method in methods}
+            return RocCanvas({m.title: m.against_rest(iClass, type).roc for m in methods})
         return self.GetMethod(loader, title).against_rest(iClass, type).roc
 
     def results(self, loader: DataLoader | str | None = None) -> Results:
@@ -225,7 +226,7 @@ class Factory:
             if parsed.print_help:
                 log.info(f"\nOptions of {kind}\n{help_text(cls)}")
         path = gConfig().fIONames.weight_file(loader.GetName(), self._job, title)
-        given = dict(split_options(options)) | keywords
+        given = dict(given_items(cls, options, keywords.items()))
         study.methods[title] = BookedMethod(kind, title, parsed, path, tmva_defaults, given)
         self._studies[loader.GetName()] = study
         return study.methods[title]

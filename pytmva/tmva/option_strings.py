@@ -1,7 +1,7 @@
 """TMVA's option strings, such as `!H:NTrees=850:MinNodeSize=2.5%`, and their keyword form."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, TypeVar
@@ -21,7 +21,27 @@ def parse_options(
     tmva_defaults: bool = False,
 ) -> OptionsT:
     """Read an option string and then keywords, which have the same names."""
-    return parse_items(cls, [*split_options(text), *keywords.items()], tmva_defaults)
+    return parse_items(cls, given_items(cls, text, keywords.items()), tmva_defaults)
+
+
+def given_items(
+    cls: type[Options], text: str, keywords: Iterable[tuple[str, Any]]
+) -> Iterator[tuple[str, Any]]:
+    """Yield the names and values of an option string, and then those of keywords.
+
+    PyROOT joins keywords into an option string, and scripts rely on it: `NormMode=None` means the
+    word, and a listed value may be followed by `:` and further options.
+    """
+    yield from split_options(text)
+    known = {declared.name.casefold(): declared for declared in declarations(cls)}
+    for name, value in keywords:
+        choices = known[name.casefold()].choices if name.casefold() in known else ()
+        if value is None and ("None" in choices or name.casefold() == "vartransform"):
+            yield name, "None"
+        elif choices and ":" in str(value):
+            yield from split_options(f"{name}={value}")
+        else:
+            yield name, value
 
 
 def split_options(text: str) -> list[tuple[str, str | bool]]:

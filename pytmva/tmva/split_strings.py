@@ -6,7 +6,7 @@ from typing import Any
 from pytmva.data.splits import ClassRequest, Split, SplitOptions
 from pytmva.errors import OptionError, suggest
 from pytmva.options import declarations
-from pytmva.tmva.option_strings import parse_items
+from pytmva.tmva.option_strings import given_items, parse_items
 
 _PER_CLASS = [declared.name for declared in declarations(ClassRequest)]
 
@@ -16,7 +16,7 @@ def parse_split(items: Iterable[tuple[str, Any]]) -> Split:
     general = []
     by_class: dict[str, list[tuple[str, Any]]] = {}
     spellings: dict[str, str] = {}
-    for name, value in items:
+    for name, value in given_items(SplitOptions, "", items):
         stem, underscore, class_name = name.partition("_")
         if not underscore:
             if name.casefold() in map(str.casefold, _PER_CLASS):

@@ -23,7 +23,7 @@ from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod, method_kind
 from pytmva.tmva.config import gConfig
 from pytmva.tmva.dataloader import DataLoader
-from pytmva.tmva.option_strings import parse_items, parse_options, split_options
+from pytmva.tmva.option_strings import given_items, parse_items, parse_options
 from pytmva.training import Trainer
 from pytmva.transforms.fitting import parse_chain
 
@@ -61,7 +61,8 @@ def tune(
         raise OptionError(f"The task is one of {', '.join(get_args(Task))}, not {task!r}.")
     kind = method_kind(kind)
     search = Search(trials=trials, folds=folds, figure=figure, seed=seed, at_once=at_once)
-    given, read = dict(split_options(options)) | keywords, partial(_read, kind, False)
+    given = dict(given_items(METHODS[kind].options, options, keywords.items()))
+    read = partial(_read, kind, False)
     with log.styled(gConfig().style):
         parsed = parse_options(METHODS[kind].options, options, keywords)
         booking, own = Booking(kind, METHODS[kind], kind, parsed), None

@@ -86,7 +86,7 @@ def test_test_events_change_nothing_and_get_a_figure_of_their_own(capsys):
     )
     assert one.trained.test_merit.value == pytest.approx(area)
     one.Print()
-    assert "600 test events are in no fold" in capsys.readouterr().out
+    assert "test sample, of 600, is in no fold" in capsys.readouterr().out
 
 
 def test_the_figures_of_each_fold_are_those_of_its_events():

@@ -5,7 +5,7 @@ import pytest
 
 from pytmva import TMVA
 from pytmva.tmva import gui
-from tests.jobs import trained
+from tests.jobs import events, loader_of, trained
 
 
 @pytest.fixture
@@ -36,3 +36,11 @@ def test_it_explains_and_never_fails(opened, capsys):
     for file in "plain.root", "damaged.root", "missing.root", None:
         assert TMVA.TMVAGui(file) == []
         assert f"'{file}'" in capsys.readouterr().out
+
+
+def test_a_job_without_a_name_has_a_report_that_is_not_hidden(opened):
+    factory = TMVA.Factory("", "out.root", "Silent")
+    factory.BookMethod(loader_of(events(True), events(False), ["x"]), "Fisher", "Fisher")
+    factory.TrainAllMethods()
+    factory.EvaluateAllMethods()
+    assert TMVA.TMVAGui("out.root") == [Path("dataset/report.html").absolute()]
