@@ -1,5 +1,6 @@
 """What a run prints: lines, tables and progress bars. Users' text is never read as markup."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -36,14 +37,14 @@ def styled(style: Style) -> Iterator[None]:
 
 def info(text: str) -> None:
     if not _style.get().silent:
-        _console().print(text, soft_wrap=True)
+        _console().print(_printable(text), soft_wrap=True)
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print a table whose first column is aligned left, and the others right."""
     if not _style.get().silent:
         console = _console()
-        console.print(f"\n{title}", style="bold", soft_wrap=True)
+        console.print(_printable(f"\n{title}"), style="bold", soft_wrap=True)
         console.print(_grid(header, rows))
 
 
@@ -60,9 +61,9 @@ def _grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
 
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for index, name in enumerate(header):
-        grid.add_column(name, justify="right" if index else "left", overflow="fold")
+        grid.add_column(_printable(name), justify="right" if index else "left", overflow="fold")
     for row in rows:
-        grid.add_row(*row)
+        grid.add_row(*map(_printable, row))
     return grid
 
 
@@ -78,13 +79,19 @@ def progress(description: str, total: int, shown: bool = True) -> Iterator[Calla
 
     label = TextColumn("{task.description}", markup=False)
     with Progress(label, BarColumn(), MofNCompleteColumn(), console=console, transient=True) as bar:
-        task = bar.add_task(description, total=total)
+        task = bar.add_task(_printable(description), total=total)
 
         def advance(steps: int) -> None:
             stop_if_asked()
             bar.advance(task, steps)
 
         yield advance
+
+
+def _printable(text: str) -> str:
+    """A title that the locale cannot spell must not end a training."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return str(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _console() -> "Console":

@@ -7,6 +7,7 @@ import numpy as np
 
 from pytmva._arrays import Array, Bools, Float32s, Float64s
 from pytmva._jit import kernel
+from pytmva._threads import serial_blas
 from pytmva.numerics.statistics import moments
 
 _QUANTILES = 19  # of each class, which with its minimum makes 40 edges in all
@@ -35,6 +36,7 @@ def separations_with_errors(
     return _separations(own), np.sqrt(variances.sum(axis=0))
 
 
+@serial_blas()
 def significance(scores: Array, is_signal: Bools, weights: Array) -> tuple[float, float]:
     """Return the distance of the class means over their widths in quadrature, and its error."""
     classes: list[tuple[float, float, Float64s, Float64s]] = []
