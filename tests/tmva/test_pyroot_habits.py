@@ -58,3 +58,14 @@ def test_all_roc_curves_can_be_drawn_and_saved():
     assert legend == [f"{title} ({canvas[title].area():.3f})" for title in ("Fisher", "BDT")]
     canvas.SaveAs("roc.png")
     assert plt.imread("roc.png").std() > 0.05
+
+
+def test_an_optimisers_constants_may_be_spelt_out_but_not_changed(loader):
+    factory = Factory("job", "Silent:!ModelPersistence")
+    options = "Layout=TANH|4,LINEAR:TrainingStrategy=MaxEpochs=2"
+    plain = factory.BookMethod(loader, "DL", "Plain", options)
+    spelt = factory.BookMethod(loader, "DL", "Spelt", f"{options},ADAM_beta1=0.9,ADAM_eps=1.E-7")
+    factory.TrainAllMethods()
+    np.testing.assert_array_equal(spelt.scores.test, plain.scores.test)
+    with pytest.raises(OptionError, match=r"ADAM_beta1 cannot be '0\.8'.*at least 0\.9"):
+        factory.BookMethod(loader, "DL", "Other", f"{options},ADAM_beta1=0.8")

@@ -13,6 +13,11 @@ from pytmva.options import Options, declarations, option
 MAX_PHASES = 100
 
 
+def _constant(name: str, value: float) -> Any:
+    """TMVA's scripts spell out its defaults, which are the only values that updates.py has."""
+    return option(name, None, "", at_least=value, at_most=value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings(Options):
     """One phase. The table in docs/networks.md describes these to users."""
@@ -31,6 +36,14 @@ class Settings(Options):
     weight_decay: float | None = option("WeightDecay", 0.0, "", at_least=0)
     dropout: str = option("DropConfig", "0", "")
     averages: bool = option("Averaging", True, "", tmva=False)
+    adam_beta1: float | None = _constant("ADAM_beta1", 0.9)
+    adam_beta2: float | None = _constant("ADAM_beta2", 0.999)
+    adam_epsilon: float | None = _constant("ADAM_eps", 1e-7)
+    rmsprop_rho: float | None = _constant("RMSPROP_rho", 0.9)
+    rmsprop_epsilon: float | None = _constant("RMSPROP_eps", 1e-7)
+    adagrad_epsilon: float | None = _constant("ADAGRAD_eps", 1e-8)
+    adadelta_rho: float | None = _constant("ADADELTA_rho", 0.95)
+    adadelta_epsilon: float | None = _constant("ADADELTA_eps", 1e-8)
     without_effect = ("Repetitions", "DropRepetitions", "Multithreading")
 
     @classmethod
