@@ -127,7 +127,8 @@ class Trainer:
 
         def retrain(part: TrainingData) -> Model:
             share = len(part.training) / len(data.training)
-            return fit_quietly(booking._replace(options=fit.options.for_share(share)), part)
+            twin_options = (fit.twin_options or fit.options).for_share(share)
+            return fit_quietly(booking._replace(options=twin_options), part)
 
         is_linear = METHODS[kind].linear and not options.boost_count
         unseen = UnseenScores(bare, data, fit.held_out, is_linear, retrain)

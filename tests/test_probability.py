@@ -8,6 +8,7 @@ from scipy.stats import kstest
 import pytmva
 from pytmva import training, weights
 from pytmva.errors import PytmvaError, PytmvaWarning
+from pytmva.methods import fitting
 from pytmva.methods.registry import METHODS
 from tests.evaluation.experiments import booked
 from tests.training import gaussians, trained, true_probability
@@ -20,13 +21,14 @@ QUICK = {"BNN": "NChains=1:ChainLength=60", "CFMlpANN": "NCycles=30", "TMlpANN":
 @pytest.fixture
 def trainings(monkeypatch):
     """The number of events in each training so far."""
-    sizes, fitted = [], training._fitted
+    sizes, fitted = [], fitting.fit_model
 
-    def counting(kind, title, options, data):
+    def counting(booking, data):
         sizes.append(len(data.training))
-        return fitted(kind, title, options, data)
+        return fitted(booking, data)
 
-    monkeypatch.setattr(training, "_fitted", counting)
+    for module in training, fitting:
+        monkeypatch.setattr(module, "fit_model", counting)
     return sizes
 
 
@@ -48,6 +50,21 @@ def test_an_overtrained_model_is_calibrated_which_its_training_scores_would_not_
     assert pytmva.check_calibration((naive, TEST[1])).p_value < 1e-20
 
 
+def test_a_forest_is_calibrated_by_the_trees_that_did_not_see_each_event():
+    method = booked("RandomForest", gaussians(4000), TEST, "NTrees=100:MinNodeSize=0.05")
+    assert method.against_rest(type=pytmva.Types.kTraining).roc_area > 0.97
+    assert pytmva.check_calibration(method).p_value > 0.01
+
+
+def test_the_twins_of_a_forest_that_stopped_early_do_not_search_again(monkeypatch):
+    method, twins = booked("BDT", gaussians(300), TEST, ""), []
+    fit_model = fitting.fit_model
+    monkeypatch.setattr(fitting, "fit_model", lambda *a: twins.append(fit_model(*a)) or twins[-1])
+    method.model.require_calibration()
+    best = method.history["trees"][method.history["loss"].argmin()]
+    assert [(len(m.predictor.weights), fit.history) for m, fit in twins] == [(best, {})] * 3
+
+
 @pytest.mark.parametrize(
     ("kind", "options"), [("Fisher", ""), ("BDT", ""), ("DT", "VarTransform=D")]
 )
@@ -66,7 +83,12 @@ def test_the_priors_are_equal_whatever_the_training_had(kind, options):
         ("BDT", "", 6000, None, []),
         ("MLP", "", 12_000, None, []),
         ("BDT", "NTrees=5", 6000, gaussians(1000, 2), []),
-        ("BDT", "NTrees=5", 6000, gaussians(10, 2), [4000, 4000]),
+        ("BDT", "NTrees=5", 6000, gaussians(10, 2), [4000]),
+        ("BDT", "NTrees=5", 1800, None, [1200, 1200]),
+        ("Perceptron", "", 1000, None, []),
+        ("RandomForest", "NTrees=100", 600, None, []),
+        ("RandomForest", "NTrees=20", 600, None, [400, 400, 400]),
+        ("RandomForest", "NTrees=100:CalibrationFraction=0", 600, None, [400, 400, 400]),
         ("BDT", "NTrees=5", 20_000, None, []),
         ("BDT", "NTrees=5:CalibrationFraction=0", 20_000, None, [16_000]),
         ("BDT", "NTrees=5", 300_000, None, []),

@@ -16,20 +16,21 @@ from pytmva import log
 from pytmva._arrays import Bools
 from pytmva.composite import sample_scores
 from pytmva.data.sample import Sample, TrainingData
-from pytmva.data.splits import held_out
+from pytmva.data.splits import held_out, rows_worth
 from pytmva.errors import PytmvaError, warn
 from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.given import Labelled, numbers
-from pytmva.methods.base import HeldOut
+from pytmva.methods.base import HeldOut, OutOfBag
 from pytmva.model import Model
 from pytmva.predictors.calibration import Calibration
 
-_ENOUGH_EVENTS = 900  # to calibrate on without a further training: 1000, give or take
+_ENOUGH_EVENTS = 900  # to spare a further training: 1000, give or take
 _EVENTS_PER_VARIABLE = 100  # from which a linear method cannot overtrain
-_WANTED_EVENTS = 4000  # from twins, which gives probabilities to about 0.01
+_WANTED_EVENTS = 4000  # from a twin, which gives probabilities to about 0.01
 _MOST_TWINS = 3
 _LEAST_SHARE = 0.2
 _TWIN_EVENTS = 100_000  # from here on, a twin with half the events overtrains hardly more
+_MOST_PER_CLASS = 100_000  # more would hardly change the calibration
 _SEED = 1
 
 
@@ -38,7 +39,7 @@ class UnseenScores(NamedTuple):
 
     model: Model
     data: TrainingData
-    held_out: HeldOut | None
+    held_out: HeldOut | OutOfBag | None
     linear: bool
     retrain: Callable[[TrainingData], Model]
 
@@ -61,11 +62,13 @@ class UnseenScores(NamedTuple):
         if self._worth(self.data.validation) >= enough:
             return self._scored(model, self.data.validation)
         # A method that was given only some of the events has numbered them differently.
-        if self.held_out and len(self.held_out.rows) == len(training):
-            rows, predictor = self.held_out
-            if self._worth(held := training[rows]) >= enough:
-                return self._scored(msgspec.structs.replace(model, predictor=predictor), held)
-        return None
+        if not self.held_out or len(self.held_out.rows) != len(training):
+            return None
+        if self._worth(held := training[self.held_out.rows]) < enough:
+            return None
+        if isinstance(self.held_out, OutOfBag):
+            return self._labelled(held)._replace(values=self.held_out.scores)
+        return self._scored(msgspec.structs.replace(model, predictor=self.held_out.predictor), held)
 
     def _cross_fitted(self) -> Labelled:
         training, parts = self.data.training, []
@@ -80,6 +83,8 @@ class UnseenScores(NamedTuple):
         return Labelled.checked(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _scored(self, model: Model, sample: Sample) -> Labelled:
+        if len(sample) > _MOST_PER_CLASS:
+            sample = sample[rows_worth(sample, _MOST_PER_CLASS)]
         scores = numbers(sample_scores(model, sample), "its scores")
         return Labelled(
             scores, sample.classes == self.data.signal_class, sample.weights.astype(np.float64)
@@ -97,11 +102,11 @@ class UnseenScores(NamedTuple):
 
 
 def _folds(sample: Sample, worth: float) -> Iterator[Bools]:
-    """Yield the rows that each twin leaves out. One twin is enough for a large sample."""
+    """Yield the rows that each twin leaves out. Only a small sample needs several twins."""
     share = min(max(_WANTED_EVENTS / worth, _LEAST_SHARE), 1 / _MOST_TWINS)
     share = max(share, min(1 - _TWIN_EVENTS / worth, 0.5))
     free = np.ones(len(sample), bool)
-    for done in range(min(math.ceil(_WANTED_EVENTS / (share * worth) - 0.25), _MOST_TWINS) or 1):
+    for done in range(min(math.ceil(_ENOUGH_EVENTS / (share * worth)), _MOST_TWINS)):
         rows = free.copy()
         if done < _MOST_TWINS - 1:
             rows[free] = held_out(sample[free], share / (1 - done * share), _SEED)

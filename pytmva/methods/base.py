@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pytmva import log
 from pytmva._arrays import Bools, Float64s
+from pytmva._threads import serial_blas
 from pytmva.data.sample import Task, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import holding_warnings
@@ -99,11 +100,26 @@ class MethodOptions(Options):
         return self
 
 
-class Ranking(NamedTuple):
+class Ranking:
     """How much each variable matters, in the order of the variables."""
 
-    measure: str
-    scores: Float64s
+    def __init__(self, measure: str, scores: Float64s | Callable[[], Float64s]) -> None:
+        """Give a function where ranking costs more than fitting. It is called on first use."""
+        self.measure, self._scores = measure, scores
+
+    @property
+    def scores(self) -> Float64s:
+        scores = self._scores
+        if callable(scores):
+            with serial_blas(), quietly():
+                self._scores = scores = scores()  # which also lets go of the events
+        return scores
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ranking, (self.measure, self.scores)
+
+    def __repr__(self) -> str:
+        return f"Ranking({self.measure!r}, {self.scores!r})"
 
     def by_label(self, variables: Sequence[Variable]) -> dict[str, float]:
         """Return the scores under the variables' labels, best first."""
@@ -120,6 +136,13 @@ class HeldOut(NamedTuple):
     predictor: AnyPredictor
 
 
+class OutOfBag(NamedTuple):
+    """Training events, each scored by the members of an ensemble that did not see it."""
+
+    rows: Bools
+    scores: Float64s
+
+
 @dataclass(frozen=True)
 class Fit:
     predictor: AnyPredictor | Blend | Choice
@@ -128,10 +151,12 @@ class Fit:
     ranking: Ranking | None = None
     history: dict[str, Float64s] = field(default_factory=dict)
     """Columns of equal length: the training step, and then curves such as the validation loss."""
-    held_out: HeldOut | None = None
+    held_out: HeldOut | OutOfBag | None = None
     """It spares the calibration a training of its own."""
     tables: dict[str, list[dict[str, object]]] = field(default_factory=dict)
     """What else it found, as rows under a caption."""
+    twin_options: MethodOptions | None = None
+    """What gives a like model sooner than `options` do, since it takes a search as settled."""
 
 
 class Method(NamedTuple):

@@ -36,8 +36,9 @@ def fit(data: TrainingData, options: BDTOptions) -> Fit:
     problem = Problem.of(data, options, options.validation_fraction or options.hold_out)
     grown = [_watched(part, options, link) for part in _parts(problem, link)]
     forests, history = [trees for trees, _ in grown], _joined([own for _, own in grown], data)
+    twin_options = options.stopped_at(len(forests[0])) if options.early_stopping else None
     if not options.refit:
-        return replace(problem.fit(forests, link), history=history)
+        return replace(problem.fit(forests, link), history=history, twin_options=twin_options)
 
     assert options.validation_fraction is not None
     held_out, refitted = problem.held_out(forests, link), []
@@ -47,7 +48,8 @@ def fit(data: TrainingData, options: BDTOptions) -> Fit:
         count = min(count, options.n_trees)
         log.info(f"Training again on all training events, with {count} trees.")
         refitted.append(collect(_trees(part, options, count), count, None, part.n_outputs))
-    return replace(problem.fit(refitted, link), history=history, held_out=held_out)
+    final = problem.fit(refitted, link)
+    return replace(final, history=history, held_out=held_out, twin_options=twin_options)
 
 
 def _link(options: BDTOptions) -> Link:

@@ -220,6 +220,11 @@ class BDTOptions(TreeOptions):
             refit=refit if holds_out else None,
         )
 
+    def stopped_at(self, n_trees: int) -> Self:
+        return replace(
+            self, n_trees=n_trees, early_stopping=False, validation_fraction=None, refit=None
+        )
+
     def unused(self) -> set[str]:
         gradient = self.boost_type == "Grad"
         regresses = self.task in (None, "Regression")

@@ -26,7 +26,7 @@ def boosted(booking: Booking, data: TrainingData) -> Fit:
     options = _completed(given, data)
     count, beta = options.boost_count or 1, options.boost_beta or 1.0
     random = np.random.default_rng(options.boost_seed)
-    fits, parts, ballots, errors, now = [], [], [], [], data
+    rankings, parts, ballots, errors, now = [], [], [], [], data
     with log.progress("Boosting", count) as done:
         for step in range(count):
             if options.boost_kind == "Bagging":
@@ -46,7 +46,8 @@ def boosted(booking: Booking, data: TrainingData) -> Fit:
                 ballot = beta * math.log(1 / error - 1), *ballot[1:]
                 errors.append(judge.error)
                 now = judge.reweighted(ballot[0])
-            fits.append(fit)
+            if fit.ranking:  # now, since a ranking that waits holds on to its events
+                rankings.append(Ranking(fit.ranking.measure, fit.ranking.scores))
             parts.append(model.as_part())
             ballots.append(ballot)
             done(1)
@@ -58,9 +59,8 @@ def boosted(booking: Booking, data: TrainingData) -> Fit:
     table = np.array(ballots)
     table[:, 0] /= table[:, 0].sum()
     ranking = None
-    if first := fits[0].ranking:
-        scores = [fit.ranking.scores for fit in fits if fit.ranking]
-        ranking = Ranking(first.measure, table[:, 0] @ scores)
+    if rankings:
+        ranking = Ranking(rankings[0].measure, table[:, 0] @ [each.scores for each in rankings])
     history = {"step": np.arange(1.0, len(errors) + 1), "training error": np.array(errors)}
     blend = Blend(len(data.variables), tuple(parts), table, options.boost_vote or "linear")
     return Fit(blend, options, ranking, history if errors else {})

@@ -76,4 +76,4 @@ def _apply_rule(events: Float32s, rows: Integers, plane: Float64s, total: Float6
     return mistakes
 
 
-PERCEPTRON = Method(PerceptronOptions, fit)
+PERCEPTRON = Method(PerceptronOptions, fit, linear=True)

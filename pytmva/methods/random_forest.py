@@ -9,6 +9,7 @@ from pytmva.methods.base import Fit, Method
 from pytmva.methods.bdt_options import MAX_BAG_FRACTION
 from pytmva.methods.trees.independent import independent_trees
 from pytmva.methods.trees.options import TreeOptions, events_for_a_mean
+from pytmva.methods.trees.out_of_bag import can_score, out_of_bag
 from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.stopping import collect, seeds
 from pytmva.options import option
@@ -38,6 +39,14 @@ def fit(data: TrainingData, options: RandomForestOptions) -> Fit:
         candidates = options.n_candidates or math.ceil(0.75 * variables)
         options = replace(options, n_candidates=candidates)
         least_events = events_for_a_mean(data.training.weights)
+    scores_itself = (
+        data.task == "Classification"
+        and options.calibration_fraction is None
+        and not (len(data.validation) or options.preselect or options.pruning_hold_out)
+        and can_score(data.training, options.n_trees, options.bag_fraction)
+    )
+    if scores_itself:
+        options = replace(options, calibration_fraction=0.0)
     options = options.sized(data, _DEPTH, least_events)
     problem, forests = Problem.of(data, options, options.hold_out), []
     for part in problem.by_output():
@@ -45,7 +54,13 @@ def fit(data: TrainingData, options: RandomForestOptions) -> Fit:
             part, seeds(options.seed, options.n_trees), options.bag_fraction, weight_counts=False
         )
         forests.append(collect(source, options.n_trees))
-    return problem.fit(forests, "mean")
+    result = problem.fit(forests, "mean")
+    if not scores_itself:
+        return result
+    used = seeds(options.seed, options.n_trees)
+    return replace(
+        result, held_out=out_of_bag(data.training, forests[0], used, options.bag_fraction)
+    )
 
 
 RANDOM_FOREST = Method(RandomForestOptions, fit, robust=True, tasks=get_args(Task))

@@ -8,7 +8,7 @@ from pytmva._arrays import Float32s, Float64s
 from pytmva._threads import parallel_map, slices
 from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Ranking
-from pytmva.numerics.importance import permutation_importance
+from pytmva.numerics.importance import drawn_events, permutation_importance
 from pytmva.predictors.base import Predictor
 
 SHUFFLING = "ROC area lost by shuffling"
@@ -20,8 +20,9 @@ _EVENTS_PER_TASK = 256
 def rank_by_shuffling(predictor: Predictor, data: TrainingData) -> Ranking:
     sample, predict = data.training, partial(scores, predictor)
     is_signal = sample.classes == data.signal_class
-    losses = permutation_importance(predict, sample.values, is_signal, sample.weights, _EVENTS)
-    return Ranking(SHUFFLING, losses[:, 0])
+    rows, shares = drawn_events(is_signal, sample.weights, _EVENTS, np.random.default_rng(0))
+    some = sample.values[rows], is_signal[rows], shares, 2 * len(rows)
+    return Ranking(SHUFFLING, lambda: permutation_importance(predict, *some)[:, 0])
 
 
 def scores(predictor: Predictor, values: Float32s) -> Float64s:

@@ -21,12 +21,12 @@ def permutation_importance(
     Return a row for each variable: the loss, and its error.
     """
     random = np.random.default_rng(0)
-    drawn = [_drawn(members, weights, events // 2, random) for members in (is_signal, ~is_signal)]
-    rows, shares = map(np.concatenate, zip(*drawn, strict=True))
+    rows, shares = drawn_events(is_signal, weights, events, random)
     values, is_signal = values[rows], is_signal[rows]
     # Each class gets an even sweep through both, so that no trace of the class is left by chance.
     sizes = np.cumsum(np.abs(shares))
-    sweeps = [(random.permutation(len(own)) + 0.5) / len(own) for own, _ in drawn]
+    counts = np.count_nonzero(is_signal), np.count_nonzero(~is_signal)
+    sweeps = [(random.permutation(count) + 0.5) / count for count in counts]
     donors = sizes.searchsorted(sizes[-1] * np.concatenate(sweeps))
 
     def placements(inputs: Float32s) -> Float64s:
@@ -45,6 +45,15 @@ def permutation_importance(
         variance = np.square(shares[order][1:] * np.diff(losses[order])).sum() / 2
         results.append((np.sum(shares * losses) / 2, math.sqrt(variance)))
     return np.array(results)
+
+
+def drawn_events(
+    is_signal: Bools, weights: Array, events: int, random: np.random.Generator
+) -> tuple[Array, Float64s]:
+    """Return about `events` rows, signal first, and weights that add up to 1 in each class."""
+    drawn = [_drawn(members, weights, events // 2, random) for members in (is_signal, ~is_signal)]
+    rows, shares = map(np.concatenate, zip(*drawn, strict=True))
+    return rows, shares
 
 
 def _drawn(

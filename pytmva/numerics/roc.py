@@ -1,6 +1,6 @@
 """The ROC curve, and the figures that need events in the order of their scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +22,8 @@ class RocCurve(NamedTuple):
     @classmethod
     def of(cls, scores: Array, is_signal: Bools, weights: Array) -> "RocCurve":
         """Scores are finite, and the weights of each class have a positive sum."""
-        thresholds, beyond = _summing(scores)
-        signal, background = (beyond(weights * members) for members in (is_signal, ~is_signal))
+        thresholds, by_class, beyond = _summing(scores, is_signal, weights)
+        signal, background = map(beyond, by_class)
         return cls(thresholds, signal / signal[-1], background / background[-1])
 
     @property
@@ -77,13 +77,14 @@ class CutScan(NamedTuple):
     @classmethod
     def of(cls, scores: Array, is_signal: Bools, weights: Array) -> "CutScan":
         """Scores are finite, and the weights of each class have a positive sum."""
-        thresholds, beyond = _summing(scores)
+        thresholds, by_class, beyond = _summing(scores, is_signal, weights)
 
         def passing(own: Array) -> Passing:
             sums, squares = beyond(own), beyond(np.square(own, dtype=np.float64))
-            return Passing(sums / sums[-1], squares / sums[-1] ** 2)
+            squares /= sums[-1] ** 2
+            return Passing(np.divide(sums, sums[-1], out=sums), squares)
 
-        return cls(thresholds, passing(weights * is_signal), passing(weights * ~is_signal))
+        return cls(thresholds, *map(passing, by_class))
 
     @property
     def roc(self) -> RocCurve:
@@ -127,13 +128,21 @@ class CutScan(NamedTuple):
         return float(np.hypot(self.signal.error(at, part), (high - low) / 2))
 
 
-def _summing(scores: Array) -> tuple[Float64s, Callable[[Array], Float64s]]:
-    """Return the thresholds, and a function that sums a column over the events that pass each."""
+def _summing(
+    scores: Array, is_signal: Bools, weights: Array
+) -> tuple[Float64s, Iterator[Array], Callable[[Array], Float64s]]:
+    """Return the thresholds, the two classes' weights in their order, and a function.
+
+    That sums a column in the same order over the events that pass each threshold.
+    """
     order = np.argsort(scores)[::-1]
-    scores = scores[order]
-    last_of_ties = np.append(scores[1:] != scores[:-1], True)
+    thresholds = np.append(np.inf, scores[order])
+    last_of_ties = np.append(thresholds[1:] != thresholds[:-1], True)
+    kept = slice(None) if last_of_ties.all() else np.flatnonzero(last_of_ties)
+    is_signal, weights = is_signal[order], weights[order]
 
     def beyond(column: Array) -> Float64s:
-        return np.append(0.0, np.cumsum(column[order], dtype=np.float64)[last_of_ties])
+        sums = np.append(0.0, column)
+        return np.cumsum(sums, out=sums)[kept]
 
-    return np.append(np.inf, scores[last_of_ties]), beyond
+    return thresholds[kept], (weights * members for members in (is_signal, ~is_signal)), beyond

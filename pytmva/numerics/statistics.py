@@ -1,5 +1,6 @@
 """Weighted moments, and linear algebra on them that does not depend on the variables' units."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from pytmva._arrays import Array, Bools, Float64s
 from pytmva._threads import slices
 
-_BLOCK_VALUES = 1 << 16  # converted to float64 at a time, so that no sample is copied whole
+_BLOCK_VALUES = 1 << 15  # converted to float64 at a time, so that no sample is copied whole
+_FEW_COLUMNS = 16
 _ROUNDING = 2 * float(np.finfo(np.float32).eps)
 _LEAST_VARIANCE = 1e-12  # of a combination of standardised variables
 
@@ -26,16 +28,29 @@ class Moments(NamedTuple):
 def moments(values: Array, weights: Array) -> Moments:
     """Return the moments of the columns of `values`. Weights may be signed; their sum is not 0."""
     total = float(weights.sum(dtype=np.float64))
-    blocks = slices(len(values), max(256, _BLOCK_VALUES // values.shape[1]))
     # Measured from an event that counts, a constant has exactly its value and no variance.
     origin = values[weights.argmax()].astype(np.float64)
-    shift = sum(np.einsum("i,ij->j", weights[rows], values[rows] - origin) for rows in blocks)
+    shift = sum(np.einsum("ji,i->j", *block) for block in _blocks(values, weights, origin))
     mean = origin + shift / total
     covariance = np.zeros((len(mean), len(mean)))
-    for rows in blocks:
-        centred = values[rows] - mean
-        covariance += centred.T @ (centred * weights[rows, None])
+    for centred, own in _blocks(values, weights, mean):
+        if len(mean) > _FEW_COLUMNS and own.min(initial=0) >= 0:
+            centred *= np.sqrt(own)
+            covariance += centred @ centred.T  # of which numpy works out only one triangle
+        else:
+            covariance += centred @ (centred * own).T
     return Moments(total, mean, covariance / total)
+
+
+def _blocks(values: Array, weights: Array, origin: Float64s) -> Iterator[tuple[Array, Float64s]]:
+    """Yield distances from `origin`, with a row for each column, and their weights."""
+    few = values.shape[1] <= _FEW_COLUMNS
+    for rows in slices(len(values), max(1024, _BLOCK_VALUES // values.shape[1])):
+        some, own = values[rows], weights[rows].astype(np.float64)
+        if not (few or own.all()):
+            some, own = some[own != 0], own[own != 0]
+        # numpy is slow along short rows.
+        yield np.subtract(some.T, origin[:, None], order="C" if few else "F"), own
 
 
 def class_moments(values: Array, is_signal: Bools, weights: Array) -> tuple[Moments, Moments]:

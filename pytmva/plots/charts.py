@@ -28,7 +28,7 @@ def variable(inputs: Inputs, label: str) -> Chart:
     place, names, each = inputs.index(label), inputs.class_names, inputs.histograms[label]
     looks = zip(each, names, class_colours(len(names)), strict=True)
     marks = [outline(*look, filled=len(names) <= 2) for look in looks]
-    measure, figures = inputs.ranking
+    measure, figures = inputs.ranking.measure, inputs.ranking.scores
     if isinstance(inputs, ClassificationInputs):
         heading = f"Separation {inputs.separations[label]}"
     else:

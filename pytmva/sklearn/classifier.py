@@ -7,7 +7,7 @@ trained as usual, and their calibration brings in the shares.
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import msgspec
 import numpy as np
@@ -20,6 +20,7 @@ from pytmva.data.preparing import MAX_CLASSES
 from pytmva.data.sample import Sample
 from pytmva.errors import DataError, OptionError, holding_warnings
 from pytmva.methods.base import MethodOptions
+from pytmva.methods.bdt_options import BDTOptions
 from pytmva.methods.bnn_options import BNNOptions
 from pytmva.methods.networks.options import NetworkOptions
 from pytmva.methods.registry import METHODS
@@ -47,6 +48,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         classes, numbers = np.unique(y, return_inverse=True)
         totals, options = np.bincount(numbers, weights), self._parsed()
         self._check_classes(classes, totals)
+        if _gives_probability(options) and not options.create_pdfs:
+            options = replace(options, calibration_fraction=options.calibration_fraction or 0.0)
         unbalanced = self._keeping_shares(options)
         if len(classes) > 2:
             sample, names = Sample.of(values, numbers, weights), tuple(map(str, classes))
@@ -130,6 +133,15 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             low, high = self._score_range
             return ((scores - low) / (high - low)).clip(0, 1)  # a preselection gives -1
         return self.model_.require_calibration().probability(scores, self.class_prior_[1])
+
+
+def _gives_probability(options: MethodOptions) -> TypeGuard[TreeOptions]:
+    """Tell the trees that need no calibration, and so can be trained on every event."""
+    if not isinstance(options, TreeOptions) or options.boost_count:
+        return False
+    if isinstance(options, BDTOptions):
+        return options.boost_type == "Grad"
+    return not options.yes_no_leaves
 
 
 def _range_as_probability(model: Model) -> tuple[float, float] | None:

@@ -1,7 +1,8 @@
 """Fitting a Gaussian mixture to weighted events by expectation and maximisation."""
 
 import math
-from functools import partial
+from contextlib import suppress
+from functools import partial, reduce
 
 import numpy as np
 
@@ -15,7 +16,8 @@ MAX_COMPONENTS = 256
 _MOST_STEPS = 200
 _LEAST_VARIANCE = 1e-4  # of a component in any direction, as a share of the sample's
 _LEAST_SHARP_VARIANCE = 1e-6
-_VALUES_PER_TASK = 2**15
+_VALUES_PER_PIECE = 2**15
+_TASKS = 32  # each of which holds a matrix for every component
 
 
 def fit_mixture(
@@ -45,12 +47,13 @@ def fit_mixture(
         means = _seeds(points, abs(weights), count, np.random.default_rng(seed))
         shares = np.full(len(means), 1 / len(means))
         mixture = MixtureDensity(width, shares, means, np.array([typical] * len(means)))
-    size = max(128, _VALUES_PER_TASK // (count * width))
+    size = max(128, 2 * width, _VALUES_PER_PIECE // (count * width))
     pieces = [(points[rows], weights[rows]) for rows in slices(len(points), size)]
+    tasks = [pieces[first::_TASKS] for first in range(min(_TASKS, len(pieces)))]
     before = -math.inf
     for _ in range(_MOST_STEPS):
-        parts = zip(*parallel_map(partial(_sums, mixture), pieces), strict=True)
-        likelihood, totals, firsts, seconds = (np.sum(part, axis=0) for part in parts)
+        parts = parallel_map(partial(_summed, mixture), tasks)
+        likelihood, totals, firsts, seconds = reduce(_added, parts)
         mixture = _maximised(totals, firsts, seconds, typical, sharp)
         if likelihood - before < least_gain * weights.sum():
             break
@@ -84,6 +87,14 @@ def _seeds(points: Float64s, sizes: Float64s, count: int, random: np.random.Gene
     return np.array(chosen)
 
 
+def _summed(mixture: MixtureDensity, pieces: list[tuple[Float64s, Float64s]]) -> tuple[Array, ...]:
+    return reduce(_added, (_sums(mixture, events) for events in pieces))
+
+
+def _added(one: tuple[Array, ...], other: tuple[Array, ...]) -> tuple[Array, ...]:
+    return tuple(map(np.add, one, other))
+
+
 def _sums(mixture: MixtureDensity, events: tuple[Float64s, Float64s]) -> tuple[Array, ...]:
     """Return the log likelihood, and each component's sums of weight, of x, and of x xᵀ."""
     (means, whiteners, log_peaks), (points, weights) = mixture.packed, events
@@ -109,7 +120,7 @@ def _maximised(
     scatter = seconds[kept] - firsts[kept, :, None] * means[:, None, :]
     prior = width + 2  # events
     least = _LEAST_SHARP_VARIANCE if sharp else _LEAST_VARIANCE
-    scatter = _floored(scatter, least)
+    scatter = _floored(scatter + 2 * least * np.eye(width), least)  # so that few events pass
     if sharp:
         typical = _narrowed(typical, scatter / totals[:, None, None], totals / prior)
     covariances = (scatter + prior * typical) / (totals + prior)[:, None, None]
@@ -131,6 +142,9 @@ def _narrowed(typical: Float64s, own: Float64s, evidence: Float64s) -> Float64s:
 
 def _floored(matrices: Float64s, least: float = _LEAST_VARIANCE) -> Float64s:
     """Make symmetric matrices positive, which constants and signed weights can prevent."""
+    with suppress(np.linalg.LinAlgError):  # most are, and this test is far quicker than eigh
+        np.linalg.cholesky(matrices - least * np.eye(matrices.shape[-1]))
+        return (matrices + matrices.swapaxes(-1, -2)) / 2
     variances, axes = np.linalg.eigh(matrices)
     scaled = axes * np.maximum(abs(variances), least)[..., None, :]
     return scaled @ axes.swapaxes(-1, -2)

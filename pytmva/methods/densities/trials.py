@@ -145,12 +145,14 @@ class Trials:
 
     def ranking(self, build: Builder) -> Ranking:
         """Shuffle each variable in turn among the checked events."""
-        losses = np.zeros(len(self._data.variables))
+        folds, count = self.folds, len(self._data.variables)
         measure = _area_lost if self._classifies else _explained_lost
-        for fitted, checked in self.folds:
-            losses += measure(build(fitted), checked, _RANKED // len(self.folds))
-        name = SHUFFLING if self._classifies else "R² lost by shuffling"
-        return Ranking(name, losses / max(len(self.folds), 1))
+
+        def losses() -> Float64s:
+            each = (measure(build(own), checked, _RANKED // len(folds)) for own, checked in folds)
+            return sum(each, np.zeros(count)) / max(len(folds), 1)
+
+        return Ranking(SHUFFLING if self._classifies else "R² lost by shuffling", losses)
 
 
 def _area(predictor: Predictor, events: Events) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,7 @@ class Grower:
         candidates = min(shape.candidates or variables, variables)
         least_dense = self._least_dense(binned, candidates)
         histograms = places + parts if least_dense <= events else 0
-        draws = _poisson_table(shape.bag_fraction)
+        draws = poisson_table(shape.bag_fraction)
 
         self.team = team
         self.pairs = np.zeros(2 * events, np.int32)
@@ -112,7 +112,8 @@ class Grower:
         return math.ceil(0.6 * binned.n_bins.sum() / saving_per_row)
 
 
-def _poisson_table(mean: float | None) -> Integers:
+@lru_cache(maxsize=4)
+def poisson_table(mean: float | None) -> Integers:
     if mean is None:
         return np.empty(0, np.uint8)
     levels = (np.arange(2**workspace.DRAW_BITS) + 0.5) / 2**workspace.DRAW_BITS
