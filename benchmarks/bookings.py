@@ -11,33 +11,22 @@ import uproot
 import pytmva
 from benchmarks.common import (
     Row,
+    Setup,
     against_baselines,
     at_least,
     median_seconds,
     reference,
-    run_root,
     setup_loader,
     speedup,
 )
 from pytmva.numerics.roc import RocCurve
 
-DEFAULT_JOB = """
-import json, sys, time
-import ROOT
-
-folder, setup, bookings = sys.argv[1], json.loads(sys.argv[2]), json.loads(sys.argv[3])
-ROOT.gROOT.SetBatch()
+TMVA_JOB = """
+options, bookings = arguments
 ROOT.TMVA.Tools.Instance()
-began = time.perf_counter()
-file, loader = ROOT.TFile.Open(f"{folder}/{setup['file']}"), ROOT.TMVA.DataLoader("dataset")
-for variable in setup["variables"]:
-    loader.AddVariable(variable)
-loader.AddSignalTree(file[setup["signal"]])
-loader.AddBackgroundTree(file[setup["background"]])
-loader.SetBackgroundWeightExpression(setup["background_weight"])
-loader.PrepareTrainingAndTestTree(ROOT.TCut(""), setup["split"])
+began, loader = time.perf_counter(), new_loader()
 output = ROOT.TFile.Open("theirs.root", "RECREATE")
-factory = ROOT.TMVA.Factory("job", output, sys.argv[4])
+factory = ROOT.TMVA.Factory("job", output, options)
 for title, booked in bookings.items():
     factory.BookMethod(loader, booked["method"], title, booked["options"])
 factory.TrainAllMethods()
@@ -48,56 +37,36 @@ print(time.perf_counter() - began)
 """
 FACTORY_OPTIONS = "Silent:!DrawProgressBar:AnalysisType=Classification"
 
-OTHER_TASK = """
-import json, sys
-import ROOT
-
-path, task, setup = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
-file, loader = ROOT.TFile.Open(path), ROOT.TMVA.DataLoader("dataset")
-for variable in setup["variables"]:
-    loader.AddVariable(variable)
-for name, tree in setup["trees"].items():
-    loader.AddTree(file[tree], name)
-if task == "Regression":
-    loader.AddTarget("fvalue")
-    loader.SetWeightExpression("var1", "Regression")
-loader.PrepareTrainingAndTestTree(ROOT.TCut(""), setup["split"])
-output = ROOT.TFile.Open("theirs.root", "RECREATE")
-factory = ROOT.TMVA.Factory("job", output, f"Silent:!DrawProgressBar:AnalysisType={task}")
-for title, options in setup["bookings"].items():
-    factory.BookMethod(loader, title.partition("_")[0], title, options)
-factory.TrainAllMethods()
-factory.TestAllMethods()
-factory.EvaluateAllMethods()
-output.Close()
-print("null")
-"""
 FOAM = "TailCut=0.001:VolFrac=0.0666:nActiveCells=500:nSampl=2000:nBin=5:Kernel=None:Compress=T"
 PLANE = "Formula=(0)+(1)*x0+(2)*x1:ParRanges=(-100,100);(-100,100);(-100,100)"
 GENETIC = "FitMethod=GA:Cycles=3:Trim=True:SaveBestGen=1"
-OTHER_TASKS: dict[str, dict[str, Any]] = {
+OTHER_SETUPS = {
+    "Regression": Setup(
+        "tmva_reg_example.root",
+        {"Regression": "TreeR"},
+        ["var1", "var2"],
+        "nTrain_Regression=1000:SplitMode=Block:NormMode=NumEvents",
+        weights={"Regression": "var1"},
+        targets=["fvalue"],
+    ),
+    "Multiclass": Setup(
+        "tmva_multiclass_example.root",
+        {"Signal": "TreeS", "bg0": "TreeB0", "bg1": "TreeB1", "bg2": "TreeB2"},
+        ["var1", "var2", "var3", "var4"],
+        "SplitMode=Block:NormMode=NumEvents",
+    ),
+}
+OTHER_BOOKINGS = {
     "Regression": {
-        "file": "tmva_reg_example.root",
-        "variables": ["var1", "var2"],
-        "trees": {"Regression": "TreeR"},
-        "split": "nTrain_Regression=1000:SplitMode=Block:NormMode=NumEvents",
-        "bookings": {
-            "PDEFoam": f"{FOAM}:MultiTargetRegression=F:TargetSelection=Mpv:Nmin=10",
-            "FDA_MC": f"{PLANE}:FitMethod=MC:SampleSize=100000:Sigma=0.1:VarTransform=D",
-            "FDA_GA": f"{PLANE}:{GENETIC}:PopSize=100:Steps=30:VarTransform=Norm",
-            "FDA_MT": f"{PLANE};(-10,10):FitMethod=MINUIT:PrintLevel=-1:FitStrategy=2:SetBatch",
-        },
+        "PDEFoam": f"{FOAM}:MultiTargetRegression=F:TargetSelection=Mpv:Nmin=10",
+        "FDA_MC": f"{PLANE}:FitMethod=MC:SampleSize=100000:Sigma=0.1:VarTransform=D",
+        "FDA_GA": f"{PLANE}:{GENETIC}:PopSize=100:Steps=30:VarTransform=Norm",
+        "FDA_MT": f"{PLANE};(-10,10):FitMethod=MINUIT:PrintLevel=-1:FitStrategy=2:SetBatch",
     },
     "Multiclass": {
-        "file": "tmva_multiclass_example.root",
-        "variables": ["var1", "var2", "var3", "var4"],
-        "trees": {"Signal": "TreeS", "bg0": "TreeB0", "bg1": "TreeB1", "bg2": "TreeB2"},
-        "split": "SplitMode=Block:NormMode=NumEvents",
-        "bookings": {
-            "PDEFoam": f"{FOAM}:Nmin=100",
-            "FDA_GA": "Formula=(0)+(1)*x0+(2)*x1+(3)*x2+(4)*x3:ParRanges=(-1,1)"
-            f"{';(-10,10)' * 4}:{GENETIC}:PopSize=300:Steps=20",
-        },
+        "PDEFoam": f"{FOAM}:Nmin=100",
+        "FDA_GA": "Formula=(0)+(1)*x0+(2)*x1+(3)*x2+(4)*x3:ParRanges=(-1,1)"
+        f"{';(-10,10)' * 4}:{GENETIC}:PopSize=300:Steps=20",
     },
 }
 
@@ -121,31 +90,26 @@ def default_job() -> None:
 
 def other_task(task: str, titles: list[str]) -> Iterator[Row]:
     """Train here and in TMVA on the same events, and score the test events of its output file."""
-    setup = OTHER_TASKS[task]
-    setup = setup | {"bookings": {title: setup["bookings"][title] for title in titles}}
-    path = reference() / "samples" / setup["file"]
-    run_root(OTHER_TASK, path, task, json.dumps(setup))
+    setup = OTHER_SETUPS[task]._replace(file=reference() / "samples" / OTHER_SETUPS[task].file)
+    bookings = {
+        title: {"method": title.partition("_")[0], "options": OTHER_BOOKINGS[task][title]}
+        for title in titles
+    }
+    setup.run_tmva(TMVA_JOB, f"Silent:!DrawProgressBar:AnalysisType={task}", bookings)
     with uproot.open("theirs.root") as file:
-        wanted = [*setup["variables"], *titles, "weight", "classID", "fvalue"]
+        wanted = [*setup.variables, *setup.targets, *titles, "weight", "classID"]
         test = file["dataset/TestTree"].arrays(filter_name=wanted, library="np")
 
-    loader = pytmva.DataLoader()
-    loader.SetInputVariables(setup["variables"])
-    for name, tree in setup["trees"].items():
-        loader.AddTree(f"{path}:{tree}", name)
-    if task == "Regression":
-        loader.AddTarget("fvalue")
-        loader.SetWeightExpression("var1", "Regression")
-    loader.PrepareTrainingAndTestTree("", setup["split"])
+    loader = setup.loader()
     factory = pytmva.Factory("job", f"Silent:!ModelPersistence:AnalysisType={task}")
     booked = {
-        title: factory.BookMethod(loader, title.partition("_")[0], title, options)
-        for title, options in setup["bookings"].items()
+        title: factory.BookMethod(loader, each["method"], title, each["options"])
+        for title, each in bookings.items()
     }
     factory.TrainAllMethods()
 
     for title, method in booked.items():
-        ours = method.model.predict(np.column_stack([test[name] for name in setup["variables"]]))
+        ours = method.model.predict(np.column_stack([test[name] for name in setup.variables]))
         theirs = test[title].tolist()
         if task == "Regression":
             our, their = (_rms_error(np.ravel(outputs), test) for outputs in (ours, theirs))
@@ -172,9 +136,8 @@ def rows() -> Iterator[Row]:
     yield from takewhile(lambda row: "`tutorial`" in row.work, against_baselines(all_bookings()))
     default_job()
     (ours,) = median_seconds(default_job)
-    setup = json.loads((reference() / "setups.json").read_text())["tutorial"]
-    arguments = json.dumps(setup), json.dumps(default_bookings()), FACTORY_OPTIONS
-    theirs = run_root(DEFAULT_JOB, reference(), *arguments)  # it is slow, so only once
+    # It is slow, so it runs once.
+    theirs = Setup.named("tutorial").run_tmva(TMVA_JOB, FACTORY_OPTIONS, default_bookings())
     yield speedup("The 14 default bookings in one Factory, one thread", ours, "TMVA", theirs, 5)
-    for task, other in OTHER_TASKS.items():
-        yield from other_task(task, list(other["bookings"]))
+    for task, bookings in OTHER_BOOKINGS.items():
+        yield from other_task(task, list(bookings))

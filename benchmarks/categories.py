@@ -1,11 +1,11 @@
 """The categories of TMVA's tutorial, on its two samples and the same split."""
 
-import json
 from collections.abc import Iterator
 
 import pytmva
-from benchmarks.common import Row, at_least, reference, run_root
+from benchmarks.common import Row, Setup, at_least, reference
 
+TREES = {"Signal": "TreeS", "Background": "TreeB"}
 VARIABLES = ["var1", "var2", "var3", "var4"]
 # In the second sample, var4 is constant in the outer region.
 REGIONS = {
@@ -20,19 +20,9 @@ BOOKINGS = {
     "BDT": "NTrees=200:BoostType=Grad:Shrinkage=0.1:MaxDepth=2",
 }
 TMVA_JOB = """
-import json, os, sys, tempfile
-import ROOT
+import os
 
-path, variables, regions, split, bookings = json.loads(sys.argv[1])
-file, folder = ROOT.TFile.Open(path), tempfile.TemporaryDirectory()
-os.chdir(folder.name)
-loader = ROOT.TMVA.DataLoader("data")
-for name in variables:
-    loader.AddVariable(name)
-loader.AddSpectator("eta")
-loader.AddSignalTree(file["TreeS"])
-loader.AddBackgroundTree(file["TreeB"])
-loader.PrepareTrainingAndTestTree("", split)
+loader, (regions, bookings) = new_loader(), arguments
 output = ROOT.TFile("TMVA.root", "RECREATE")
 factory = ROOT.TMVA.Factory("job", output, "Silent:!DrawProgressBar:AnalysisType=Classification")
 for kind, options in bookings.items():
@@ -44,7 +34,7 @@ factory.TrainAllMethods()
 factory.TestAllMethods()
 factory.EvaluateAllMethods()
 # From the scores, as TMVA's own figure lies a little above the exact area.
-tree = ROOT.RDataFrame(output["data/TestTree"]).AsNumpy(["classID", *bookings])
+tree = ROOT.RDataFrame(output["dataset/TestTree"]).AsNumpy(["classID", *bookings])
 print(json.dumps({name: column.tolist() for name, column in tree.items()}), flush=True)
 os._exit(0)
 """
@@ -55,20 +45,16 @@ def rows() -> Iterator[Row]:
 
     for name, regions in REGIONS.items():
         path = reference() / "samples" / f"toy_sigbkg_categ_{name}.root"
-        scores = run_root(TMVA_JOB, json.dumps([str(path), VARIABLES, regions, SPLIT, BOOKINGS]))
+        setup = Setup(path, TREES, VARIABLES, SPLIT, spectators=["eta"])
+        scores = setup.run_tmva(TMVA_JOB, regions, BOOKINGS)
         is_signal = [number == 0 for number in scores["classID"]]
-        for kind, ours in our_areas(path, regions).items():
+        for kind, ours in our_areas(setup.loader(), regions).items():
             tmva = roc_auc_score(is_signal, scores[kind])
             work = f"{kind} in two categories, `{name}`"
             yield at_least(work, round(ours, 4), f"TMVA {tmva:.4f}", round(tmva, 4))
 
 
-def our_areas(path: object, regions: dict[str, str]) -> dict[str, float]:
-    loader = pytmva.DataLoader()
-    loader.SetInputVariables(VARIABLES)
-    loader.AddSpectator("eta")
-    loader.SetInputTrees(f"{path}:TreeS", f"{path}:TreeB")
-    loader.PrepareTrainingAndTestTree("", SPLIT)
+def our_areas(loader: pytmva.DataLoader, regions: dict[str, str]) -> dict[str, float]:
     factory = pytmva.Factory("job", "Silent:!ModelPersistence")
     for kind, options in BOOKINGS.items():
         category = factory.BookMethod(loader, "Category", kind)

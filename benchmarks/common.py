@@ -1,18 +1,57 @@
-"""What the benchmarks share: timing, samples, real ROOT, and the rows of the table."""
+"""What the benchmarks share: timing, memory, samples, real ROOT, and the rows of the table."""
 
 import csv
+import ctypes
 import importlib.util
 import json
 import os
+import re
 import shlex
 import statistics
 import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import uproot
+
 import pytmva
+
+# What `Setup.run_tmva` puts before a script.
+_TMVA_PRELUDE = """
+import json, re, statistics, sys, time
+import ROOT
+
+ROOT.gROOT.SetBatch()
+setup, arguments = json.loads(sys.argv[1])
+file = ROOT.TFile.Open(setup["file"])
+
+def new_loader():
+    loader = ROOT.TMVA.DataLoader("dataset")
+    for variable in setup["variables"]:
+        loader.AddVariable(variable)
+    for target in setup["targets"]:
+        loader.AddTarget(target)
+    for spectator in setup["spectators"]:
+        loader.AddSpectator(spectator)
+    for name, tree in setup["trees"].items():
+        loader.AddTree(file[tree], name)
+    for name, weight in setup["weights"].items():
+        loader.SetWeightExpression(weight, name)
+    loader.PrepareTrainingAndTestTree(ROOT.TCut(""), setup["split"])
+    return loader
+"""
+_TMVA_TRAINING = """
+loader = new_loader()
+factory = ROOT.TMVA.Factory("job", "Silent:!DrawProgressBar:AnalysisType=Classification")
+method, options = arguments
+factory.BookMethod(loader, method, method, options)
+factory.TrainAllMethods()
+text = open(f"dataset/weights/job_{method}.weights.xml").read()
+print(float(re.search('"TrainingTime" value="([^"]+)"', text)[1]))
+"""
 
 
 class Row(NamedTuple):
@@ -50,6 +89,19 @@ def median_seconds(*calls: Callable[[], object], repeats: int = 3) -> list[float
     return [statistics.median(record) for record in times]
 
 
+def peak_memory(call: Callable[[], object]) -> int:
+    """Return the bytes that a call adds to this process at its peak. It needs Linux."""
+
+    def status(name: str) -> int:
+        return 1024 * int(re.search(rf"{name}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed memory unseen
+    Path("/proc/self/clear_refs").write_text("5")  # which resets the peak
+    before = status("VmRSS")
+    call()
+    return status("VmHWM") - before
+
+
 def reference() -> Path:
     return Path(os.environ["PYTMVA_REFERENCE_DATA"])
 
@@ -69,8 +121,19 @@ def toy_with_truth(events: int, variables: int = 28, **seeds: int) -> tuple[Any,
 
 def run_root(script: str, *arguments: object) -> Any:
     """Run a PyROOT script, and return the JSON that it printed last."""
-    command = [*shlex.split(os.environ["PYTMVA_ROOT_PYTHON"]), "-", *map(str, arguments)]
-    done = subprocess.run(command, input=script, stdout=subprocess.PIPE, text=True, check=True)
+    return _run(shlex.split(os.environ["PYTMVA_ROOT_PYTHON"]), script, arguments)
+
+
+def run_fresh(script: str, *arguments: object) -> Any:
+    """Do the same in a new process of this Python, in the folder that holds the benchmarks."""
+    return _run([sys.executable], script, arguments, Path(__file__).parent.parent)
+
+
+def _run(python: list[str], script: str, arguments: Iterable, folder: Path | None = None) -> Any:
+    command = [*python, "-", *map(str, arguments)]
+    done = subprocess.run(
+        command, input=script, stdout=subprocess.PIPE, text=True, check=True, cwd=folder
+    )
     return json.loads(done.stdout.splitlines()[-1])
 
 
@@ -87,16 +150,61 @@ def booking(title: str) -> tuple[str, str]:
     return booked["method"], booked["options"]
 
 
+class Setup(NamedTuple):
+    """Events in a ROOT file, of which pytmva and TMVA make the same samples."""
+
+    file: Path | str
+    trees: Mapping[str, str]
+    """By class, as the formulas in `weights` are."""
+    variables: Sequence[str]
+    split: str
+    weights: Mapping[str, str] = {}
+    targets: Sequence[str] = ()
+    spectators: Sequence[str] = ()
+
+    @classmethod
+    def named(cls, name: str) -> "Setup":
+        """Return one of those that TMVA had for its baselines."""
+        own = json.loads((reference() / "setups.json").read_text())[name]
+        trees = {"Signal": own["signal"], "Background": own["background"]}
+        weights = {"Background": weight} if (weight := own.get("background_weight")) else {}
+        return cls(reference() / own["file"], trees, own["variables"], own["split"], weights)
+
+    @classmethod
+    def of_toy(cls, events: int, variables: int, split: str) -> "Setup":
+        """Write the events to a file in the working folder."""
+        (x, y), names = toy(events, variables), [f"x{index}" for index in range(variables)]
+        with uproot.recreate("events.root") as file:
+            for name, members in ("Signal", y), ("Background", ~y):
+                file.mktree(name, dict(zip(names, x[members].T, strict=True)))
+        return cls("events.root", {"Signal": "Signal", "Background": "Background"}, names, split)
+
+    def loader(self, name: str = "ours") -> pytmva.DataLoader:
+        loader = pytmva.DataLoader(name)
+        loader.SetInputVariables(self.variables)
+        for target in self.targets:
+            loader.AddTarget(target)
+        for spectator in self.spectators:
+            loader.AddSpectator(spectator)
+        for class_name, tree in self.trees.items():
+            loader.AddTree(f"{self.file}:{tree}", class_name)
+        for class_name, weight in self.weights.items():
+            loader.SetWeightExpression(weight, class_name)
+        loader.PrepareTrainingAndTestTree("", self.split)
+        return loader
+
+    def run_tmva(self, script: str, *arguments: object) -> Any:
+        """Run a PyROOT script that finds `arguments`, and `new_loader()` for these events."""
+        given = json.dumps([self._asdict(), arguments], default=str)
+        return run_root(_TMVA_PRELUDE + script, given)
+
+    def tmva_training_seconds(self, method: str, options: str) -> float:
+        """Return the time that TMVA reports for training alone. Its weight file is left behind."""
+        return self.run_tmva(_TMVA_TRAINING, method, options)
+
+
 def setup_loader(name: str) -> pytmva.DataLoader:
-    """Return a loader that gives the same samples as TMVA had for its baselines."""
-    setup = json.loads((reference() / "setups.json").read_text())[name]
-    loader = pytmva.DataLoader(name)
-    loader.SetInputVariables(setup["variables"])
-    loader.AddSignalTree(f"{reference() / setup['file']}:{setup['signal']}")
-    loader.AddBackgroundTree(f"{reference() / setup['file']}:{setup['background']}")
-    loader.SetBackgroundWeightExpression(setup.get("background_weight", ""))
-    loader.PrepareTrainingAndTestTree("", setup["split"])
-    return loader
+    return Setup.named(name).loader(name)
 
 
 def array_loader(

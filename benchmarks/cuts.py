@@ -1,41 +1,19 @@
 """Cuts against TMVA, on one thread."""
 
-import json
 from collections.abc import Iterator
 
 import pytmva
 from benchmarks.common import (
     Row,
+    Setup,
     against_baselines,
     at_least,
     booking,
     median_seconds,
-    reference,
-    run_root,
     setup_loader,
     speedup,
     train,
 )
-
-# TMVA's time is the one that it reports for training alone.
-TMVA = """
-import json, re, sys
-import ROOT
-
-folder, setup, options = sys.argv[1], json.loads(sys.argv[2]), sys.argv[3]
-file, loader = ROOT.TFile.Open(f"{folder}/{setup['file']}"), ROOT.TMVA.DataLoader("dataset")
-for variable in setup["variables"]:
-    loader.AddVariable(variable)
-loader.AddSignalTree(file[setup["signal"]])
-loader.AddBackgroundTree(file[setup["background"]])
-loader.SetBackgroundWeightExpression(setup.get("background_weight", ""))
-loader.PrepareTrainingAndTestTree(ROOT.TCut(""), setup["split"])
-factory = ROOT.TMVA.Factory("job", "Silent:!DrawProgressBar:AnalysisType=Classification")
-factory.BookMethod(loader, "Cuts", "Cuts", options)
-factory.TrainAllMethods()
-text = open("dataset/weights/job_Cuts.weights.xml").read()
-print(float(re.search('"TrainingTime" value="([^"]+)"', text)[1]))
-"""
 
 
 def rows() -> Iterator[Row]:
@@ -45,8 +23,8 @@ def rows() -> Iterator[Row]:
     yield from against_baselines(["Cuts", "CutsD", "CutsPCA", "CutsGA", "CutsSA"])
 
     options = booking("CutsGA")[1]
-    for name, setup in json.loads((reference() / "setups.json").read_text()).items():
+    for name in "tutorial", "higgs7":
         loader = setup_loader(name)
         (ours,) = median_seconds(lambda loader=loader: train(loader, "Cuts", options))
-        tmva = run_root(TMVA, reference(), json.dumps(setup), options)
+        tmva = Setup.named(name).tmva_training_seconds("Cuts", options)
         yield speedup(f"Train CutsGA on `{name}`", ours, "TMVA", tmva, 20)

@@ -1,8 +1,6 @@
 """From ROOT files to split samples: time against uproot and TMVA, peak memory, and scaling."""
 
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,45 +9,32 @@ import numpy as np
 import uproot
 
 import pytmva
-from benchmarks.common import Row, median_seconds, run_root, speedup
+from benchmarks.common import Row, Setup, median_seconds, run_fresh, speedup
 from pytmva._threads import thread_count
 
-TREES = ("sig", "bkg")
+TREES = {"Signal": "sig", "Background": "bkg"}
 BASKET_ENTRIES = 8000  # ROOT's default of 32 kB, in floats
 
 TMVA_SCRIPT = """
-import json, statistics, sys, time
-import ROOT
-
-file, times = ROOT.TFile.Open(sys.argv[1]), []
+times = []
 for _ in range(3):
-    loader = ROOT.TMVA.DataLoader("dataset")
-    for branch in file["sig"].GetListOfBranches():
-        loader.AddVariable(branch.GetName())
-    loader.AddSignalTree(file["sig"])
-    loader.AddBackgroundTree(file["bkg"])
-    loader.PrepareTrainingAndTestTree(ROOT.TCut(""), "SplitMode=Random:!V")
+    loader = new_loader()
     began = time.perf_counter()
     loader.GetDataSetInfo().GetDataSet()
     times.append(time.perf_counter() - began)
 print(json.dumps(statistics.median(times)))
 """
 
-# A process of its own, warmed up on a small file. Linux lets it reset its peak resident size.
+# A process of its own, warmed up on a small file.
 MEMORY_SCRIPT = """
-import re, sys
-from pathlib import Path
+import sys
+from benchmarks.common import peak_memory
 from benchmarks.loading import load
 
-def status(name):
-    return 1024 * int(re.search(name + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[1])
-
-small, large, cut = sys.argv[1:]
+(small, large, cut), loaded = sys.argv[1:], []
 load(small, 8, cut)
-Path("/proc/self/clear_refs").write_text("5")
-before = status("VmRSS")
-selected = sum(counts.selected for counts in load(large, 8, cut).counts)
-print(status("VmHWM") - before, selected)
+peak = peak_memory(lambda: loaded.append(load(large, 8, cut)))
+print([peak, sum(int(counts.selected) for counts in loaded[0].counts)])
 """
 
 
@@ -58,7 +43,7 @@ def write(path: Path, entries: int, variables: int) -> Path:
     random = np.random.default_rng(1)
     names = [f"x{index}" for index in range(variables)]
     with uproot.recreate(path) as file:
-        for name in TREES:
+        for name in TREES.values():
             tree = file.mktree(name, dict.fromkeys(names, np.float32))
             for start in range(0, entries // 2, BASKET_ENTRIES):
                 count = min(BASKET_ENTRIES, entries // 2 - start)
@@ -66,20 +51,20 @@ def write(path: Path, entries: int, variables: int) -> Path:
     return path
 
 
+def setup_of(files: Path | str, variables: int) -> Setup:
+    return Setup(files, TREES, [f"x{index}" for index in range(variables)], "SplitMode=Random")
+
+
 def load(files: Path | str, variables: int, cut: str = ""):
-    loader = pytmva.DataLoader()
-    for index in range(variables):
-        loader.AddVariable(f"x{index}")
-    loader.AddSignalTree(f"{files}:sig")
-    loader.AddBackgroundTree(f"{files}:bkg")
-    loader.PrepareTrainingAndTestTree(cut, "SplitMode=Random")
+    loader = setup_of(files, variables).loader()
+    loader.AddCut(cut)
     return loader.dataset()
 
 
 def bare_read(path: Path, threads: int) -> None:
     pool = uproot.ThreadPoolExecutor(threads) if threads > 1 else None
     with uproot.open(path, array_cache=None, decompression_executor=pool) as file:
-        for name in TREES:
+        for name in TREES.values():
             file[name].arrays(library="np")
 
 
@@ -105,16 +90,13 @@ def against_tmva(path: Path) -> Row:
     pytmva.set_threads(1)
     (ours,) = median_seconds(lambda: load(path, 28))
     pytmva.set_threads(None)
-    return speedup("Load 200k x 28, 1 thread", ours, "TMVA", run_root(TMVA_SCRIPT, path), 5)
+    theirs = setup_of(path, 28).run_tmva(TMVA_SCRIPT)
+    return speedup("Load 200k x 28, 1 thread", ours, "TMVA", theirs, 5)
 
 
 def peak_and_size(small: Path, large: Path, cut: str) -> tuple[int, int]:
     """Return the bytes that loading 8 variables takes at its peak, and those of the result."""
-    command = [sys.executable, "-c", MEMORY_SCRIPT, small, large, cut]
-    done = subprocess.run(
-        command, stdout=subprocess.PIPE, check=True, cwd=Path(__file__).parent.parent
-    )
-    peak, selected = map(int, done.stdout.split())
+    peak, selected = run_fresh(MEMORY_SCRIPT, small, large, cut)
     return peak, 4 * 8 * selected
 
 

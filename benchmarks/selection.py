@@ -6,27 +6,19 @@ from collections.abc import Iterator
 import pytmva
 from benchmarks.common import (
     Row,
+    Setup,
     at_least,
     booking,
     median_seconds,
-    reference,
-    run_root,
     setup_loader,
     speedup,
 )
 
 FOLDS = "Silent:AnalysisType=Classification:NumFolds=3"
 TMVA = """
-import json, sys, time, ROOT
-setup = json.load(open(sys.argv[1] + "/setups.json"))["higgs7"]
-file, loader = ROOT.TFile.Open(sys.argv[1] + "/" + setup["file"]), ROOT.TMVA.DataLoader("folds")
-for variable in setup["variables"]:
-    loader.AddVariable(variable)
-loader.AddSignalTree(file.Get(setup["signal"]))
-loader.AddBackgroundTree(file.Get(setup["background"]))
-loader.PrepareTrainingAndTestTree("", setup["split"])
-cv = ROOT.TMVA.CrossValidation("job", loader, sys.argv[2])
-cv.BookMethod("BDT", "BDT", sys.argv[3])
+loader, (folds, options) = new_loader(), arguments
+cv = ROOT.TMVA.CrossValidation("job", loader, folds)
+cv.BookMethod("BDT", "BDT", options)
 began = time.perf_counter()
 cv.Evaluate()
 print("\\n" + json.dumps([time.perf_counter() - began, cv.GetResults()[0].GetROCAverage()]))
@@ -44,7 +36,7 @@ def rows() -> Iterator[Row]:
         areas.append(result.GetROCAverage())
 
     (ours,) = median_seconds(cross_validate)
-    theirs, area = run_root(TMVA, reference(), FOLDS, options)
+    theirs, area = Setup.named("higgs7").run_tmva(TMVA, FOLDS, options)
     yield speedup("BDTG in 3 folds of `higgs7`, 1 thread", ours, "TMVA", theirs, 5)
     yield at_least("Mean ROC area of those folds", areas[0], f"TMVA {area:.4f}", area - 0.003)
 

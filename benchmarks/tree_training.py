@@ -1,9 +1,6 @@
 """Training trees, through the Factory from arrays in memory."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -12,27 +9,19 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 import pytmva
-from benchmarks.common import Row, array_loader, median_seconds, speedup, toy, train
+from benchmarks.common import Row, array_loader, median_seconds, run_fresh, speedup, toy, train
 
 QUALITY = 0.002  # how much lower our ROC area may be
 
-# A process of its own, warmed up on a few events. Linux lets it reset its peak resident size.
+# A process of its own, warmed up on a few events.
 MEMORY = """
-import ctypes, re, sys
-from pathlib import Path
-from benchmarks.common import array_loader, toy, train
-
-def status(name):
-    return 1024 * int(re.search(name + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[1])
+import sys
+from benchmarks.common import array_loader, peak_memory, toy, train
 
 train(array_loader(toy(5000)), "BDT", sys.argv[1])
 loader = array_loader(toy(1_000_000))
 loader.dataset()
-ctypes.CDLL(None).malloc_trim(0)  # or training would reuse freed memory unseen
-Path("/proc/self/clear_refs").write_text("5")
-before = status("VmRSS")
-train(loader, "BDT", sys.argv[1])
-print(status("VmHWM") - before)
+print(peak_memory(lambda: train(loader, "BDT", sys.argv[1])))
 """
 
 
@@ -89,8 +78,7 @@ def forest(sample: str, training: tuple, test: tuple, trees: int, leaf: int) -> 
 
 
 def memory(work: str, options: str) -> Row:
-    command = [sys.executable, "-c", MEMORY, options]
-    peak, size = int(subprocess.check_output(command, cwd=Path(__file__).parent.parent)), 112e6
+    peak, size = run_fresh(MEMORY, options), 112e6
     work = f"Peak memory added by training 1M x 28, {work}"
     share = f"{peak / size:.2f}x"
     return Row(work, f"{peak / 1e6:.0f} MB", "the input 112 MB", share, "at most 1x", peak <= size)

@@ -1,16 +1,13 @@
 """Loading a 50 MB forest from XML and from a native file, and writing XML."""
 
 import gzip
-import json
 import statistics
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytmva
-from benchmarks.common import Row, median_seconds, reference, run_root, speedup
+from benchmarks.common import Row, median_seconds, reference, run_fresh, run_root, speedup
 from pytmva import weights
 from pytmva.tmva.xml.writing import write_xml
 
@@ -31,17 +28,16 @@ began = time.perf_counter()
 reader.BookMVA("large", large)
 print(json.dumps(time.perf_counter() - began))
 """
-OURS = r"""
-import json, pathlib, re, sys, time
+OURS = """
+import sys
 import pytmva
+from benchmarks.common import median_seconds, peak_memory
 
-def kilobytes(name):
-    return int(re.search(rf"{name}:\s*(\d+)", pathlib.Path("/proc/self/status").read_text())[1])
-
-pytmva.load(sys.argv[1])
-before, began = kilobytes("VmRSS"), time.perf_counter()
-pytmva.load(sys.argv[2])
-print(json.dumps([time.perf_counter() - began, 1024 * (kilobytes("VmHWM") - before)]))
+small, large = sys.argv[1:]
+pytmva.load(small)
+times = []
+peak = peak_memory(lambda: times.extend(median_seconds(lambda: pytmva.load(large), repeats=1)))
+print([*times, peak])
 """
 
 
@@ -85,4 +81,4 @@ def rows() -> Iterator[Row]:
 
 def _load(first: Path, timed: Path) -> list[float]:
     """Return the seconds and the peak bytes that a fresh process spends on loading a file."""
-    return json.loads(subprocess.check_output([sys.executable, "-c", OURS, first, timed]))
+    return run_fresh(OURS, first, timed)
