@@ -83,6 +83,13 @@ def test_a_linear_multiclass_formula_is_logistic_regression():
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+def test_multiclass_parameters_do_not_drift_together_to_a_limit():
+    classes = (X @ np.eye(3) + np.random.default_rng(0).gumbel(size=X.shape)).argmax(axis=1)
+    model = trained_for("Multiclass", "FDA", "ParRanges=" + "(-9,9);" * 4, X, classes).model
+    expected = LogisticRegression(C=1e12, tol=1e-9).fit(X.astype(float), classes)
+    np.testing.assert_allclose(model.predictor.parameters[:, 1:], expected.coef_, atol=1e-3)
+
+
 def test_the_default_formula_serves_many_variables():
     x = np.random.default_rng(0).normal(size=(400, 150)).astype(np.float32)
     np.testing.assert_allclose(

@@ -50,6 +50,8 @@ def fit(data: TrainingData, options: FDAOptions) -> Fit:
                 for part in np.hsplit(truth, 1 if together else data.n_outputs)
             ]
         )
+    if together and _is_linear(function.program):
+        parameters = _centred(parameters, *limits.T)
     names = data.class_names if together else [target.label for target in data.targets]
     rows = [
         {"Parameter": f"({k})"} | dict(zip(names or ["Value"], column.tolist(), strict=False))
@@ -65,6 +67,12 @@ def fit(data: TrainingData, options: FDAOptions) -> Fit:
 def _function(text: str, n_inputs: int, parameters: Float64s, softmax: bool) -> Function:
     program = Program(text, parametric_steps(text, n_inputs, parameters.shape[1]))
     return Function(n_inputs, program, parameters, softmax)
+
+
+def _centred(parameters: Float64s, low: Float64s, high: Float64s) -> Float64s:
+    """A softmax ignores what all classes share, so the fit leaves that part to drift."""
+    shared = parameters.mean(axis=0).clip(parameters.max(0) - high, parameters.min(0) - low)
+    return (parameters - shared).clip(low, high)
 
 
 def _target_units(
