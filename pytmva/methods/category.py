@@ -1,18 +1,20 @@
 """Category: regions of the events, each with its own method and variables."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Bools, Integers
 from pytmva.composite import region_switch
-from pytmva.data.sample import Sample, Task, TrainingData
+from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, OptionError, suggest, warn
 from pytmva.methods.base import Booking, Fit, Method, MethodOptions
 from pytmva.methods.fitting import fit_model
+from pytmva.methods.several_tasks import ALL_TASKS
+from pytmva.model import Model
 from pytmva.parts.part import Choice
 from pytmva.predictors.switch import NOWHERE, Switch
 from pytmva.transforms.fitting import parse_chain
@@ -55,14 +57,13 @@ def fit(data: TrainingData, options: CategoryOptions) -> Fit:
     parts, used, rows = [], [], []
     for number, (region, own) in enumerate(zip(regions, columns, strict=True)):
         log.info(f"Region {region.cut}: {region.booking.title}")
-        region.booking.options.check_scopes(len(own))
         inside = replace(
             data,
             variables=tuple(data.variables[column] for column in own),
             training=_narrowed(data.training[chosen == number], own),
-            validation=_narrowed(data.validation[held == number], own),
+            validation=_narrowed(_if_complete(data.validation[held == number], data), own),
         )
-        model, fitted = fit_model(region.booking, inside)
+        model, fitted = _fit_region(region, inside)
         parts.append(model.as_part(own))
         used.append(region.with_options(fitted.options))
         labels = ", ".join(variable.label for variable in inside.variables)
@@ -73,6 +74,14 @@ def fit(data: TrainingData, options: CategoryOptions) -> Fit:
         replace(options, regions=tuple(used)),
         tables={"Regions, and their training events": table},
     )
+
+
+def _fit_region(region: Region, data: TrainingData) -> tuple[Model, Fit]:
+    try:
+        region.booking.options.check_scopes(len(data.variables))
+        return fit_model(region.booking, data)
+    except (DataError, OptionError) as error:
+        raise type(error)(f"In the region {region.cut!r}: {error}") from error
 
 
 def _report_coverage(switch: Switch, data: TrainingData, chosen: Integers) -> None:
@@ -120,8 +129,17 @@ def _counts(region: Region, data: TrainingData, inside: Bools) -> dict[str, int]
     return counts
 
 
+def _if_complete(validation: Sample, data: TrainingData) -> Sample:
+    """With none, a method that needs validation events takes them from its training events."""
+    totals = np.bincount(validation.classes, validation.weights, len(data.class_names))
+    if not len(validation) or totals.min() > 0:
+        return validation
+    log.info(f"Its validation events lack {data.class_names[totals.argmin()]}, so are not used.")
+    return validation[:0]
+
+
 def _narrowed(sample: Sample, columns: list[int]) -> Sample:
     return replace(sample, values=sample.values.take(columns, axis=1))
 
 
-CATEGORY = Method(CategoryOptions, fit, robust=True, mixes_within="each", tasks=get_args(Task))
+CATEGORY = Method(CategoryOptions, fit, robust=True, mixes_within="each", tasks=ALL_TASKS)

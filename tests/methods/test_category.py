@@ -18,7 +18,7 @@ def events(sign, count=3000):
     return {"x": x, "y": y, "eta": eta, "t": np.where(abs(eta) > 1, 3 * x, -y)}
 
 
-def job(regions, regression=False):
+def job(regions, regression=False, validation=None):
     loader = DataLoader("data")
     loader.AddVariable("noise := y")
     loader.AddVariable("x")
@@ -29,6 +29,8 @@ def job(regions, regression=False):
     else:
         loader.AddSignalTree(events(1))
         loader.AddBackgroundTree(events(-1))
+    for name, tree in (validation or {}).items():
+        loader.AddTree(tree, name, treetype=Types.kValidation)
     factory = Factory("job", "Silent:!Report")
     category = factory.BookMethod(loader, Types.kCategory, "Cat", "")
     for number, (cut, variables, kind, *options) in enumerate(regions):
@@ -52,6 +54,19 @@ def test_each_region_has_its_own_method_and_variables():
     # Two unit Gaussians that lie 1 apart have the area 0.760.
     assert category.GetROCIntegral() == pytest.approx(0.76, abs=0.02)
     assert model.probability(tree).mean() == pytest.approx(0.6, abs=0.03)
+
+
+def test_a_region_whose_validation_events_lack_a_class_holds_out_its_own():
+    central = {name: column[abs(events(1)["eta"]) <= 1] for name, column in events(1).items()}
+    regions = [("abs(eta)<=1", "x", "Fisher"), ("abs(eta)>1", "x", "BDT")]
+    category = job(regions, validation={"Signal": central, "Background": events(-1, 500)})
+    assert category.GetROCIntegral() == pytest.approx(0.75, abs=0.03)
+
+
+def test_a_faulty_transformation_is_refused_when_its_region_is_added():
+    category = Factory("job", "Silent").BookMethod(DataLoader(), "Category", "Cat")
+    with pytest.raises(PytmvaError, match="Unknown transformation 'X'"):
+        category.AddMethod("", "", "LD", "part", "VarTransform=X")
 
 
 def test_regression_in_regions():
@@ -88,6 +103,7 @@ def test_an_overlap_is_reported_and_goes_to_the_first_region():
         ),
         ([("", "x", "Cuts")], "cannot have the method Cuts"),
         ([("", "x", "BDT", "NTree=3")], "no option 'NTree'"),
+        ([("eta<9", "x", "LD", "VarTransform=N(y)")], "In the region 'eta<9': .* names 'y'"),
     ],
 )
 def test_a_faulty_region_is_named(regions, message):
