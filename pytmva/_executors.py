@@ -6,11 +6,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar, cast
 
 from pytmva import _threads, log
+from pytmva._stopping import stopping_helpers
 from pytmva.errors import OptionError, PytmvaError, holding_warnings, warn
 
 S = TypeVar("S")
@@ -56,7 +58,7 @@ def run_each(
     Without an executor, items run in turn and each may use all our threads. With one, they print
     nothing and divide the cores, and a worker keeps `shared` from item to item.
     `done(index, outcome)` is called in this thread as each item ends. If it raises, or on Ctrl-C,
-    the items that have not started are cancelled.
+    the items that have not started are cancelled, and those on threads stop.
     """
     work, todo = partial(function, shared), list(items)
     outcomes: dict[int, Outcome[R]] = {}
@@ -69,7 +71,7 @@ def run_each(
         for index, item in enumerate(todo):
             finish(index, _attempt(work, item))
     elif todo:
-        with _prepared(executor, work, len(todo)) as pool:
+        with _prepared(executor, work, len(todo)) as pool, stopping_helpers():
             _distribute(pool, work, todo, finish)
     return [outcomes[index] for index in range(len(todo))]
 
@@ -171,7 +173,7 @@ def _distribute(
                 index, with_work = waiting.popleft()
                 task = _Task(pool.key, pool.threads, work if with_work else None, items[index])
                 try:
-                    running[pool.executor.submit(_run, task)] = index
+                    running[_submit(pool.executor, task)] = index
                 except futures.BrokenExecutor as error:
                     finish(index, Outcome(error=error))
             for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
@@ -192,6 +194,12 @@ class _Task(Generic[T, R]):
 
     def __init__(self, key: str, threads: int, work: Callable[[T], R] | None, item: T) -> None:
         self.key, self.threads, self.work, self.item = key, threads, work, item
+
+
+def _submit(executor: futures.Executor, task: _Task[T, R]) -> futures.Future[Outcome[R] | None]:
+    if isinstance(executor, futures.ThreadPoolExecutor):  # Ctrl-C reaches it through the context
+        return executor.submit(copy_context().run, partial(_run, task))
+    return executor.submit(_run, task)
 
 
 def _run(task: _Task[T, R]) -> Outcome[R] | None:

@@ -2,8 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 _flags: ContextVar[tuple[threading.Event, ...]] = ContextVar("flags", default=())
@@ -32,10 +31,3 @@ def stopping_helpers() -> Iterator[None]:
         raise
     finally:
         _flags.reset(token)
-
-
-@contextmanager
-def stoppable_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
-    """Yield threads that give up their work if the block raises."""
-    with ExitStack() as last, stopping_helpers():
-        yield last.enter_context(ThreadPoolExecutor(workers, "", _flags.set, (_flags.get(),)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float32s
+from pytmva._memory import require_memory
 from pytmva.data.sample import TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods import mlp
@@ -50,6 +51,10 @@ def fit(data: TrainingData, options: BNNOptions) -> Fit:
         raise OptionError(
             f"The {networks} networks have {count:,} weights; the limit is {MAX_WEIGHTS:,}."
         )
+
+    each = architecture.n_parameters + (length - burn_in) * _PROBES * data.n_outputs
+    way_out = "Lower NChains or ChainLength, or use fewer nodes."
+    require_memory(4 * options.chains * each, f"{options.chains} chains", way_out)
 
     prior = Prior.of(architecture, options.prior_width, options.prior_strength)
     regression, size = data.task == "Regression", options.batch_size or 0

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from pytmva._memory import require_memory
 from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.densities.em import MAX_COMPONENTS, averaged, fit_mixture
@@ -45,6 +46,9 @@ def fit(data: TrainingData, options: MixtureOptions) -> Fit:
         return trials.merit(lambda events: build(events, count))
 
     count = options.components or best_count(merit)
+    gaussians = len(data.class_names) * options.starts * count
+    size = 2 * 8 * gaussians * len(data.variables) ** 2  # covariances, and their inverse roots
+    require_memory(size, f"{gaussians:,} Gaussians", "Lower NComponents or NStarts.")
     ranking = trials.ranking(lambda events: build(events, count))
     return Fit(
         build(trials.events, count, options.starts), replace(options, components=count), ranking

@@ -58,7 +58,7 @@ class Foam(Predictor, frozen=True, tag="foam"):
         trees, sizes = self.trees, np.diff(self.boxes[0])[:, 0] * (self.width or 1)
         return PackedFoam(
             *(trees.starts, trees.variable, trees.cut, trees.left, trees.value, self.boxes),
-            np.divide(1, sizes, out=np.zeros(self.n_inputs), where=sizes > 0),
+            np.divide(1, sizes, out=np.zeros(self.n_inputs), where=sizes > 1e-300),
             *(self.width is not None, self.link == "vote", self.link == "shares"),
         )
 

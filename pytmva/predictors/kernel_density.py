@@ -86,6 +86,7 @@ class KernelDensity(StoredEvents, frozen=True, tag="kernel_density"):
             raise ValueError("the tolerance is out of range, or the weights have no positive sum")
 
     @cached_property
+    @np.errstate(over="ignore")  # what lies beyond any float is as good as infinitely far
     def packed(self) -> PackedKernels:
         origin = np.median(self.points.astype(np.float64), axis=0)
         low, high = (self.limits - origin) * (scales := 1 / self.bandwidths)

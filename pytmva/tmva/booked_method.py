@@ -6,6 +6,7 @@ from typing import Any
 
 from pytmva import log, weights
 from pytmva._arrays import Float64s
+from pytmva._files import replacing
 from pytmva.errors import OptionError, PytmvaError, suggest
 from pytmva.evaluation.classification import Evaluation, Performance
 from pytmva.evaluation.given import name_among, require_task
@@ -103,17 +104,26 @@ class BookedMethod:
         return against_rest(self.evaluation, self.model, iClass, type)
 
     def save(self) -> None:
-        """Write the native file, and TMVA's XML beside it where that is exact."""
+        """Write the native file, and TMVA's XML beside it where that is exact.
+
+        No older file is touched until both are written. Then the older XML goes first, so that the
+        two never hold different models, wherever the job is killed.
+        """
         native, xml = self.weight_file, self.weight_file.with_suffix(".xml")
         had_native, had_xml = native.exists(), xml.exists()
-        weights.save(self.model, native)
-        log.info(f"{'Overwrote' if had_native else 'Wrote'} {native}")
+
+        def replace_native(older_xml: Path) -> None:
+            with replacing(native) as staged:
+                weights.save(self.model, staged)
+                older_xml.unlink(missing_ok=True)
+            log.info(f"{'Overwrote' if had_native else 'Wrote'} {native}")
+
         try:
-            write_xml(self.model, xml)
-        except BaseException as error:
-            xml.unlink(missing_ok=True)  # a Reader would take it for this model
-            if not isinstance(error, NotExactError):
-                raise
+            with replacing(xml) as staged:
+                write_xml(self.model, staged)
+                replace_native(xml.resolve())
+        except NotExactError as error:
+            replace_native(xml)
             log.info(f"Wrote no XML{', and removed the older one' if had_xml else ''}: {error}")
         else:
             log.info(f"{'Overwrote' if had_xml else 'Wrote'} {xml}")

@@ -8,6 +8,7 @@ from typing import cast
 
 from pytmva import log
 from pytmva._executors import Executor, Outcome, run_each
+from pytmva._memory import bytes_in, require_memory
 from pytmva.data.sample import Dataset
 from pytmva.errors import holding_warnings, warn
 from pytmva.plots import selection
@@ -33,12 +34,18 @@ class FoldedStudy(Study):
         tasks = list(product((method.booking for method in methods), range(folds.count)))
         outcomes: list[dict[int, Outcome[FoldFit]]] = [{} for _ in methods]
 
+        def require_room(each: int) -> None:
+            require_memory(folds.count * each, f"{folds.count} folds", "Lower NumFolds.")
+
+        require_room(8 * len(folds.data.training) * folds.data.n_outputs * len(methods))  # scores
         with log.progress("Training folds", len(tasks)) as advance:
 
             def done(index: int, outcome: Outcome[FoldFit]) -> None:
                 place, fold = divmod(index, folds.count)
                 outcomes[place][fold] = outcome
                 advance(1)
+                if outcome.value:
+                    require_room(bytes_in(outcome.value.model))
                 if len(outcomes[place]) == folds.count:
                     finish(methods[place], partial(self._joined, folds, outcomes[place]))
 

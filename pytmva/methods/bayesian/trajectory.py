@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 from pytmva._arrays import Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
+from pytmva._stopping import stop_if_asked
 from pytmva.methods.bayesian.prior import Prior
 from pytmva.methods.networks.architecture import Workspace
 from pytmva.methods.networks.passes import loss_and_gradient
+
+_WORK_PER_CALL = 2**31  # events times weights: a fraction of a second, for Ctrl-C
 
 
 class Likelihood(NamedTuple):
@@ -32,7 +35,6 @@ class Particle(NamedTuple):
     gradient: Float32s
 
 
-@kernel
 def follow(
     prior: Prior,
     likelihood: Likelihood,
@@ -45,9 +47,32 @@ def follow(
 
     A trajectory that gains more than `most_gain` has diverged, and ends with an infinite gain.
     """
+    stride = 1 + _WORK_PER_CALL // (likelihood.batches.shape[1] * len(particle.weights))
+    ends = 0.0, 0.0, 0.0, 0.0
+    for start in range(0, steps + 1, stride):
+        stop_if_asked()
+        span = start, min(start + stride, steps + 1), steps
+        ends = _leap(prior, likelihood, particle, work, span, most_gain, ends)
+        first_loss, first_energy, loss, energy = ends
+        if not energy - first_energy < most_gain:
+            return first_loss, loss, math.inf
+    return first_loss, loss, energy - first_energy
+
+
+@kernel
+def _leap(
+    prior: Prior,
+    likelihood: Likelihood,
+    particle: Particle,
+    work: Workspace,
+    span: tuple[int, int, int],
+    most_gain: float,
+    ends: tuple[float, float, float, float],
+) -> tuple[float, float, float, float]:
+    """Take some of the steps. `ends` are the loss and energy at the first and the latest."""
     position, momentum, step_sizes, slope, _, _ = particle
-    first_loss = first_energy = loss = energy = 0.0
-    for step in range(steps + 1):
+    (start, stop, steps), (first_loss, first_energy, loss, energy) = span, ends
+    for step in range(start, stop):
         loss, energy = _potential(prior, likelihood, particle, work, step)
         before, after, drift = 0.5 * (step > 0), 0.5 * (step < steps), 1.0 * (step < steps)
         for i in range(len(position)):
@@ -59,8 +84,8 @@ def follow(
         if step == 0:
             first_loss, first_energy = loss, energy
         if not energy - first_energy < most_gain:
-            return first_loss, loss, math.inf
-    return first_loss, loss, energy - first_energy
+            break
+    return first_loss, first_energy, loss, energy
 
 
 @inner

@@ -14,11 +14,13 @@ from numba import uint64
 from pytmva import log
 from pytmva._arrays import Bools, Integers
 from pytmva._jit import inner, kernel
+from pytmva._stopping import stop_if_asked
 from pytmva.methods.cuts.tally import Tally, adopt, move
 from pytmva.numerics.hashing import random_unit
 
 _HEAT = 0.15  # the first temperature, in statistical errors of the background
 _IMPOSSIBLE = 2**62
+_WORK_PER_CALL = 2**26  # events times variables times trials: a fraction of a second, for Ctrl-C
 
 
 class Goal(NamedTuple):
@@ -70,14 +72,25 @@ def _trials_per_variable(events: int) -> int:
     return int(16 * min(1 + 2000 / events, 8))
 
 
-@kernel
 def _improve(
     tally: Tally, goal: Goal, best: Integers, background: int, trials: int, heat: float, seed: int
 ) -> None:
     """Search from the tally's box for one that beats `best`. Both end up as the winner."""
+    costs = _meet_target(tally, goal, best, background)
+    stride = 1 + _WORK_PER_CALL // (len(tally.weights) * len(best))
+    for start in range(0, trials if len(best) > 1 else 0, stride):
+        stop_if_asked()
+        span = start, min(start + stride, trials), trials
+        costs = _anneal(tally, goal, best, costs, span, heat, seed)
+    _polish(tally, goal, best, costs[1])
+
+
+@kernel
+def _meet_target(tally: Tally, goal: Goal, best: Integers, background: int) -> tuple[int, int]:
+    """Move the cheapest variable's cuts. Return the costs of the tally's box and of the best."""
     count, least = len(best), background + _price(goal, best)
     cost, change = _IMPOSSIBLE, (0, 0, 0)
-    for j in range(count):  # first meet the new target, through the cheapest variable
+    for j in range(count):
         low, high, offer = _best_interval(tally, goal, j)
         if offer < cost:
             cost, change = offer, (j, low, high)
@@ -86,9 +99,21 @@ def _improve(
     else:
         adopt(tally, best)
         cost = least
-    least = _recorded(tally, cost, best, least)
+    return cost, _recorded(tally, cost, best, least)
 
-    for trial in range(trials if count > 1 else 0):
+
+@kernel
+def _anneal(
+    tally: Tally,
+    goal: Goal,
+    best: Integers,
+    costs: tuple[int, int],
+    span: tuple[int, int, int],
+    heat: float,
+    seed: int,
+) -> tuple[int, int]:
+    count, (cost, least), (start, stop, trials) = len(best), costs, span
+    for trial in range(start, stop):
         j = int(random_unit(seed, 5 * trial) * count)
         other = (j + 1 + int(random_unit(seed, 5 * trial + 1) * (count - 1))) % count
         old_low, old_high = tally.box[j, 0], tally.box[j, 1]
@@ -101,9 +126,13 @@ def _improve(
             cost, least = offer, _recorded(tally, offer, best, least)
         else:
             move(tally, j, old_low, old_high)
+    return cost, least
 
+
+@kernel
+def _polish(tally: Tally, goal: Goal, best: Integers, least: int) -> None:
     adopt(tally, best)
-    for j in range(count):
+    for j in range(len(best)):
         low, high, offer = _best_interval(tally, goal, j)
         if offer <= least:
             low, high = _widened(tally, goal, j, low, high)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float32s
+from pytmva._memory import require_memory
 from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import Fit, HeldOut, Ranking
@@ -15,7 +16,7 @@ from pytmva.methods.networks.architecture import Architecture
 from pytmva.methods.networks.monitor import Monitor
 from pytmva.methods.networks.optimisers import Run
 from pytmva.methods.networks.options import NetworkOptions
-from pytmva.methods.networks.plan import Plan
+from pytmva.methods.networks.plan import Phase, Plan
 from pytmva.methods.networks.problem import Problem
 from pytmva.methods.networks.regulator import MAX_REGULATED, Regulator
 from pytmva.methods.networks.starts import first_parameters
@@ -83,6 +84,7 @@ def _train(
             shares = chain(phase.dropout, repeat(0.0))
             layers = [layer._replace(dropout=next(shares)) for layer in plan.layers]
             architecture = Architecture.of(problem.n_inputs, layers, plan.loss)
+            _require_room(architecture, phase, len(problem.training))
             if parameters is None:
                 parameters = first_parameters(architecture, plan.start, random)
             regulator = None
@@ -91,6 +93,18 @@ def _train(
             Run(architecture, problem.training, phase, monitor, regulator, random).train(parameters)
             parameters = monitor.best.parameters
     return monitor
+
+
+def _require_room(architecture: Architecture, phase: Phase, events: int) -> None:
+    """Beside the weights, an optimiser keeps several numbers for each, and BFGS its last steps."""
+    count, way_out = architecture.n_parameters, "Use fewer nodes"
+    size = count * (40 + 16 * phase.memory)
+    if phase.memory:
+        way_out += ", or lower ResetStep"
+    if architecture.normalises:  # then a whole batch passes through the layers together
+        size += 8 * min(phase.batch_size, events) * int(architecture.layers["nodes"].sum())
+        way_out += ", or lower BatchSize"
+    require_memory(size, f"A network of {count:,} weights", f"{way_out}.")
 
 
 def _check_size(plan: Plan, problem: Problem, task: Task) -> None:

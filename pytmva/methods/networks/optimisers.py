@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s
+from pytmva._stopping import stop_if_asked
 from pytmva._threads import slices
 from pytmva.errors import PytmvaError, warn
 from pytmva.methods.networks.architecture import Architecture
@@ -84,6 +85,7 @@ class Run:
             seed, loss = int(self.random.integers(2**62)), 0.0
             rates = (_rates(phase, epoch, n_steps) / 10**recoveries).clip(max=1e30).astype("f4")
             for part in calls:
+                stop_if_asked()
                 own = rows[part.start * size :], rates[part], steps + part.start, seed
                 loss += take_steps(batches, rule, state, *own) / len(rows)
             if not (
@@ -117,11 +119,16 @@ class Run:
         phase, rows = self.phase, np.arange(len(self.events))
         x, penalties = parameters.astype(np.float64), self._penalties
         stopped, loss = False, math.nan
+        calls = slices(len(rows), max(1, _WORK_PER_CALL // len(x)))
 
         def objective(x: Float64s) -> tuple[float, Array]:
             nonlocal loss
-            loss = batch_gradient(batches, x.astype(np.float32), rows, 0) / len(rows)
-            slope = batches.gradients[0] / np.float64(len(rows)) + penalties * x
+            total, gradient, narrow = 0.0, np.zeros(len(x)), x.astype(np.float32)
+            for part in calls:
+                stop_if_asked()
+                total += batch_gradient(batches, narrow, rows[part], 0)
+                gradient += batches.gradients[0]
+            loss, slope = total / len(rows), gradient / len(rows) + penalties * x
             return loss + float(penalties @ np.square(x)) / 2, slope
 
         def after_step(intermediate_result: Any) -> None:

@@ -11,6 +11,7 @@ from pytmva.methods.base import Fit, Method, Ranking
 from pytmva.methods.lone_tree import node_boxes
 from pytmva.methods.pdefoam.cells import Space, divide
 from pytmva.methods.pdefoam.options import Kernel, PDEFoamOptions
+from pytmva.methods.shuffling import outputs
 from pytmva.methods.trees.tree import Tree, as_forest
 from pytmva.methods.truth import truth_of
 from pytmva.methods.validating import Division
@@ -59,8 +60,7 @@ def _chosen(data: TrainingData, options: PDEFoamOptions) -> PDEFoamOptions:
 
 
 def _loss(data: TrainingData, predictor: Forest | Foam, sample: Sample) -> float:
-    truth = truth_of(data, sample)
-    predictor.score(sample.values, scores := np.empty(truth.shape))
+    truth, scores = truth_of(data, sample), outputs(predictor, sample.values)
     if data.task == "Classification":
         return -RocCurve.of(scores[:, 0], truth[:, 0] > 0, sample.weights).area()
     spread = truth.std(axis=0)

@@ -9,6 +9,8 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float64s
+from pytmva._memory import require_memory
+from pytmva._stopping import stop_if_asked
 from pytmva._threads import parallel_map
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
@@ -39,6 +41,8 @@ def fit(data: TrainingData, options: RuleFitOptions) -> Fit:
     sample, validation, held = Division.of(data, options.validation_fraction, options.seed)
     events, unseen = _events(sample, data), _events(validation, data)
     terms = Terms.of(events, options)
+    size = 3 * 4 * len(terms.means) ** 2  # their products, a path's copy of those, and a change
+    require_memory(size, f"{terms.n_rules:,} rules", "Lower nTrees, or raise fEventsMin.")
     share = (options.path_fraction or 1) * np.count_nonzero(data.training.weights) / len(sample)
     if share < 0.99:
         events = _events(sample[held_out(sample, share, options.seed)], data)
@@ -47,6 +51,7 @@ def fit(data: TrainingData, options: RuleFitOptions) -> Fit:
     def walk(threshold: float) -> _Walk:
         steps, losses, best = [], [], np.empty(0)
         for taken, found in follow(terms, events, form, threshold, options.step, options.n_steps):
+            stop_if_asked()
             errors = unseen.labels - sums(terms, found, unseen).clip(-1, 1)
             steps.append(taken)
             losses.append(float(unseen.weights @ np.square(errors)))

@@ -11,6 +11,7 @@ from scipy.optimize import brentq
 
 from pytmva import log
 from pytmva._arrays import Float32s, Float64s, Integers
+from pytmva._memory import require_memory
 from pytmva._threads import parallel_map, slices
 from pytmva.methods.svm.problem import Events, Solution
 from pytmva.numerics.kernel_functions import Expansion, Kernel, kernel_matrix
@@ -57,6 +58,8 @@ def solve_on_landmarks(
 ) -> Solution:
     random = np.random.default_rng(seed)
     chosen = random.choice(len(events.labels), min(count, len(events.labels)), replace=False)
+    size = 4 * 8 * len(chosen) ** 2  # the kernel matrix, its eigenvectors, and room to find them
+    require_memory(size, f"{len(chosen):,} landmarks", "Lower NLandmarks.")
     landmarks = events.values[np.sort(chosen)]
     eigenvalues, axes = np.linalg.eigh(
         kernel_matrix(function, landmarks, landmarks).astype(np.float64)

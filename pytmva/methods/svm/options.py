@@ -1,6 +1,5 @@
 """The options of the SVM."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -19,6 +18,7 @@ _PARAMETERS = {
     "theta": ("Theta", {"Polynomial", "Sigmoid"}),
     "kappa": ("Kappa", {"Sigmoid"}),
 }
+_LARGEST = 3e38  # kernels work in float32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,9 @@ class SVMOptions(TaskOptions):
     cost: float | None = option(
         "C", None, "The cost of an event of mean weight inside the margin.", above=0, tmva=1.0
     )
-    gamma: float | None = option("Gamma", None, "The sharpness of RBF.", above=0, tmva=1.0)
+    gamma: float | None = option(
+        "Gamma", None, "The sharpness of RBF.", above=0, at_most=_LARGEST, tmva=1.0
+    )
     gammas: str | None = option("GammaList", None, "The Gammas of MultiGauss, with commas between.")
     order: int | None = option(
         "Order", None, "The degree of Polynomial; 3 if not given.", at_least=1, at_most=MAX_ORDER
@@ -49,7 +51,7 @@ class SVMOptions(TaskOptions):
     theta: float | None = option(
         "Theta", None, "The constant in Polynomial (1 if not given) and in Sigmoid (-1).", tmva=1.0
     )
-    kappa: float | None = option("Kappa", None, "The slope of Sigmoid.", above=0)
+    kappa: float | None = option("Kappa", None, "The slope of Sigmoid.", above=0, at_most=_LARGEST)
     epsilon: float | None = option(
         "Epsilon",
         None,
@@ -109,7 +111,7 @@ class SVMOptions(TaskOptions):
             gammas = [float(word) for word in str(self.gammas).split(",")]
         except ValueError:
             gammas = []
-        if len(gammas) != count or not all(0 <= gamma < math.inf for gamma in gammas):
+        if len(gammas) != count or not all(0 <= gamma <= _LARGEST for gamma in gammas):
             raise OptionError(
                 f"GammaList={self.gammas} must be {count} numbers from 0 up, one for each variable."
             )

@@ -131,6 +131,7 @@ class TreeOptions(MethodOptions):
         1.0,
         "Otherwise, scale two classes to this ratio. More are made equal.",
         above=0,
+        at_most=1e30,
     )
     calibration_fraction: float | None = option(
         "CalibrationFraction",

@@ -9,12 +9,16 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Float64s
+from pytmva._memory import require_memory
+from pytmva.errors import OptionError
 from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.tree import Tree, as_forest
 from pytmva.numerics.roc import RocCurve
 from pytmva.predictors.forest import Link
 
 _TREES_PER_CHECK = 16
+_LARGEST_RESPONSE = 1e37  # near the end of float32
+_BYTES_PER_TREE = 300  # for Python's objects
 
 
 def seeds(seed: int, count: int) -> Iterator[int]:
@@ -36,7 +40,7 @@ class Monitor:
         """
         self._events, self._link = problem.validation or problem.training, link
         self._regresses = problem.options.task == "Regression"
-        self._squares, self._patience = squares, patience
+        self._squares, self.patience = squares, patience
         self._sums = np.zeros((len(self._events.weights), problem.n_outputs))
         self._weight = 0.0
         self._curves: dict[str, list[float]] = {"trees": [], "loss": []}
@@ -91,10 +95,10 @@ class Monitor:
 
     @property
     def should_stop(self) -> bool:
-        if self._patience is None:
+        if self.patience is None:
             return False
         # The longer it took to get here, the flatter the minimum, and the longer noise can hide it.
-        return self._curves["trees"][-1] >= 1.1 * self.best_count + self._patience
+        return self._curves["trees"][-1] >= 1.1 * self.best_count + self.patience
 
     @property
     def history(self) -> dict[str, Float64s]:
@@ -106,12 +110,24 @@ def collect(
 ) -> list[Tree]:
     """Take trees from a source until it ends or the monitor says stop. Counts are per output."""
     trees: list[Tree] = []
+    size, may_stop = 0, monitor is not None and monitor.patience is not None
     with closing(source), log.progress("Growing trees", most * outputs) as advance:
         while batch := list(islice(source, _TREES_PER_CHECK * outputs)):
             trees += batch
+            _refuse_overflow(batch)
+            size += sum(tree.nodes.nbytes + _BYTES_PER_TREE for tree in batch)
+            count = len(trees) if may_stop else most * outputs
+            way_out = "Lower NTrees or MaxDepth, or raise MinNodeSize."
+            require_memory(size / len(trees) * count, f"{count:,} trees", way_out)
             advance(len(batch))
             if monitor is not None:
                 monitor.add(batch, len(trees) // outputs)
                 if monitor.should_stop:
                     break
     return trees
+
+
+def _refuse_overflow(trees: list[Tree]) -> None:
+    """The latest tree shows it, as boosting never recovers."""
+    if not float(trees[-1].weight) * float(abs(trees[-1].values).max()) < _LARGEST_RESPONSE:
+        raise OptionError("The trees' responses overflow. Lower Shrinkage or AdaBoostBeta.")
