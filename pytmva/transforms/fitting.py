@@ -58,7 +58,7 @@ def fit_target_chain(text: str, data: TrainingData) -> Chain | None:
     ]
     if all(request.kind in "NS" and not request.selection for request, _ in selected):
         return None
-    return _fit_steps(selected, data.training.targets, targets, data)
+    return _fit_steps(selected, data.training.targets, targets, data, undone=True)
 
 
 def _labels(data: TrainingData) -> tuple[list[str], list[str]]:
@@ -86,7 +86,9 @@ def _fit_steps(
     values: Float32s,
     labels: list[str],
     data: TrainingData,
+    undone: bool = False,
 ) -> Chain | None:
+    """A chain that is to be `undone` must take any output back to near the values' range."""
     weights = data.training.weights.astype(np.float64)
     steps: list[AnyStep] = []
     for request, columns in requests:
@@ -98,7 +100,10 @@ def _fit_steps(
         elif request.kind in "DP":
             steps.append(Mix(columns, *_mixing(events, request, [labels[i] for i in columns])))
         else:
-            steps.append(Flatten(columns, _staircases(events), gaussian=request.kind == "G"))
+            staircases, gaussian = _staircases(events), request.kind == "G"
+            if undone:
+                staircases = tuple(_with_narrow_ends(each, gaussian) for each in staircases)
+            steps.append(Flatten(columns, staircases, gaussian))
     return Chain(len(labels), tuple(steps)) if steps else None
 
 
@@ -219,6 +224,16 @@ def _staircase(values: Float32s, weights: Float64s) -> Cumulative:
     margin = max(high - low, abs(low), abs(high)) or 1.0
     edges = [[low - margin, low], between, [np.nextafter(high, np.inf), high + margin]]
     return Cumulative(np.concatenate(edges), heights.astype(np.float32), interpolated=False)
+
+
+def _with_narrow_ends(staircase: Cumulative, gaussian: bool) -> Cumulative:
+    """Read backwards, the outer bins' centres are the results for outputs beyond the range."""
+    edges, heights = staircase.edges.copy(), staircase.heights.copy()
+    width = (edges[-2] - edges[1]) / len(heights)
+    edges[0], edges[-1] = edges[1] - width, edges[-2] + width
+    if not gaussian:  # a share can then be negative, and would follow the first slope without end
+        heights[0] = 0
+    return Cumulative(edges, heights, interpolated=False)
 
 
 def _middle_shares(weights: Float64s) -> Float64s:

@@ -11,6 +11,7 @@ from pytmva.data.variables import Variable
 from pytmva.errors import OptionError
 from pytmva.packed import restore_targets
 from pytmva.transforms.fitting import fit_chain, fit_target_chain
+from tests.training import trained_for
 
 RNG = np.random.default_rng(0)
 NORMAL = RNG.normal(size=(3000, 3))
@@ -80,3 +81,13 @@ def test_targets_become_gaussian_and_come_back():
 def test_impossible_selections_are_refused(text, message):
     with pytest.raises(OptionError, match=message):
         fit_chain(text, DATA)
+
+
+@pytest.mark.parametrize("text", ["G(_T_)", "U(_T_)"])
+@pytest.mark.parametrize("origin", [0, 1000])
+def test_outputs_stay_near_the_range_of_a_flattened_target(text, origin):
+    x = np.random.default_rng(0).normal(size=(1000, 1))
+    targets = origin + 10 * x[:, 0]
+    model = trained_for("Regression", "LD", f"VarTransform={text}", x, targets).model
+    outputs = model.predict(np.linspace(-20, 20, 401)[:, None])
+    assert (outputs.min(), outputs.max()) == pytest.approx((targets.min(), targets.max()), abs=0.2)
