@@ -1,8 +1,10 @@
 """A model in a Reader, with its entry points, each compiled or loaded when it is first used."""
 
+import math
+import struct
 import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,8 @@ from pytmva.tmva.buffers import Buffers
 NAN_SCORE = -999.0
 """What TMVA gives for a NaN input. Ported scripts test for it."""
 
+_SEQUENCES = (list, tuple)
+
 
 class Booked:
     def __init__(self, model: Model, buffers: Buffers) -> None:
@@ -28,11 +32,15 @@ class Booked:
         self._own = threading.local()  # threads may share a Reader that is given values
         self._reported: set[str] = set()
         self._working_points: dict[int, Booked] = {}
+        self._last_point: tuple[float, Booked] = math.nan, self
 
     def __reduce__(self) -> tuple[type, tuple[Model, Buffers]]:
         return Booked, (self.model, self._buffers)  # entry points belong to one process
 
     def at_efficiency(self, signal_efficiency: Any) -> "Booked":
+        last, point = self._last_point
+        if type(signal_efficiency) is float and signal_efficiency == last:
+            return point
         if not isinstance(boxes := self.model.predictor, Boxes):
             return self
         index = boxes.index_at(signal_efficiency)
@@ -40,6 +48,7 @@ class Booked:
             point = Booked(self.model.at_efficiency(signal_efficiency), self._buffers)
             point._reported = self._reported
             self._working_points[index] = point
+        self._last_point = signal_efficiency, self._working_points[index]
         return self._working_points[index]
 
     def only_output(self) -> "Booked":
@@ -54,21 +63,36 @@ class Booked:
     def score_buffers(self) -> Callable[[], float]:
         return self._buffers.scorer(self.model, self._out, None)
 
-    def score_values(self, values: Float32s) -> float:
-        own = self._own
-        if not hasattr(own, "score"):
-            own.values, own.out = np.empty_like(values), np.empty_like(self._out)
-            own.score = self._buffers.scorer(self.model, own.out, own.values)
-        own.values[:] = values
-        return own.score()
+    def score_values(self, values: Any) -> float:
+        try:
+            pack, x, score = self._own.entry
+        except AttributeError:
+            pack, x, score = self._own.entry = self._new_entry()
+        if type(values) is np.ndarray and values.shape == self._shape:
+            x[:] = values
+            return score()
+        try:  # several times as fast as numpy; `checked` takes whatever it refuses
+            pack(*(values if type(values) in _SEQUENCES else ()))
+        except (struct.error, OverflowError):
+            x[:] = self.checked(values)
+        return score()
 
-    def outputs(self, values: Float32s | None) -> list[float]:
-        """Return all outputs for these values, or else for the buffers'."""
-        if values is None:
-            self.score_buffers()
-            return self._out.tolist()
+    def _new_entry(self) -> tuple[Callable[..., None], Float32s, Callable[[], float]]:
+        x, self._own.out = np.empty(self._shape, np.float32), np.empty_like(self._out)
+        pack = partial(struct.Struct(f"={len(x)}f").pack_into, x.data, 0)
+        return pack, x, self._buffers.scorer(self.model, self._own.out, x)
+
+    def buffer_outputs(self) -> list[float]:
+        self.score_buffers()
+        return self._out.tolist()
+
+    def outputs(self, values: Any) -> list[float]:
         self.score_values(values)
         return self._own.out.tolist()
+
+    def values_of(self, given: Any) -> Float32s:
+        """Return a copy of the given values, or else of the buffers'."""
+        return self._buffers.values() if given is None else self.checked(given)
 
     def checked(self, values: Any) -> Float32s:
         x = np.array(values, np.float32)

@@ -104,7 +104,7 @@ class Reader:
             self._uncertain, score = None, self._direct[first]()
             if score == score:
                 return score
-        if second is None or isinstance(second, _NUMBERS):
+        if type(second) is not str and (second is None or isinstance(second, _NUMBERS)):
             booked, values = self._find(first), None
             if second or aux:
                 booked = booked.at_efficiency(second or aux)
@@ -113,14 +113,13 @@ class Reader:
             score = booked.only_output().score_buffers()
         else:
             booked = self._find(second).at_efficiency(aux) if aux else self._find(second)
-            values = booked.checked(first)
-            score = booked.only_output().score_values(values)
+            score = booked.only_output().score_values(values := first)
         self._uncertain = None
         if score == score:
             if booked.has_members:  # the buffers may be refilled before GetMVAError
-                self._uncertain = booked.model, self._buffers.values() if values is None else values
+                self._uncertain = booked.model, booked.values_of(values)
             return score
-        booked.report_nan(self._buffers.values() if values is None else values)
+        booked.report_nan(booked.values_of(values))
         return NAN_SCORE
 
     def EvaluateRegression(self, first: Any, second: Any = None) -> Any:
@@ -144,14 +143,14 @@ class Reader:
             call = "MVA" if booked.task == "Classification" else booked.task
             raise PytmvaError(f"{booked.model.title} does {booked.task}: call Evaluate{call}.")
         is_numbered = not only_tag and isinstance(first, int | np.integer)
-        values = None if only_tag or is_numbered else booked.checked(first)
-        outputs = booked.outputs(values)
+        values = None if only_tag or is_numbered else first
+        outputs = booked.buffer_outputs() if only_tag or is_numbered else booked.outputs(values)
         self._uncertain = None
         if outputs[0] != outputs[0]:
-            booked.report_nan(self._buffers.values() if values is None else values)
+            booked.report_nan(booked.values_of(values))
             outputs = [NAN_SCORE] * len(outputs)
         elif booked.has_members and len(outputs) == 1:
-            self._uncertain = booked.model, self._buffers.values() if values is None else values
+            self._uncertain = booked.model, booked.values_of(values)
         if is_numbered and not 0 <= first < len(outputs):
             raise PytmvaError(f"{booked.model.title} has the outputs 0 to {len(outputs) - 1}.")
         return outputs[first] if is_numbered else outputs
@@ -194,7 +193,7 @@ class Reader:
 
     def _find(self, tag: object) -> Booked:
         try:
-            return self._booked[str(tag)]
+            return self._booked[tag if type(tag) is str else str(tag)]
         except KeyError:
             raise PytmvaError(
                 f"No method is booked under the tag '{tag}'; the tags are {list(self._booked)}."

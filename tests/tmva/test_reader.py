@@ -51,9 +51,12 @@ def test_any_numeric_buffer_is_read_at_each_evaluation(make):
         assert reader.EvaluateMVA("BDT") == MODEL.predict([[float(b[0]) for b in buffers]])[0]
 
 
-def test_given_values_score_as_in_a_batch():
+@pytest.mark.parametrize(
+    "form", [np.ndarray.tolist, tuple, np.float64, np.copy, lambda event: array("f", event)]
+)
+def test_given_values_score_as_in_a_batch(form):
     reader = booked([])
-    scores = [reader.EvaluateMVA(event, "BDT") for event in EVENTS.tolist()]
+    scores = [reader.EvaluateMVA(form(event), "BDT") for event in EVENTS]
     np.testing.assert_array_equal(scores, MODEL.predict(EVENTS))
     with pytest.raises(PytmvaError, match="needs a buffer for each variable"):
         reader.EvaluateMVA("BDT")
@@ -83,10 +86,11 @@ def test_other_variables_are_refused_with_both_lists(given):
         booked(floats(), given)
 
 
-@pytest.mark.parametrize("count", [3, 5])
-def test_a_wrong_number_of_values_is_refused(count):
+@pytest.mark.parametrize("form", [list, np.array])
+@pytest.mark.parametrize("count", [1, 3, 5])
+def test_a_wrong_number_of_values_is_refused(count, form):
     with pytest.raises(PytmvaError, match=f"4 variables, but got {count} values"):
-        booked([]).EvaluateMVA([0.0] * count, "BDT")
+        booked([]).EvaluateMVA(form([0.0] * count), "BDT")
 
 
 def test_nan_gives_minus_999_and_one_warning():
