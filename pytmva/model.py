@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Array, Float64s
-from pytmva._threads import parallel_map, slices, thread_count
+from pytmva.batches import score_rows
 from pytmva.data.sample import Task
 from pytmva.data.spectators import spectator_columns
 from pytmva.data.variables import Variable
@@ -21,8 +21,6 @@ from pytmva.predictors.kinds import AnyPredictor
 from pytmva.predictors.members import Members, Spread
 from pytmva.predictors.switch import Switch
 from pytmva.transforms.chain import Chain
-
-_EVENTS_PER_TASK = 8192
 
 
 class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
@@ -84,6 +82,10 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
         """
         if signal_efficiency is not None:
             return self.at_efficiency(signal_efficiency).predict(events)
+        # For a few events, the general way would take longer than the scoring.
+        if type(events) is np.ndarray and (events.shape[1:], events.dtype.kind) == self._usual_form:
+            scores = score_rows(self._whole, events, ())
+            return scores[:, 0] if scores.shape[1] == 1 else scores
         return self._predict(events, spectators, lambda scores: scores)
 
     def probability(
@@ -157,6 +159,11 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
     def _whole(self) -> Part:
         return self.as_part()
 
+    @cached_property
+    def _usual_form(self) -> tuple[tuple[int], str] | None:
+        """The shape of a row and the kind of number, of arrays that need no other check."""
+        return None if self.needed_spectators else ((len(self.variables),), "f")
+
     @property
     def _labels(self) -> str:
         return ", ".join(variable.label for variable in self.variables)
@@ -179,7 +186,7 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
 
     def _predict(self, events: Any, spectators: Any, finish: Callable[[Float64s], Any]) -> Any:
         def score(values: Array, columns: list[Array]) -> Float64s:
-            return finish(self._score(values, columns))
+            return finish(score_rows(self._whole, values, columns))
 
         if _is_matrix(events):
             values = self._checked(events)
@@ -197,26 +204,6 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
         if not (self.switch and self.switch.needed):
             return []
         return spectator_columns(given, self.spectators, self.switch.needed, count)
-
-    def _score(self, values: Array, spectators: list[Array]) -> Float64s:
-        scores = np.empty((len(values), self.predictor.n_outputs))
-
-        def score(rows: slice) -> None:
-            block, out = np.asarray(values[rows]), scores[rows]
-            if not (block.dtype == np.float32 and block.flags.carray):
-                with np.errstate(over="ignore"):
-                    block = np.array(block, np.float32, order="C")
-            if isinstance(choice := self.predictor, Choice):
-                chosen = choice.switch.choose(block, [column[rows] for column in spectators])
-                choice.score_chosen(block, chosen, out)
-            else:
-                self._whole.score(block, out)
-            if np.isnan(block.min()):
-                out[np.isnan(block).any(axis=1)] = np.nan
-
-        size = min(max(len(values) // (8 * thread_count()), _EVENTS_PER_TASK), 4 * _EVENTS_PER_TASK)
-        parallel_map(score, slices(len(values), size))
-        return scores
 
 
 def _is_matrix(events: Any) -> bool:

@@ -118,5 +118,7 @@ def _transpose_tile(_: Any, table: Any, first: Any, width: Any, block: Any, plac
         for i, column in enumerate(transposed(builder, rows)):
             store(builder, column, offset(builder, block, place), i * BLOCK)
 
+    if (table.dtype, table.layout) != (types.float32, "C"):
+        return None  # which numba refuses, where a bare pointer would be misread
     index = types.int64
     return inline(types.void, (table, index, index, block, index), emit)

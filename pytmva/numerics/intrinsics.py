@@ -15,20 +15,15 @@ from numba.extending import intrinsic
 from pytmva.numerics.llvm import (
     INDEX,
     WORD,
-    floats,
     fused,
     inline,
     load,
-    offset,
     on_stack,
-    spread,
     store,
 )
 
 LANES = 16
 """The float32 items of the vectors that kernels are written for: a cache line."""
-TREE_LANES = 2 * LANES
-"""How many events `add_tree_responses` takes at once."""
 
 
 @intrinsic
@@ -76,39 +71,6 @@ def add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
         store(builder, builder.add(load(builder, pair.type, array, index), pair), array, index)
 
     return inline(types.void, (array, types.uint64, types.int64, types.int64), emit)
-
-
-@intrinsic
-def add_tree_responses(
-    _: Any, totals: Any, block: Any, first: Any, offsets: Any, cuts: Any, leaves: Any, levels: Any
-) -> Any:
-    """Add a complete tree's responses to `TREE_LANES` float32 totals from `first` on.
-
-    Node n tests `block[offsets[n] + event] >= cuts[n]` and has the children 2n + 1 and 2n + 2.
-    `levels` is a tuple as long as the tree is deep, which makes the depth known when compiling.
-    """
-    forks = 2 ** len(levels) - 1
-    vector = floats(TREE_LANES)
-
-    def emit(builder: Any, totals: Any, block: Any, first: Any, *tree: Any) -> None:
-        offsets, cuts, leaves, _ = tree
-
-        def item(array: Any, index: int) -> Any:
-            return builder.load(offset(builder, array, index))
-
-        def response(node: int) -> Any:
-            if node >= forks:
-                return spread(builder, item(leaves, node - forks), TREE_LANES)
-            left, right = response(2 * node + 1), response(2 * node + 2)
-            x = load(builder, vector, events, builder.zext(item(offsets, node), INDEX))
-            cut = spread(builder, item(cuts, node), TREE_LANES)
-            return builder.select(builder.fcmp_ordered(">=", x, cut), right, left)
-
-        events = offset(builder, block, first)
-        sums = builder.fadd(load(builder, vector, totals, first), response(0))
-        store(builder, sums, totals, first)
-
-    return inline(types.void, (totals, block, types.int64, offsets, cuts, leaves, levels), emit)
 
 
 @intrinsic

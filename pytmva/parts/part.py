@@ -15,10 +15,12 @@ from pytmva.parts.kernels import (
     PackedPart,
     Vote,
     add_votes,
+    score_linear_votes,
 )
 from pytmva.parts.shelves import shelved
 from pytmva.predictors.base import Predictor
 from pytmva.predictors.kinds import AnyPredictor
+from pytmva.predictors.linear import Linear
 from pytmva.predictors.switch import Switch
 from pytmva.transforms.chain import Chain
 
@@ -89,6 +91,10 @@ class Composite(Predictor, frozen=True):
         return self.parts[0].predictor.n_outputs
 
     @cached_property
+    def least_task(self) -> int:
+        return min(part.predictor.least_task for part in self.parts)
+
+    @cached_property
     def levels(self) -> int:
         return 1 + max(getattr(part.predictor, "levels", 0) for part in self.parts)
 
@@ -110,13 +116,31 @@ class Blend(Composite, frozen=True, tag="blend"):
 
     @cached_property
     def packed(self) -> PackedBlend:
-        return PackedBlend(*shelved(self._packed_parts), self.ballots, VOTES.index(self.vote))
+        return PackedBlend(*shelved(self._packed_parts), self.ballots, self._vote)
 
     def score(self, values: Float32s, out: Float64s) -> None:
+        if self._as_one_linear:
+            score_linear_votes(self._as_one_linear.packed, self.ballots, self._vote, values, out)
+            return
         out[:], own = 0, np.empty_like(out)
         for part, ballot in zip(self.parts, self.ballots, strict=True):
             part.score(values, own)
-            add_votes(VOTES.index(self.vote), ballot, own.reshape(-1), out.reshape(-1))
+            add_votes(self._vote, ballot, own.reshape(-1), out.reshape(-1))
+
+    @property
+    def _vote(self) -> int:
+        return VOTES.index(self.vote)
+
+    @cached_property
+    def _as_one_linear(self) -> Linear | None:
+        """Linear parts as the outputs of one predictor, which reads the events only once."""
+        every, rows = tuple(range(self.n_inputs)), []
+        for part in self.parts:
+            is_bare = not (part.transforms or part.target_transforms) and part.columns == every
+            if not (is_bare and isinstance(part.predictor, Linear) and self.n_outputs == 1):
+                return None
+            rows.append(part.predictor.packed)
+        return Linear(self.n_inputs, *map(np.concatenate, zip(*rows, strict=True)))
 
 
 class Choice(Composite, frozen=True, tag="choice"):

@@ -9,6 +9,9 @@ from numba.extending import overload
 
 from pytmva._arrays import Float32s, Float64s
 
+COSTLY_TASK = 128
+"""The `least_task` of a predictor that visits many stored events for each one."""
+
 
 class Predictor(msgspec.Struct, frozen=True, eq=False, dict=True, tag_field="kind"):
     """A fitted function of the variables.
@@ -31,6 +34,11 @@ class Predictor(msgspec.Struct, frozen=True, eq=False, dict=True, tag_field="kin
     def score(self, values: Float32s, out: Float64s) -> None:
         """Fill `out` (events, outputs) from `values` (events, inputs). Both are C-ordered."""
         raise NotImplementedError
+
+    @property
+    def least_task(self) -> int:
+        """How many events are worth a thread's while."""
+        return 8192
 
     @property
     def n_members(self) -> int:

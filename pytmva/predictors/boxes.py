@@ -4,17 +4,22 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numba import uint64
 from numba.extending import register_jitable
 
 from pytmva._arrays import Float32s, Float64s, Integers, require, require_finite
-from pytmva._jit import inner, kernel
+from pytmva._jit import allocating_kernel, inlined, inner
 from pytmva.errors import OptionError
+from pytmva.numerics.dense import BLOCK, fill_block
+from pytmva.numerics.intrinsics import stack_space
+from pytmva.numerics.lanes import new_block, store_block
 from pytmva.predictors.base import Predictor, scores_events
 
 
 class PackedBoxes(NamedTuple):
-    lower: Float64s
-    upper: Float64s
+    lower: Float32s
+    upper: Float32s
+    """The least and the greatest float32 inside each box."""
     rows: Integers
 
 
@@ -50,7 +55,13 @@ class Boxes(Predictor, frozen=True, tag="boxes"):
 
     @cached_property
     def packed(self) -> PackedBoxes:
-        return PackedBoxes(self.lower, self.upper, self.rows)
+        bounds, infinity = np.array([self.lower, self.upper]), np.float32(np.inf)
+        with np.errstate(over="ignore"):
+            nearest = bounds.astype(np.float32)
+            below, upper = np.where(nearest > bounds, np.nextafter(nearest, -infinity), nearest)
+            lower = np.where(self.lower == -np.inf, -infinity, np.nextafter(below, infinity))
+        lower[self.lower == np.inf] = np.nan  # nothing lies above it
+        return PackedBoxes(lower, upper, self.rows)
 
     def score(self, values: Float32s, out: Float64s) -> None:
         _score_events(self.packed, values, out)
@@ -74,22 +85,36 @@ def box_index(rows: Integers, signal_efficiency: float) -> int:
     return rows[min(int(signal_efficiency * len(rows)) + 1, len(rows) - 1)]
 
 
+@inlined
+def _score_lanes(boxes: PackedBoxes, x: Float32s, lanes: int, out: Float64s) -> None:
+    inside = stack_space(BLOCK, np.int32)
+    for i in range(lanes):
+        out[i] = 0
+    for lower, upper in zip(boxes.lower, boxes.upper):  # noqa: B905  (numba has no `strict`)
+        for i in range(lanes):
+            inside[i] = 1
+        for j in range(len(lower)):
+            for i in range(lanes):
+                value = x[uint64(j * lanes + i)]
+                inside[i] &= (value >= lower[j]) & (value <= upper[j])
+        for i in range(lanes):
+            out[i] += inside[i]
+    for i in range(lanes if len(boxes.lower) > 1 else 0):
+        out[i] /= len(boxes.lower)
+
+
 @inner
 def _score_event(boxes: PackedBoxes, x: Float32s, out: Float64s) -> None:
-    passed = 0
-    for i in range(len(boxes.lower)):
-        inside = True
-        for j in range(len(x)):
-            lower = boxes.lower[i, j]
-            inside &= ((x[j] > lower) | (lower == -np.inf)) & (x[j] <= boxes.upper[i, j])
-        passed += inside
-    out[0] = passed / len(boxes.lower)
+    _score_lanes(boxes, x, 1, out)
 
 
-@kernel
+@allocating_kernel
 def _score_events(boxes: PackedBoxes, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score_event(boxes, values[i], out[i])
+    block, scores = new_block(values.shape[1]), np.empty(BLOCK)
+    for first in range(0, len(values), BLOCK):
+        fill_block(values[first:], block)
+        _score_lanes(boxes, block, BLOCK, scores)
+        store_block(scores, out[first:])
 
 
 scores_events(PackedBoxes, _score_event)

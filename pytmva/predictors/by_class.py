@@ -31,6 +31,10 @@ class ByClass(Predictor, frozen=True):
     def packed_chains(self) -> tuple[PackedChain, PackedChain]:
         return self.chains[0].packed, self.chains[1].packed
 
+    def views_of(self, values: Float32s) -> tuple[Float32s, ...]:
+        """Return the events as each class sees them."""
+        return tuple(chain.apply(values) if chain.steps else values for chain in self.chains)
+
 
 @inner
 def view_event(chain: PackedChain, x: Float32s, view: Float32s) -> None:

@@ -6,7 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, require_finite
-from pytmva._jit import inner, kernel
+from pytmva._jit import allocating_kernel, inlined, inner
+from pytmva.numerics.dense import BLOCK
+from pytmva.numerics.lanes import (
+    centre,
+    fill_lanes,
+    lanes_for,
+    new_block,
+    store_block,
+    weighted_sums,
+)
 from pytmva.numerics.stack import stack_array
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.by_class import MAX_INPUTS, ByClass, view_event
@@ -16,7 +25,8 @@ from pytmva.transforms.chain import PackedChain
 class PackedChiSquares(NamedTuple):
     chains: tuple[PackedChain, PackedChain]
     means: Float64s
-    inverses: Float64s
+    triangles: Float64s
+    """The inverses, with each element above the diagonal added to its mirror image."""
 
 
 class ChiSquares(ByClass, frozen=True, tag="chi squares"):
@@ -32,35 +42,57 @@ class ChiSquares(ByClass, frozen=True, tag="chi squares"):
 
     @cached_property
     def packed(self) -> PackedChiSquares:
-        return PackedChiSquares(self.packed_chains, self.means, self.inverses)
+        triangles = np.tril(self.inverses) + np.tril(self.inverses.transpose(0, 2, 1), -1)
+        return PackedChiSquares(self.packed_chains, self.means, np.ascontiguousarray(triangles))
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
+        views, lanes = self.views_of(values), lanes_for(len(values))
+        _score_events(self.means, self.packed.triangles, views, lanes, out)
+
+
+@inlined
+def _chi_squares(triangle: Float64s, deviations: Float64s, lanes: int, out: Float64s) -> None:
+    rows = stack_array(BLOCK, lanes, np.float64)
+    for i in range(lanes):
+        out[i] = 0
+    for j in range(len(triangle)):
+        weighted_sums(0.0, triangle[j][: j + 1], deviations, lanes, rows)
+        own = deviations[j * lanes :]
+        for i in range(lanes):
+            out[i] += rows[i] * own[i]
+
+
+@inlined
+def _compared(signal: float, background: float) -> float:
+    signal, background = abs(signal), abs(background)  # rounding can take them below 0
+    return 0.0 if signal + background == 0 else (background - signal) / (background + signal)
 
 
 @inner
-def _chi_square(classes: PackedChiSquares, side: int, event: Float32s) -> float:
-    x = stack_array(MAX_INPUTS, len(event), np.float32)
-    view_event(classes.chains[side], event, x)
-    mean, inverse, total = classes.means[side], classes.inverses[side], 0.0
-    for i in range(len(x)):
-        row = 0.0
-        for j in range(len(x)):
-            row += inverse[i, j] * (x[j] - mean[j])
-        total += row * (x[i] - mean[i])
-    return abs(total)  # rounding can take it below 0
+def _score_event(classes: PackedChiSquares, event: Float32s, out: Float64s) -> None:
+    x, sums = stack_array(MAX_INPUTS, len(event), np.float32), stack_array(2, 2, np.float64)
+    deviations = stack_array(MAX_INPUTS, len(event), np.float64)
+    for side in range(2):
+        view_event(classes.chains[side], event, x)
+        centre(x, classes.means[side], 1, deviations)
+        _chi_squares(classes.triangles[side], deviations, 1, sums[side:])
+    out[0] = _compared(sums[0], sums[1])
 
 
-@inner
-def _score_event(classes: PackedChiSquares, x: Float32s, out: Float64s) -> None:
-    signal, background = _chi_square(classes, 0, x), _chi_square(classes, 1, x)
-    out[0] = 0 if signal + background == 0 else (background - signal) / (background + signal)
-
-
-@kernel
-def _score_events(classes: PackedChiSquares, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score_event(classes, values[i], out[i])
+@allocating_kernel
+def _score_events(
+    means: Float64s, triangles: Float64s, views: tuple[Float32s, ...], lanes: int, out: Float64s
+) -> None:
+    block, deviations = new_block(means.shape[1]), np.empty(means.shape[1] * BLOCK)
+    sums = np.empty((2, BLOCK))
+    for first in range(0, len(out), lanes):
+        for side in range(2):
+            fill_lanes(views[side][first:], lanes, block)
+            centre(block, means[side], lanes, deviations)
+            _chi_squares(triangles[side], deviations, lanes, sums[side])
+        for i in range(lanes):
+            sums[0, i] = _compared(sums[0, i], sums[1, i])
+        store_block(sums[0], out[first : first + lanes])
 
 
 scores_events(PackedChiSquares, _score_event)

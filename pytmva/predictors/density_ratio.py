@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, require_finite
-from pytmva._jit import inner, kernel
+from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.search_tree import MAX_VARIABLES
 from pytmva.predictors.base import Predictor, score_event, scores_events
@@ -67,6 +67,10 @@ class DensityRatio(Predictor, frozen=True, tag="density_ratio"):
         return self.signal, self.background, *self.others
 
     @property
+    def least_task(self) -> int:
+        return self.signal.least_task
+
+    @property
     def n_outputs(self) -> int:
         return len(self.priors) or 1
 
@@ -78,10 +82,17 @@ class DensityRatio(Predictor, frozen=True, tag="density_ratio"):
         return PackedRatio(self.signal.packed, self.background.packed, self.box)
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
+        inside, logs = np.empty_like(values), np.empty((len(self.densities), len(values), 1))
+        _move_all_inside(self.box, values, inside)
+        for density, own in zip(self.densities, logs, strict=True):
+            density.score(inside, own)
+        if isinstance(self.packed, PackedShares):
+            _finish_shares(self.packed.log_priors, logs, out)
+        else:
+            _finish_ratios(logs, out)
 
 
-@inner
+@inlined
 def _move_inside(box: Float32s, event: Float32s, x: Any) -> None:
     for j in range(len(event)):
         x[j] = min(max(event[j], box[0, j]), box[1, j])
@@ -94,17 +105,28 @@ def _score_ratio(ratio: PackedRatio, event: Float32s, out: Float64s) -> None:
     score_event(ratio.signal, x, out)
     log_signal = out[0]
     score_event(ratio.background, x, out)
-    out[0] = 1 / (1 + math.exp(out[0] - log_signal))
+    out[0] = _ratio(log_signal, out[0])
+
+
+@inlined
+def _ratio(log_signal: float, log_background: float) -> float:
+    return 1 / (1 + math.exp(log_background - log_signal))
 
 
 @inner
 def _score_shares(shares: PackedShares, event: Float32s, out: Float64s) -> None:
     x = stack_space(MAX_VARIABLES, np.float32)
     _move_inside(shares.box, event, x)
-    largest, total = -math.inf, 0.0
     for k in range(len(out)):
         score_event(shares.densities[k], x, out[k:])
-        out[k] += shares.log_priors[k]
+    _to_shares(shares.log_priors, out)
+
+
+@inner
+def _to_shares(log_priors: Float64s, out: Float64s) -> None:
+    largest, total = -math.inf, 0.0
+    for k in range(len(out)):
+        out[k] += log_priors[k]
         largest = max(largest, out[k])
     for k in range(len(out)):
         out[k] = math.exp(out[k] - largest)
@@ -114,9 +136,23 @@ def _score_shares(shares: PackedShares, event: Float32s, out: Float64s) -> None:
 
 
 @kernel
-def _score_events(packed: PackedRatio | PackedShares, values: Float32s, out: Float64s) -> None:
+def _move_all_inside(box: Float32s, values: Float32s, inside: Float32s) -> None:
     for i in range(len(values)):
-        score_event(packed, values[i], out[i])
+        _move_inside(box, values[i], inside[i])
+
+
+@kernel
+def _finish_ratios(logs: Float64s, out: Float64s) -> None:
+    for i in range(len(out)):
+        out[i, 0] = _ratio(logs[0, i, 0], logs[1, i, 0])
+
+
+@kernel
+def _finish_shares(log_priors: Float64s, logs: Float64s, out: Float64s) -> None:
+    for i in range(len(out)):
+        for k in range(len(logs)):
+            out[i, k] = logs[k, i, 0]
+        _to_shares(log_priors, out[i])
 
 
 scores_events(PackedRatio, _score_ratio)

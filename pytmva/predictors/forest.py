@@ -12,6 +12,7 @@ from pytmva._arrays import Float32s, Float64s, Integers, require
 from pytmva._jit import compiled_for
 from pytmva.predictors import forest_kernels as kernels
 from pytmva.predictors.base import Predictor
+from pytmva.predictors.shallow_forest import pad_trees, score_padded
 from pytmva.predictors.trees import LEAF, Trees
 
 __all__ = ["LEAF", "Forest", "Link", "Preselection", "Trees"]
@@ -73,12 +74,7 @@ class Forest(Predictor, frozen=True, tag="forest"):
         trees = self.trees
         planes = trees.planes if len(trees.planes) else None
         if self.link == "median":
-            nodes = kernels.pack_nodes(trees, trees.value)
-            counted = np.flatnonzero((self.weights > 0) | (self.n_outputs == 1))
-            counted = counted[np.argsort(counted % self.n_outputs, kind="stable")]
-            bounds = np.searchsorted(counted % self.n_outputs, np.arange(self.n_outputs + 1))
-            roots, weights = trees.starts[counted], self.weights[counted]
-            return kernels.PackedMedian(nodes, planes, roots, weights, bounds)
+            return self._packed_median(planes)
         nodes = kernels.pack_nodes(trees, trees.value * self.weights[trees.owner])
         return kernels.PackedForest(
             nodes,
@@ -100,10 +96,25 @@ class Forest(Predictor, frozen=True, tag="forest"):
         if isinstance(packed, kernels.PackedMedian):
             chosen = kernels.score_medians, packed
         elif depth <= _MAX_PADDED_DEPTH and packed.planes is None:
-            padded = kernels.pad_trees(packed.nodes, packed.roots, depth)
-            chosen = kernels.score_padded, padded, (0,) * depth, packed.finish
+            chosen = score_padded, pad_trees(packed, depth), (0,) * depth, packed.finish
         entry = compiled_for(*chosen, np.empty((0, 0), np.float32), np.empty((0, 0)))
         return partial(entry, *chosen[1:])
+
+    def _packed_median(self, planes: Float64s | None) -> kernels.PackedMedian:
+        trees, outputs = self.trees, self.n_outputs
+        counted = np.flatnonzero((self.weights > 0) | (outputs == 1))
+        counted = counted[np.argsort(counted % outputs, kind="stable")]
+        order = np.argsort(trees.value, kind="stable")
+        return kernels.PackedMedian(
+            kernels.pack_nodes(trees, trees.value),
+            planes,
+            trees.starts[counted].astype(np.uint32),
+            trees.depths[counted],
+            np.searchsorted(counted % outputs, np.arange(outputs + 1)),
+            np.bincount(counted % outputs, self.weights[counted]) / 2,
+            np.argsort(order).astype(np.uint32),
+            np.column_stack([trees.value[order], self.weights[trees.owner[order]]]),
+        )
 
     def _grouped(self, per_tree: Integers, filler: int) -> Integers:
         """Arrange one number per tree as (output, group, tree in the group)."""

@@ -1,23 +1,22 @@
-"""Scoring a forest: one event, many events on shallow trees, and many events on deep ones.
+"""Scoring a forest by following events' paths: one event, or many events on deep trees.
 
-All three add a group of trees in float32, in order, and the groups in float64. So they agree to
-the last bit, and the rounding error does not grow with the size of the forest.
+These kernels and that for shallow trees add a group of trees in float32, in order, and the groups
+in float64. So they agree to the last bit, and the rounding error does not grow with the forest.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, uint32
+from numba import float32, uint32, uint64
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
-from pytmva._jit import allocating_kernel, inner, kernel
-from pytmva.numerics.intrinsics import TREE_LANES, add_tree_responses, stack_space
+from pytmva._jit import allocating_kernel, inlined, inner, kernel
+from pytmva.numerics.intrinsics import stack_space, trailing_zeros
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.trees import LEAF, Trees
 
 GROUP = 8
-BLOCK = 128
 WALKERS = 2048
 _STEPS_PER_PASS = 4
 
@@ -53,17 +52,15 @@ class PackedMedian(NamedTuple):
     nodes: Array
     planes: Float64s | None
     roots: Integers
-    weights: Float64s
+    depths: Integers
     bounds: Integers
     """Output k has the trees from `bounds[k]` up to `bounds[k + 1]`."""
-
-
-class PaddedTrees(NamedTuple):
-    """Complete trees of one depth. Each array has the shape (outputs, trees, nodes)."""
-
-    offsets: Integers
-    cuts: Float32s
-    leaves: Float32s
+    halves: Float64s
+    """Of each output's total weight."""
+    ranks: Integers
+    """Each node's place in order of response."""
+    ranked: Float64s
+    """For each place, the response and its tree's weight."""
 
 
 def pack_nodes(trees: Trees, values: Array) -> Array:
@@ -76,18 +73,6 @@ def pack_nodes(trees: Trees, values: Array) -> Array:
     nodes["value"][:-1] = values
     nodes[-1] = (0, math.nan, count, 0)
     return nodes
-
-
-def pad_trees(nodes: Array, roots: Integers, depth: int) -> PaddedTrees:
-    shape = (len(roots), roots[0].size, -1)
-    levels = [roots.reshape(shape)]
-    for _ in range(depth):
-        left = nodes["left"][levels[-1]]
-        levels.append(np.stack([left, left + (left != levels[-1])], axis=-1).reshape(shape))
-    forks = np.concatenate(levels[:-1], axis=-1)
-    return PaddedTrees(
-        nodes["variable"][forks] * np.uint32(BLOCK), nodes["cut"][forks], nodes["value"][levels[-1]]
-    )
 
 
 @inner
@@ -104,8 +89,8 @@ def step(nodes: Array, planes: Float64s | None, at: int, x: Array) -> int:
     return uint32(node.left + (x[node.variable] >= node.cut))
 
 
-@inner
-def _finish(finish: Finish, x: Float32s, out: Float64s) -> None:
+@inlined
+def finish_event(finish: Finish, x: Float32s, out: Float64s) -> None:
     largest = -math.inf
     for k in range(len(out)):
         out[k] = min(max(out[k] / finish.divisor, finish.low), finish.high) + finish.offsets[k]
@@ -143,40 +128,7 @@ def _score_event(forest: PackedForest, x: Float32s, out: Float64s) -> None:
                 subtotal += forest.nodes[at[k]].value
             total += subtotal
         out[output] = total
-    _finish(forest.finish, x, out)
-
-
-@allocating_kernel
-def score_padded(
-    trees: PaddedTrees,
-    levels: tuple[int, ...],
-    finish: Finish,
-    values: Float32s,
-    out: Float64s,
-) -> None:
-    block = np.zeros((values.shape[1], BLOCK), np.float32)
-    subtotals, totals = np.zeros(BLOCK, np.float32), np.empty(BLOCK)
-    for first in range(0, len(values), BLOCK):
-        events = values[first : first + BLOCK]
-        for j in range(events.shape[1]):
-            for i in range(len(events)):
-                block[j, i] = events[i, j]
-        for output in range(out.shape[1]):
-            for i in range(BLOCK):
-                totals[i] = 0
-            for t in range(trees.cuts.shape[1]):
-                offsets, cuts = trees.offsets[output, t], trees.cuts[output, t]
-                leaves = trees.leaves[output, t]
-                for lane in range(0, len(events), TREE_LANES):
-                    add_tree_responses(subtotals, block, lane, offsets, cuts, leaves, levels)
-                if t % GROUP == GROUP - 1:
-                    for i in range(BLOCK):
-                        totals[i] += subtotals[i]
-                        subtotals[i] = 0
-            for i in range(len(events)):
-                out[first + i, output] = totals[i]
-        for i in range(len(events)):
-            _finish(finish, events[i], out[first + i])
+    finish_event(forest.finish, x, out)
 
 
 @inner
@@ -215,35 +167,44 @@ def score_by_walking(forest: PackedForest, values: Float32s, out: Float64s) -> N
                 events = values[first : first + WALKERS]
                 for i in range(len(events)):
                     subtotals[i] = 0
-                for k in range(GROUP):
-                    walk(forest.nodes, forest.planes, forest.roots[output, group, k], events, at)
+                for root in forest.roots[output, group]:
+                    if root == len(forest.nodes) - 1:  # it only fills up the group
+                        break
+                    walk(forest.nodes, forest.planes, root, events, at)
                     for i in range(len(events)):
                         subtotals[i] += forest.nodes[at[i]].value
                 for i in range(len(events)):
                     out[first + i, output] += subtotals[i]
     for i in range(len(values)):
-        _finish(forest.finish, values[i], out[i])
+        finish_event(forest.finish, values[i], out[i])
 
 
 @allocating_kernel
 def _score_median(forest: PackedMedian, x: Float32s, out: Float64s) -> None:
-    """Average the third of the responses that lies around their weighted median."""
+    """Average the third of the responses that lies around their weighted median.
+
+    Setting a bit for each response's rank, and reading the bits in turn, takes the place of a sort.
+    """
+    reached = np.zeros(len(forest.ranks) // 64 + 1, np.uint64)
+    responses = np.empty(len(forest.roots))
     for k in range(len(out)):
-        own = slice(forest.bounds[k], forest.bounds[k + 1])
-        roots, weights = forest.roots[own], forest.weights[own]
-        count = len(roots)
-        responses = np.empty(count)
-        for t in range(count):
-            at = uint32(roots[t])
-            while forest.nodes[at].left != at:
+        for t in range(forest.bounds[k], forest.bounds[k + 1]):
+            at = forest.roots[t]
+            for _ in range(forest.depths[t]):
                 at = step(forest.nodes, forest.planes, at, x)
-            responses[t] = forest.nodes[at].value
-        order = np.argsort(responses, kind="mergesort")
-        middle, remaining = 0, weights.sum() / 2
-        while remaining >= 0 and middle < count:
-            remaining -= weights[order[middle]]
-            middle += 1
-        out[k] = responses[order[max(0, middle - count // 6 - 1) : middle + count // 6]].mean()
+            rank = uint64(forest.ranks[at])
+            reached[rank >> uint64(6)] |= uint64(1) << (rank & uint64(63))
+        count, middle, remaining = 0, 0, forest.halves[k]
+        for word, bits in enumerate(reached):
+            reached[word] = 0
+            while bits:
+                rank = uint64(64 * word) + trailing_zeros(bits)
+                bits &= bits - uint64(1)
+                responses[count] = forest.ranked[rank, 0]
+                middle += (middle == count) & (remaining >= 0)
+                count, remaining = count + 1, remaining - forest.ranked[rank, 1]
+        last = min(middle + count // 6, count)
+        out[k] = responses[max(0, middle - count // 6 - 1) : last].mean()
 
 
 @kernel

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
-from pytmva._jit import inner, kernel
+from pytmva._jit import allocating_kernel, inner
+from pytmva.numerics.dense import BLOCK, fill_block
+from pytmva.numerics.lanes import new_block, store_block
 from pytmva.predictors.base import Predictor, scores_events
-from pytmva.predictors.program import PackedProgram, Program, run
+from pytmva.predictors.program import ROOM, PackedProgram, Program, run, run_lanes
 
 
 class PackedFunction(NamedTuple):
@@ -43,28 +45,43 @@ class Function(Predictor, frozen=True, tag="function"):
         return PackedFunction(self.program.packed, self.parameters, wholes, self.softmax)
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
+        _score_events(self.packed, values, BLOCK, out)
 
 
 @inner
 def _score_event(function: PackedFunction, x: Float32s, out: Float64s) -> None:
-    largest = -np.inf
     for k in range(len(out)):
         out[k] = run(function.program, x, function.parameters[k], function.wholes[k])
-        largest = max(largest, out[k])
     if function.softmax:
-        total = 0.0
-        for k in range(len(out)):
-            out[k] = math.exp(out[k] - largest)
-            total += out[k]
-        for k in range(len(out)):
-            out[k] /= total
+        _softmax(out)
 
 
-@kernel
-def _score_events(function: PackedFunction, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score_event(function, values[i], out[i])
+@inner
+def _softmax(out: Float64s) -> None:
+    largest, total = -np.inf, 0.0
+    for k in range(len(out)):
+        largest = max(largest, out[k])
+    for k in range(len(out)):
+        out[k] = math.exp(out[k] - largest)
+        total += out[k]
+    for k in range(len(out)):
+        out[k] /= total
+
+
+@allocating_kernel
+def _score_events(function: PackedFunction, values: Float32s, lanes: int, out: Float64s) -> None:
+    block, scores = new_block(values.shape[1]), np.empty(out.shape[1] * BLOCK)
+    real, whole = np.empty(ROOM * BLOCK), np.empty(ROOM * BLOCK, np.int64)
+    for first in range(0, len(values), BLOCK):
+        fill_block(values[first:], block)
+        for k, parameters in enumerate(function.parameters):
+            run_lanes(function.program, block, lanes, parameters, function.wholes[k], real, whole)
+            own = scores[k * lanes :]
+            for i in range(lanes):
+                own[i] = real[i]
+        store_block(scores, out[first:])
+    for i in range(len(out) if function.softmax else 0):
+        _softmax(out[i])
 
 
 scores_events(PackedFunction, _score_event)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, require_finite
-from pytmva._jit import inner, kernel
+from pytmva._jit import allocating_kernel, inlined, inner
+from pytmva.numerics.dense import BLOCK, fill_block
+from pytmva.numerics.lanes import new_block, store_block, weighted_sums
 from pytmva.predictors.base import Predictor, scores_events
 
 
@@ -37,19 +39,24 @@ class Linear(Predictor, frozen=True, tag="linear"):
         _score_events(self.packed, values, out)
 
 
+@inlined
+def score_lanes(linear: PackedLinear, x: Float32s, lanes: int, out: Float64s) -> None:
+    for k, offset in enumerate(linear.offsets):
+        weighted_sums(offset, linear.coefficients[k], x, lanes, out[k * lanes :])
+
+
 @inner
 def _score_event(linear: PackedLinear, x: Float32s, out: Float64s) -> None:
-    for output in range(len(out)):
-        total = linear.offsets[output]
-        for j in range(len(x)):
-            total += linear.coefficients[output, j] * x[j]
-        out[output] = total
+    score_lanes(linear, x, 1, out)
 
 
-@kernel
+@allocating_kernel
 def _score_events(linear: PackedLinear, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score_event(linear, values[i], out[i])
+    block, scores = new_block(values.shape[1]), np.empty(out.shape[1] * BLOCK)
+    for first in range(0, len(values), BLOCK):
+        fill_block(values[first:], block)
+        score_lanes(linear, block, BLOCK, scores)
+        store_block(scores, out[first:])
 
 
 scores_events(PackedLinear, _score_event)

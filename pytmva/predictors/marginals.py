@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers, require_finite
-from pytmva._jit import inner, kernel
+from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.stack import stack_array
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.by_class import MAX_INPUTS, ByClass, view_event
@@ -77,44 +77,77 @@ class Marginals(ByClass, frozen=True, tag="marginals"):
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
+        views = self.views_of(values)
+        room = np.ones((len(values), 3)), np.empty((2, len(values)))
+        _score_events(self.packed.places, self.packed.tables, self.logit, views, *room, out)
 
 
-@inner
-def _density(tables: Float64s, place: Integers, x: float) -> float:
-    table = tables[place[0] : place[1]]
-    if place[2]:
+@inlined
+def _density(table: Float64s, interpolated: int, x: float) -> float:
+    if interpolated:
         return max(grid_height(table, min(max(x, table[0]), table[1])), _EMPTY)
     bins = len(table) // 2
     return max(table[bins + 1 + last_at_or_below(table[:bins], x)], _EMPTY)
 
 
+@inlined
+def _multiply(products: Float64s, s: float, b: float) -> None:
+    """`products` are the signal's, the background's, and whether all bins so far were filled."""
+    signal, background = products[0] * s, products[1] * b
+    # Keep a long product in range, unless an empty bin sends it to TMVA's floor.
+    products[2] *= min(s, b) > _EMPTY
+    larger = max(signal, background)
+    if products[2] and not 1 / _RESCALING < larger < _RESCALING:
+        factor = _RESCALING if larger < 1 else 1 / _RESCALING
+        signal, background = signal * factor, background * factor
+    products[0], products[1] = signal, background
+
+
+@inlined
+def _response(products: Float64s, logit: bool) -> float:
+    signal, background = max(products[0], _EMPTY), max(products[1], _EMPTY)
+    share = signal / (signal + background)
+    share = 1 - 1e-15 if share >= 1 else share
+    return -math.log(1 / max(share, _EMPTY) - 1) / 15 if logit else share
+
+
 @inner
 def _score_event(model: PackedMarginals, x: Float32s, out: Float64s) -> None:
     views = stack_array(MAX_INPUTS, len(x), np.float32), stack_array(MAX_INPUTS, len(x), np.float32)
+    products, found = stack_array(3, 3, np.float64), stack_array(2, 2, np.float64)
     for side in range(2):
         view_event(model.chains[side], x, views[side])
-    signal, background, filled = 1.0, 1.0, True
+    products[:] = 1
     for j in range(len(x)):
-        s = _density(model.tables, model.places[j, 0], np.float64(views[0][j]))
-        b = _density(model.tables, model.places[j, 1], np.float64(views[1][j]))
-        signal, background = signal * s, background * b
-        # Keep a long product in range, unless an empty bin sends it to TMVA's floor.
-        filled &= min(s, b) > _EMPTY
-        larger = max(signal, background)
-        if filled and not 1 / _RESCALING < larger < _RESCALING:
-            factor = _RESCALING if larger < 1 else 1 / _RESCALING
-            signal, background = signal * factor, background * factor
-    signal, background = max(signal, _EMPTY), max(background, _EMPTY)
-    share = signal / (signal + background)
-    share = 1 - 1e-15 if share >= 1 else share
-    out[0] = -math.log(1 / max(share, _EMPTY) - 1) / 15 if model.logit else share
+        for side in range(2):
+            start, stop, interpolated = model.places[j, side]
+            table = model.tables[start:stop]
+            found[side] = _density(table, interpolated, np.float64(views[side][j]))
+        _multiply(products, found[0], found[1])
+    out[0] = _response(products, model.logit)
 
 
 @kernel
-def _score_events(model: PackedMarginals, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score_event(model, values[i], out[i])
+def _score_events(
+    places: Integers,
+    tables: Float64s,
+    logit: bool,
+    views: tuple[Float32s, ...],
+    products: Float64s,
+    found: Float64s,
+    out: Float64s,
+) -> None:
+    """One table at a time, so that it stays in the cache."""
+    for j in range(len(places)):
+        for side in range(2):
+            start, stop, interpolated = places[j, side]
+            table, values = tables[start:stop], views[side]
+            for i in range(len(out)):
+                found[side, i] = _density(table, interpolated, np.float64(values[i, j]))
+        for i in range(len(out)):
+            _multiply(products[i], found[0, i], found[1, i])
+    for i in range(len(out)):
+        out[i, 0] = _response(products[i], logit)
 
 
 scores_events(PackedMarginals, _score_event)

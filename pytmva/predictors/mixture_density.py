@@ -7,7 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, require_finite
-from pytmva._jit import inner, kernel
+from pytmva._jit import allocating_kernel, inlined, inner
+from pytmva.numerics.dense import BLOCK
+from pytmva.numerics.intrinsics import stack_space
+from pytmva.numerics.lanes import (
+    centre,
+    fill_lanes,
+    lanes_for,
+    new_block,
+    store_block,
+    weighted_sums,
+)
+from pytmva.numerics.search_tree import MAX_VARIABLES
+from pytmva.numerics.stack import stack_array
 from pytmva.predictors.base import Predictor, scores_events
 
 
@@ -45,30 +57,48 @@ class MixtureDensity(Predictor, frozen=True, tag="mixture_density"):
         return PackedMixture(self.means, whiteners, log_peaks)
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
+        _score_events(self.packed, values, lanes_for(len(values)), out)
+
+
+@inlined
+def _score_lanes(
+    mixture: PackedMixture, x: Any, lanes: int, deviations: Float64s, out: Float64s
+) -> None:
+    terms, totals = stack_space(BLOCK, np.float64), stack_space(BLOCK, np.float64)
+    pulls = stack_array(BLOCK, lanes, np.float64)
+    for i in range(lanes):
+        out[i], totals[i] = -np.inf, 0.0  # the largest term, and the sum in units of it
+    for k, whitener in enumerate(mixture.whiteners):
+        centre(x, mixture.means[k], lanes, deviations)
+        for i in range(lanes):
+            terms[i] = mixture.log_peaks[k]
+        for j in range(len(whitener)):
+            weighted_sums(0.0, whitener[j][: j + 1], deviations, lanes, pulls)
+            for i in range(lanes):
+                terms[i] -= 0.5 * pulls[i] * pulls[i]
+        for i in range(lanes):
+            if terms[i] > out[i]:
+                out[i], totals[i] = terms[i], 1 + totals[i] * math.exp(out[i] - terms[i])
+            elif terms[i] > out[i] - 40:
+                totals[i] += math.exp(terms[i] - out[i])
+    for i in range(lanes):
+        out[i] += math.log(totals[i])
 
 
 @inner
 def _score_event(mixture: PackedMixture, x: Any, out: Float64s) -> None:
-    largest, total = -np.inf, 0.0
-    for k in range(len(mixture.means)):
-        term = mixture.log_peaks[k]
-        for i in range(mixture.means.shape[1]):
-            pull = 0.0
-            for j in range(i + 1):
-                pull += mixture.whiteners[k, i, j] * (x[j] - mixture.means[k, j])
-            term -= 0.5 * pull * pull
-        if term > largest:
-            largest, total = term, 1 + total * math.exp(largest - term)
-        elif term > largest - 40:
-            total += math.exp(term - largest)
-    out[0] = largest + math.log(total)
+    """Only a `DensityRatio` scores single events, and it limits the number of variables."""
+    _score_lanes(mixture, x, 1, stack_array(MAX_VARIABLES, mixture.means.shape[1], np.float64), out)
 
 
-@kernel
-def _score_events(mixture: PackedMixture, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score_event(mixture, values[i], out[i])
+@allocating_kernel
+def _score_events(mixture: PackedMixture, values: Float32s, lanes: int, out: Float64s) -> None:
+    block, deviations = new_block(values.shape[1]), np.empty(values.shape[1] * BLOCK)
+    scores = np.empty(BLOCK)
+    for first in range(0, len(values), lanes):
+        fill_lanes(values[first:], lanes, block)
+        _score_lanes(mixture, block, lanes, deviations, scores)
+        store_block(scores, out[first : first + lanes])
 
 
 scores_events(PackedMixture, _score_event)

@@ -16,11 +16,11 @@ from pytmva._arrays import (
     aligned_zeros,
     require_finite,
 )
-from pytmva._jit import inner, kernel
+from pytmva._jit import allocating_kernel, inner
 from pytmva.numerics.activations import ACTIVATIONS, Activation, activate
 from pytmva.numerics.dense import BLOCK, block_sums, event_sums, fill_block
 from pytmva.numerics.intrinsics import LANES
-from pytmva.numerics.panels import HALF
+from pytmva.numerics.lanes import new_block
 from pytmva.numerics.stack import stack_array
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import Predictor, scores_events
@@ -123,12 +123,11 @@ class Network(Predictor, frozen=True, tag="network"):
         return np.array(rows, np.int64), weights
 
     @cached_property
-    def _block_size(self) -> int:
-        return (max(self.n_inputs, *(layer.n_nodes for layer in self.layers)) + HALF) * BLOCK
+    def _widest(self) -> int:
+        return max(self.n_inputs, *(layer.n_nodes for layer in self.layers))
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        work = aligned_zeros((2, self._block_size), np.float32)
-        _score_events(*self.packed, values, work, out)
+        _score_events(*self.packed, self._widest, values, out)
 
 
 @inner
@@ -146,16 +145,23 @@ def _score_event(network: PackedNetwork, x: Float32s, out: Float64s) -> None:
     _finish(network.output, source[: len(out)], out)
 
 
-@kernel
+@allocating_kernel
 def _score_events(
+    layers: Integers, weights: Float32s, output: int, widest: int, values: Float32s, out: Float64s
+) -> None:
+    """Bare arrays are quicker to pass than a named tuple."""
+    _score_blocks(layers, weights, output, values, (new_block(widest), new_block(widest)), out)
+
+
+@inner
+def _score_blocks(
     layers: Integers,
     weights: Float32s,
     output: int,
     values: Float32s,
-    work: Float32s,
+    work: tuple[Float32s, Float32s],
     out: Float64s,
 ) -> None:
-    """`work` is room for two blocks. Bare arrays are quicker to pass than a named tuple."""
     for first in range(0, len(values), BLOCK):
         source, target = work[0], work[1]
         fill_block(values[first:], source)

@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers
-from pytmva._jit import inner
+from pytmva._jit import inlined, inner
 from pytmva.data.formula_steps import MAX_STACK, OPERANDS, Op, Step
 from pytmva.numerics.stack import stack_array
 
-_ROOM = MAX_STACK + 2  # every step looks at two values, whatever it needs
+ROOM = MAX_STACK + 2  # every step looks at two values, whatever it needs
 
 
 class PackedProgram(NamedTuple):
@@ -67,31 +67,75 @@ def _whole_part(number: float) -> int:
 @inner
 def run(program: PackedProgram, x: Float32s, reals: Float64s, wholes: Integers) -> float:
     """Return the formula's value for the variables `x`, and the spectators in both forms."""
-    real = stack_array(_ROOM, _ROOM, np.float64)
-    whole = stack_array(_ROOM, _ROOM, np.int64)
-    top = 0
-    for i in range(len(program.codes)):
-        op, argument = program.codes[i, 0], program.codes[i, 2]
-        top -= program.codes[i, 1]
-        a, b = real[top], real[top + 1]
-        if op == Op.NUMBER:
-            real[top], whole[top] = program.numbers[i], argument
-        elif op == Op.SPECTATOR:
-            real[top], whole[top] = reals[argument], wholes[argument]
-        elif op == Op.CHOOSE:
-            chosen = top + (1 if a != 0 else 2)
-            real[top], whole[top] = real[chosen], whole[chosen]
-        elif op == Op.INT:
-            real[top] = np.trunc(a)
-        elif op == Op.ABS:
-            real[top], whole[top] = abs(a), -whole[top] if a < 0 else whole[top]
-        elif Op.REMAINDER <= op <= Op.SHIFT_RIGHT:
-            real[top], whole[top] = _of_wholes(op, a, b, whole[top], whole[top + 1])
-        else:
-            real[top] = x[argument] if op == Op.VARIABLE else _of_reals(op, a, b)
-            whole[top] = np.int64(real[top]) if abs(real[top]) < 2.0**63 else 0
-        top += 1
+    real, whole = stack_array(ROOM, ROOM, np.float64), stack_array(ROOM, ROOM, np.int64)
+    run_lanes(program, x, 1, reals, wholes, real, whole)
     return real[0]
+
+
+@inlined
+def run_lanes(
+    program: PackedProgram,
+    x: Float32s,
+    lanes: int,
+    reals: Float64s,
+    wholes: Integers,
+    real: Float64s,
+    whole: Integers,
+) -> None:
+    """Leave the values of events that share their spectators at the bottom of the stack `real`."""
+    needs_wholes, top = lanes == 1, 0
+    for step in range(len(program.codes) if lanes > 1 else 0):
+        needs_wholes |= Op.REMAINDER <= program.codes[step, 0] <= Op.SHIFT_RIGHT
+    for step in range(len(program.codes)):
+        op, argument = program.codes[step, 0], program.codes[step, 2]
+        top -= program.codes[step, 1] * lanes
+        a, b, first, second = real[top:], real[top + lanes :], whole[top:], whole[top + lanes :]
+        if op == Op.NUMBER or op == Op.SPECTATOR:
+            value = program.numbers[step] if op == Op.NUMBER else reals[argument]
+            exact = argument if op == Op.NUMBER else wholes[argument]
+            for i in range(lanes):
+                a[i], first[i] = value, exact
+        elif op == Op.CHOOSE:
+            for i in range(lanes):
+                chosen = i if a[i] != 0 else i + lanes
+                a[i], first[i] = b[chosen], second[chosen]
+        elif op == Op.INT:
+            for i in range(lanes):
+                a[i] = np.trunc(a[i])
+        elif op == Op.ABS:
+            for i in range(lanes):
+                a[i], first[i] = abs(a[i]), -first[i] if a[i] < 0 else first[i]
+        elif Op.REMAINDER <= op <= Op.SHIFT_RIGHT:
+            for i in range(lanes):
+                a[i], first[i] = _of_wholes(op, a[i], b[i], first[i], second[i])
+        else:
+            _on_reals(op, x[argument * lanes :], lanes, a, b)
+            for i in range(lanes if needs_wholes else 0):
+                first[i] = np.int64(a[i]) if abs(a[i]) < 2.0**63 else 0
+        top += lanes
+
+
+@inlined
+def _on_reals(op: int, variable: Float32s, lanes: int, a: Float64s, b: Float64s) -> None:
+    """The usual operations have loops of their own, which become vectors."""
+    if op == Op.VARIABLE:
+        for i in range(lanes):
+            a[i] = variable[i]
+    elif op == Op.ADD:
+        for i in range(lanes):
+            a[i] += b[i]
+    elif op == Op.SUBTRACT:
+        for i in range(lanes):
+            a[i] -= b[i]
+    elif op == Op.MULTIPLY:
+        for i in range(lanes):
+            a[i] *= b[i]
+    elif op == Op.DIVIDE:
+        for i in range(lanes):
+            a[i] = a[i] / b[i] if b[i] != 0 else 0.0
+    else:
+        for i in range(lanes):
+            a[i] = _of_reals(op, a[i], b[i])
 
 
 @inner
@@ -117,14 +161,6 @@ def _of_wholes(op: int, a: float, b: float, i: int, j: int) -> tuple[float, int]
 
 @inner
 def _of_reals(op: int, a: float, b: float) -> float:
-    if op == Op.ADD:
-        return a + b
-    if op == Op.SUBTRACT:
-        return a - b
-    if op == Op.MULTIPLY:
-        return a * b
-    if op == Op.DIVIDE:
-        return a / b if b != 0 else 0.0
     if op == Op.NEGATE:
         return 0.0 - a
     if op <= Op.NOT:

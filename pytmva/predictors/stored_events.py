@@ -5,7 +5,7 @@ import numpy as np
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
 from pytmva._jit import inner
 from pytmva.numerics.search_tree import MAX_VARIABLES
-from pytmva.predictors.base import Predictor
+from pytmva.predictors.base import COSTLY_TASK, Predictor
 
 
 class StoredEvents(Predictor, frozen=True):
@@ -19,6 +19,10 @@ class StoredEvents(Predictor, frozen=True):
         require_finite("weights", self.weights, np.float32, len(self.points))
         if not (self.weights > 0).any():
             raise ValueError("it stores no event of positive weight")
+
+    @property
+    def least_task(self) -> int:
+        return COSTLY_TASK
 
     @property
     def n_outputs(self) -> int:

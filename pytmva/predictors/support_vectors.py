@@ -16,7 +16,7 @@ from pytmva.numerics.kernel_functions import (
     Kernel,
     sum_at,
 )
-from pytmva.predictors.base import Predictor, scores_events
+from pytmva.predictors.base import COSTLY_TASK, Predictor, scores_events
 
 MAX_ORDER = 20
 
@@ -53,6 +53,10 @@ class SupportVectors(Predictor, frozen=True, tag="support vectors"):
             raise ValueError("a Gaussian kernel's gamma is negative")
         if not np.isfinite([theta, self.offset, *self.target_offsets]).all():
             raise ValueError("the offset or a parameter of the kernel is not finite")
+
+    @property
+    def least_task(self) -> int:
+        return COSTLY_TASK
 
     @property
     def n_outputs(self) -> int:

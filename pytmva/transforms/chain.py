@@ -64,11 +64,15 @@ class Chain(msgspec.Struct, frozen=True, eq=False, dict=True):
         """Return a transformed copy of `values` (events, inputs)."""
         result = np.array(values, np.float32, order="C")
         require("values", result, np.float32, None, self.n_inputs)
-        packed = self.packed
-        parallel_map(
-            lambda rows: _transform(packed, result[rows].reshape(-1), self.n_inputs),
-            slices(len(result), max(1, _VALUES_PER_TASK // self.n_inputs)),
-        )
+        packed, size = self.packed, max(1, _VALUES_PER_TASK // self.n_inputs)
+
+        def transform(rows: slice) -> None:
+            _transform(packed, result[rows].reshape(-1), self.n_inputs)
+
+        if len(result) <= size:
+            transform(slice(None))
+        else:
+            parallel_map(transform, slices(len(result), size))
         return result
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s
-from pytmva._jit import inner, kernel
+from pytmva._jit import inlined, inner, kernel
 from pytmva.transforms.steps import Cumulative
 
 Curve = Callable[[Float64s, Float64s, Float64s], Float64s]
@@ -57,13 +57,13 @@ def read_grid(table: Float64s, x: float, gaussian: bool) -> float:
     return _finish(grid_height(table, x), gaussian)
 
 
-@inner
+@inlined
 def grid_height(table: Float64s, x: float) -> float:
     low, high, heights = table[0], table[1], table[2:]
     place = len(heights) * (x - low) / (high - low)
     near = int(min(place, len(heights) - 1)) if place > 0 else 0
     centre = _grid_centre(table, near)
-    far = near + 1 if (x > centre and near < len(heights) - 1) or near == 0 else near - 1
+    far = near - 1 + 2 * (((x > centre) & (near < len(heights) - 1)) | (near == 0))
     rise, run = heights[near] - heights[far], centre - _grid_centre(table, far)
     return heights[near] + (x - centre) * rise / run
 

@@ -1,0 +1,115 @@
+"""Predictors that score blocks of events, beside plain numpy and their own single events."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from pytmva.data.variables import Variable
+from pytmva.model import Model
+from pytmva.parts.part import Blend, Part
+from pytmva.predictors.boxes import Boxes
+from pytmva.predictors.chi_squares import ChiSquares
+from pytmva.predictors.forest import LEAF, Forest, Trees
+from pytmva.predictors.linear import Linear
+from pytmva.transforms.chain import Chain
+from tests.forests import random_events, random_forest, responses
+
+SIZES = {
+    "seed": st.integers(0, 99),
+    "width": st.sampled_from([1, 3, 8, 21]),
+    "count": st.sampled_from([1, 64, 71, 137]),
+}
+
+
+def model_of(predictor):
+    variables = tuple(Variable.parse(f"x{j}") for j in range(predictor.n_inputs))
+    return Model("Any", "Any", variables, predictor)
+
+
+def check(predictor, events, expected):
+    model = model_of(predictor)
+    batch = model.predict(events).reshape(len(events), -1)
+    np.testing.assert_allclose(batch, np.reshape(expected, batch.shape), atol=1e-6)
+    packed = model.for_numba()
+    np.testing.assert_array_equal([packed.evaluate_all(x) for x in events], batch)
+
+
+@given(**SIZES)
+def test_linear_outputs(seed, width, count):
+    rng = np.random.default_rng(seed)
+    slopes, offsets = rng.normal(size=(1 + seed % 3, width)), rng.normal(size=1 + seed % 3)
+    x = np.float32(rng.normal(size=(count, width)))
+    check(Linear(width, slopes, offsets), x, x @ slopes.T + offsets)
+
+
+@given(**SIZES)
+def test_votes_of_linear_parts(seed, width, count):
+    rng = np.random.default_rng(seed)
+    slopes, ballots = rng.normal(size=(4, width)), rng.normal(size=(4, 3))
+    x, (shares, cuts, sides) = np.float32(rng.normal(size=(count, width))), ballots.T
+    linears = [Linear(width, row[None], np.ones(1)) for row in slopes]
+    parts = tuple(Part("LD", "LD", tuple(range(width)), linear) for linear in linears)
+    votes = np.sign((x @ slopes.T + 1 - cuts) * sides)
+    check(Blend(width, parts, ballots, "step"), x, votes @ shares)
+
+
+@given(**SIZES)
+def test_chi_squares_of_matrices_that_are_not_symmetric(seed, width, count):
+    rng = np.random.default_rng(seed)
+    means, inverses = rng.normal(size=(2, width)), rng.normal(size=(2, width, width))
+    x = np.float32(rng.normal(size=(count, width)))
+    s, b = abs(np.einsum("cni,cij,cnj->cn", d := x - means[:, None], inverses, d))
+    check(ChiSquares(width, (Chain(width),) * 2, means, inverses), x, (b - s) / (b + s))
+
+
+def test_a_box_keeps_its_double_bounds_to_the_last_bit():
+    ends = np.array([-np.inf, -1e300, -0.1, 0, 1e-60, 0.1, 0.5, 1e300, np.inf])
+    near = np.float32([-np.inf, -0.1, 0, 0.1, 0.5, np.inf])
+    x = np.concatenate([near, *(np.nextafter(near, np.float32(side)) for side in (-9, 9))])[:, None]
+    for low in ends:
+        for high in ends:
+            box = Boxes.from_table(np.array([[low]]), np.array([[high]]), np.zeros((1, 2)))
+            check(box, x, ((np.float64(x) > low) | (low == -np.inf)) & (np.float64(x) <= high))
+
+
+def test_a_forest_with_more_cuts_on_a_variable_than_a_byte_can_count():
+    cuts = np.float32([-np.inf, -0.0, 0.0, np.inf, *np.random.default_rng(0).normal(size=700)])
+    count = len(cuts)
+    trees = Trees(
+        np.arange(0, 3 * count + 1, 3, dtype=np.int32),
+        np.tile(np.int32([0, LEAF, LEAF]), count),
+        np.repeat(cuts, 3),
+        np.tile(np.int32([1, 0, 0]), count),
+        np.tile(np.float32([0, 0, 1]), count),
+        np.empty((0, 2)),
+    )
+    x = np.concatenate([cuts, np.nextafter(cuts, np.float32(-9))])[:, None]
+    check(Forest(1, trees, np.ones(count), "sum", np.zeros(1)), x, (x >= cuts).sum(axis=1))
+
+
+@pytest.mark.parametrize("depth", [1, 5])
+def test_a_median_agrees_with_a_stable_sort(depth):
+    forest, x = random_forest(depth, 40, depth, link="median"), random_events(0, 100)
+    forest = replace(forest, trees=replace(forest.trees, value=forest.trees.value.round(1)))
+    expected = []
+    for own in responses(forest.trees, x):
+        order = np.argsort(own, kind="stable")
+        middle = (forest.weights[order].cumsum() <= forest.weights.sum() / 2).sum() + 1
+        expected.append(own[order][max(0, middle - 7) : middle + 6].mean(dtype=float))
+    check(forest, x, expected)
+
+
+@pytest.mark.parametrize("width", [2, 300])
+@pytest.mark.parametrize("dtype", ["f4", "f8", ">f4", "i2"])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_every_layout_gives_the_same_scores_and_marks_missing_values(width, dtype, order):
+    x = np.array(np.random.default_rng(0).integers(-9, 9, (9000, width)), dtype, order=order)
+    if dtype != "i2":
+        x[[5, 8999], [0, width - 1]] = np.nan
+    box = Boxes.from_table(np.full((1, width), -9.0), np.full((1, width), 9.0), np.zeros((1, 2)))
+    expected = np.where(np.isnan(x).any(axis=1), np.nan, (x > -9).all(axis=1))
+    np.testing.assert_array_equal(model_of(box).predict(x), expected)
+    sums = model_of(Linear(width, np.ones((1, width)), np.zeros(1))).predict(x)
+    np.testing.assert_array_equal(sums, x.sum(axis=1))
