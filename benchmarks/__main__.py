@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 import pytmva
 
 FOLDER = Path(__file__).resolve().parent
-PARTS = sorted({module.name for module in pkgutil.iter_modules([FOLDER])} - {"__main__", "common"})
+MODULES = {module.name for module in pkgutil.iter_modules([FOLDER])}
+PARTS = sorted(name for name in MODULES - {"common"} if not name.startswith("_"))
 
 
 def main() -> None:

@@ -193,7 +193,7 @@ def onnx_session(network: Network) -> Any:
         nodes.append(helper.make_node(function, [f"z{i}"], [f"x{i + 1}"]))
     ends = [
         [helper.make_tensor_value_info(f"x{i}", TensorProto.FLOAT, [None, width])]
-        for i, width in [(0, network.n_inputs), (len(network.layers), 1)]
+        for i, width in [(0, network.n_inputs), (len(network.layers), network.n_outputs)]
     ]
     graph = helper.make_graph(nodes, "network", *ends, constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
