@@ -94,7 +94,7 @@ class DLOptions(NetworkOptions):
             return [sized]
         layers = layout_layers(str(sized.layout), len(data.variables), data.n_outputs)
         return [
-            replace(sized, strategy=str(_usual_settings(events, layers, restraint)))
+            replace(sized, strategy=str(_usual_settings(data, layers, restraint)))
             for restraint in defaults.restraints(events, data.task)
         ]
 
@@ -125,16 +125,17 @@ class DNNOptions(DLOptions):
 
 
 def _usual_settings(
-    events: int, layers: tuple[Layer, ...], restraint: defaults.Restraint
+    data: TrainingData, layers: tuple[Layer, ...], restraint: defaults.Restraint
 ) -> Settings:
+    events = len(data.training)
     shares = [0, *(0 if layer.epsilon else restraint.dropout for layer in layers[1:])]
     return Settings(
         rate=defaults.rate(events),
         schedule="ONECYCLE",
         momentum=None,
         batch_size=defaults.batch_size(events),
-        epochs=defaults.epochs(events),
-        patience=defaults.epochs(events),
+        epochs=defaults.epochs(events, data.task),
+        patience=defaults.epochs(events, data.task),
         regularisation="DECOUPLED",
         weight_decay=restraint.weight_decay,
         dropout="+".join(map(str, shares)),

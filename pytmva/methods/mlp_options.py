@@ -163,7 +163,7 @@ class MLPOptions(NetworkOptions):
         sized = replace(
             self,
             hidden_layers=widths if self.hidden_layers is None else self.hidden_layers,
-            epochs=self.epochs or (defaults.epochs(events) if adam else _TMVA_EPOCHS),
+            epochs=self.epochs or (defaults.epochs(events, data.task) if adam else _TMVA_EPOCHS),
             rate=self.rate or {"Adam": defaults.rate(events), "BP": _BP_RATE}.get(str(self.method)),
             batch_size=size,
             restarts=restarts if self.restarts is None else self.restarts,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pytmva.data.sample import Task, TrainingData
 
 _REFIT_BELOW = 100_000
-_MEDIUM, _LARGE = 50_000, 400_000
+_SMALL, _MEDIUM, _LARGE = 2000, 50_000, 400_000
 _LEAST_STEPS = 6000
 
 
@@ -32,7 +32,9 @@ def batch_size(events: int) -> int:
     return 128 if events < _MEDIUM else 256 if events < _LARGE else 512
 
 
-def epochs(events: int) -> int:
+def epochs(events: int, task: Task) -> int:
+    if task == "Classification" and events < _SMALL:  # it would only learn them by heart
+        return 100
     steps = max(1, events // batch_size(events))
     return min(max(math.ceil(_LEAST_STEPS / steps), 20 if events < _LARGE else 10), 1000)
 
