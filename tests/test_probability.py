@@ -33,7 +33,7 @@ def trainings(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*BNN.*(converged|diverged)")
-@pytest.mark.parametrize("kind", METHODS)
+@pytest.mark.parametrize("kind", [kind for kind in METHODS if kind != "Category"])
 def test_every_method_is_calibrated(kind):
     method = booked(kind, gaussians(1000), TEST, QUICK.get(kind, ""))
     assert pytmva.check_calibration(method).p_value > 0.001

@@ -43,8 +43,10 @@ class Sample:
         return len(self.values)
 
     def __getitem__(self, rows: Array | slice) -> "Sample":
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:  # numpy is slow through a mask
+            rows = np.flatnonzero(rows)
         return Sample(
-            self.values[rows],
+            self.values.take(rows, axis=0) if isinstance(rows, np.ndarray) else self.values[rows],
             self.weights[rows],
             self.classes[rows],
             self.entries[rows],

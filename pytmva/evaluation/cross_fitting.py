@@ -22,6 +22,7 @@ from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.given import Labelled, numbers
 from pytmva.methods.base import HeldOut, OutOfBag
 from pytmva.model import Model
+from pytmva.numerics.statistics import balanced_count
 from pytmva.predictors.calibration import Calibration
 
 _ENOUGH_EVENTS = 900  # to spare a further training: 1000, give or take
@@ -45,7 +46,8 @@ class UnseenScores(NamedTuple):
 
     def calibration(self) -> Calibration | None:
         try:
-            return fit_calibration(self._at_hand() or self._cross_fitted())
+            worth = self._worth(self.data.training)
+            return fit_calibration(self._at_hand(worth) or self._cross_fitted(worth))
         except PytmvaError as error:
             warn(
                 f"{self.model.title} gives no probability, because it cannot be trained and "
@@ -53,9 +55,8 @@ class UnseenScores(NamedTuple):
             )
             return None
 
-    def _at_hand(self) -> Labelled | None:
+    def _at_hand(self, worth: float) -> Labelled | None:
         training, model = self.data.training, self.model
-        worth = self._worth(training)
         if self.linear and worth >= _EVENTS_PER_VARIABLE * len(model.variables):
             return self._scored(model, training)
         enough = min(_ENOUGH_EVENTS, worth / 4)
@@ -70,9 +71,9 @@ class UnseenScores(NamedTuple):
             return self._labelled(held)._replace(values=self.held_out.scores)
         return self._scored(msgspec.structs.replace(model, predictor=self.held_out.predictor), held)
 
-    def _cross_fitted(self) -> Labelled:
+    def _cross_fitted(self, worth: float) -> Labelled:
         training, parts = self.data.training, []
-        for rows in _folds(training, self._worth(training)):
+        for rows in _folds(training, worth):
             log.info(
                 f"Calibrating {self.model.title}: training it again without {rows.sum()} events."
             )
@@ -95,10 +96,10 @@ class UnseenScores(NamedTuple):
         return Labelled.checked(np.zeros(len(sample)), is_signal, sample.weights)
 
     def _worth(self, sample: Sample) -> float:
-        try:
-            return self._labelled(sample).worth
-        except PytmvaError:  # it is empty, or lacks a class
+        is_signal = sample.classes == self.data.signal_class
+        if min((sample.weights * rows).sum(dtype=float) for rows in (is_signal, ~is_signal)) <= 0:
             return 0.0
+        return balanced_count(is_signal, sample.weights)
 
 
 def _folds(sample: Sample, worth: float) -> Iterator[Bools]:

@@ -13,6 +13,7 @@ from pytmva.numerics.statistics import column_ranges, effective_count, linearly_
 
 _FEW_EVENTS = 50
 _ROWS_PER_CLASS = 5000
+_VALUES_FOR_DEPENDENCE = 500_000
 _OUTLIER_DISTANCE = 20  # in widths of the central 98% of the values
 _LEAST_DISTINCT = 10  # values besides a marker; with fewer, the variable is a category
 
@@ -51,14 +52,15 @@ def survey(dataset: Dataset) -> Survey:
                 )
 
     some = np.concatenate(parts)
-    if _dependent(some).any() and (dependent := _dependent(sample.values)).any():
+    fewer = some[:: 1 + some.size // _VALUES_FOR_DEPENDENCE]
+    if _dependent(fewer).any() and (dependent := _dependent(sample.values)).any():
         warn(
             f"The variables {_listed(labels[dependent])} are linearly dependent: "
             "at least one of them adds no information."
         )
 
     markers = {}
-    ordered = np.sort(some.T).astype(np.float64)
+    ordered = np.sort(some.T.copy()).astype(np.float64)
     for label, column, low, high in zip(labels, ordered, minima, maxima, strict=True):
         _check_outliers(label, column, float(low), float(high))
         if (marker := _marker(column)) is not None:
@@ -69,7 +71,7 @@ def survey(dataset: Dataset) -> Survey:
 def _check_class_sizes(dataset: Dataset) -> None:
     for number, name in enumerate(dataset.data.class_names):
         training, test = (
-            sample.weights[sample.classes == number]
+            sample.weights.compress(sample.classes == number)
             for sample in (dataset.data.training, dataset.test)
         )
         if len(training) < _FEW_EVENTS or 0 < len(test) < _FEW_EVENTS:
@@ -86,7 +88,7 @@ def _check_class_sizes(dataset: Dataset) -> None:
 
 def _check_negative_weights(data: TrainingData) -> None:
     for number, name in enumerate(data.class_names):
-        weights = data.training.weights[data.training.classes == number]
+        weights = data.training.weights.compress(data.training.classes == number)
         if count := np.count_nonzero(weights < 0):
             warn(
                 f"Of the training events of the class {name}, {count} ({count / len(weights):.1%}) "

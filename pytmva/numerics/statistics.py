@@ -69,13 +69,13 @@ def column_ranges(values: Array) -> tuple[Array, Array]:
 
 def effective_count(weights: Array) -> float:
     """Return the number of unweighted events that would be as precise as these."""
-    exact = weights.astype(np.float64)
-    return float(exact.sum() ** 2 / np.square(exact).sum())
+    squares = np.einsum("i,i", weights, weights, dtype=np.float64)
+    return float(weights.sum(dtype=np.float64) ** 2 / squares)
 
 
 def balanced_count(is_signal: Bools, weights: Array) -> float:
     """Return the number of unweighted events, half of them signal, that would be as precise."""
-    return 4 / sum(1 / effective_count(weights[members]) for members in (is_signal, ~is_signal))
+    return 4 / sum(1 / effective_count(weights * members) for members in (is_signal, ~is_signal))
 
 
 def solve(covariance: Float64s, mean: Float64s, vector: Float64s) -> Float64s:

@@ -45,7 +45,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         values, y, weights = self._checked(X, y, sample_weight)
         check_classification_targets(y)
-        classes, numbers = np.unique(y, return_inverse=True)
+        classes = np.unique(y)
+        numbers = y == classes[-1] if len(classes) == 2 else classes.searchsorted(y)
         totals, options = np.bincount(numbers, weights), self._parsed()
         self._check_classes(classes, totals)
         if _gives_probability(options) and not options.create_pdfs:
@@ -55,7 +56,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             sample, names = Sample.of(values, numbers, weights), tuple(map(str, classes))
             model = self._train("Multiclass", unbalanced or options, sample, names)
         else:
-            weights = weights if unbalanced else weights * (totals.mean() / totals)[numbers]
+            weights = weights if unbalanced else weights * (totals.mean() / totals).take(numbers)
             sample, names = Sample.of(values, 1 - numbers, weights), ("Signal", "Background")
             model = self._train("Classification", unbalanced or options, sample, names)
             model = self._calibrated_if_needed(model, options.create_pdfs)

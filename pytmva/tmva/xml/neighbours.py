@@ -7,7 +7,7 @@ from pytmva.model import Model
 from pytmva.predictors.neighbours import Neighbours, central_widths, trimmed, weighting_of
 from pytmva.predictors.stored_events import StoredEvents
 from pytmva.tmva.xml.base import Analysis, NotExactError, Setup, Written
-from pytmva.tmva.xml.markup import digits, element, joined
+from pytmva.tmva.xml.markup import digits, element
 
 _SIGNAL, _BACKGROUND = 1, 2
 _FEWEST_EVENTS = 100  # that TMVA measures a width on
@@ -61,11 +61,10 @@ def write_knn(model: Model) -> Written:
     _check(knn)
     targets = knn.targets if model.targets else knn.targets[:, :0]
     is_signal = (knn.targets[:, 0] == 1) | bool(model.targets)
-    lines = (
-        element("Event", digits(row), Type=_SIGNAL if signal else _BACKGROUND, Weight=weight)
-        for row, signal, weight in zip(
-            np.hstack([knn.points, targets]), is_signal, knn.weights.tolist(), strict=True
-        )
+    kinds, table = np.where(is_signal, _SIGNAL, _BACKGROUND), np.hstack([knn.points, targets])
+    lines = (  # there are many, and numbers need no escaping
+        f'<Event Type="{kind}" Weight="{weight!r}">{digits(row)}</Event>'
+        for kind, weight, row in zip(kinds.tolist(), knn.weights.tolist(), table, strict=True)
     )
     options = {
         "nkNN": knn.k,
@@ -78,7 +77,7 @@ def write_knn(model: Model) -> Written:
     }
     sizes = {"NEvents": len(knn.points), "NVar": knn.n_inputs, "NTgt": targets.shape[1]}
     analysis: Analysis = "Regression" if model.targets else "Classification"
-    return Written("KNN", analysis, options, element("Weights", joined(lines), **sizes))
+    return Written("KNN", analysis, options, element("Weights", lines, **sizes))
 
 
 def check_size(predictor: StoredEvents) -> None:
