@@ -18,6 +18,7 @@ from pytmva.tmva.xml import parsing
 from pytmva.tmva.xml.numbers import float32s
 from pytmva.tmva.xml.reading import read_xml
 from pytmva.tmva.xml.writing import write_xml
+from tests.mutating import mutated_lines
 from tests.tmva.xml.models import chain, events, forest, linear
 
 LEFT = '<Node pos="l" IVar="-1" Cut="0" cType="1" res="0.25" purity="0.2" nType="-1"/>'
@@ -263,28 +264,15 @@ def test_a_file_cut_off_anywhere_is_refused():
             read(STUMP[:length])
 
 
-VALUES = ["", "-1", "0", "1", "4", "7", "1e39", "1e308", "-1e-320", "nan", "x", "9" * 30, "0.5"]
-
-
-def mutated(text, rng):
-    lines = text.splitlines()
-    at, other = rng.randrange(len(lines)), rng.choice(lines)
-    words = list(re.finditer(r'(?<==")[^"]*|(?<=[> ])-?\d[^ <]*', lines[at]))
-    if words and rng.random() < 0.7:
-        start, stop = rng.choice(words).span()
-        lines[at] = lines[at][:start] + rng.choice(VALUES) + lines[at][stop:]
-    else:
-        lines[at] = rng.choice(["", other, lines[at] * 2, lines[at][:-9]])
-    return "\n".join(lines)
-
-
 @pytest.mark.parametrize("make", [rich_model, lambda: linear(method="LD", transforms=chain("S,P"))])
 def test_a_mutated_file_is_refused_or_gives_scores(make):
     write_xml(make(), "model.xml")
     text, rng, refused = Path("model.xml").read_text(), random.Random(1), 0
     for _ in range(600):
         try:
-            model = read(mutated(text, rng).replace('InterpolMethod="0"', 'InterpolMethod="1"', 2))
+            model = read(
+                mutated_lines(text, rng).replace('InterpolMethod="0"', 'InterpolMethod="1"', 2)
+            )
         except WeightFileError:
             refused += 1
         else:
