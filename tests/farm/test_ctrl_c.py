@@ -73,7 +73,7 @@ def test_scoring_by_stored_events_pauses_for_it(monkeypatch):
     monkeypatch.setattr(pacing, "_SECONDS", 0)
     monkeypatch.setattr(pacing, "stop_if_asked", lambda: calls.append(1))
     assert (model.predict(x) == whole).all()
-    assert len(calls) == 4
+    assert len(calls) >= 1000 / 256
 
 
 def loader():

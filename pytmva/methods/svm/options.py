@@ -18,7 +18,7 @@ _PARAMETERS = {
     "theta": ("Theta", {"Polynomial", "Sigmoid"}),
     "kappa": ("Kappa", {"Sigmoid"}),
 }
-_LARGEST = 3e38  # kernels work in float32
+_LARGEST = 1e37  # kernels work in float32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,9 +49,14 @@ class SVMOptions(TaskOptions):
         "Order", None, "The degree of Polynomial; 3 if not given.", at_least=1, at_most=MAX_ORDER
     )
     theta: float | None = option(
-        "Theta", None, "The constant in Polynomial (1 if not given) and in Sigmoid (-1).", tmva=1.0
+        "Theta",
+        None,
+        "The constant in Polynomial (1 if not given) and in Sigmoid (-1).",
+        at_least=-1e15,
+        at_most=1e15,
+        tmva=1.0,
     )
-    kappa: float | None = option("Kappa", None, "The slope of Sigmoid.", above=0, at_most=_LARGEST)
+    kappa: float | None = option("Kappa", None, "The slope of Sigmoid.", above=0, at_most=1e30)
     epsilon: float | None = option(
         "Epsilon",
         None,
