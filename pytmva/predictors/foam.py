@@ -9,8 +9,7 @@ import numpy as np
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
 from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.stack import stack_array
-from pytmva.predictors.base import Predictor, scores_events
-from pytmva.predictors.pacing import paced
+from pytmva.predictors.base import COSTLY_TASK, Predictor, scores_events
 from pytmva.predictors.trees import LEAF, MAX_DEPTH, Trees
 
 _FAR = 30.0  # squared widths, beyond which a cell's weight is below 1e-6
@@ -54,6 +53,10 @@ class Foam(Predictor, frozen=True, tag="foam"):
     def n_outputs(self) -> int:
         return len(self.trees)
 
+    @property
+    def least_task(self) -> int:
+        return COSTLY_TASK
+
     @cached_property
     def packed(self) -> PackedFoam:
         trees, sizes = self.trees, np.diff(self.boxes[0])[:, 0] * (self.width or 1)
@@ -63,7 +66,6 @@ class Foam(Predictor, frozen=True, tag="foam"):
             *(self.width is not None, self.link == "vote", self.link == "shares"),
         )
 
-    @paced
     def score(self, values: Float32s, out: Float64s) -> None:
         _score_events(self.packed, values, out)
 

@@ -31,7 +31,6 @@ from pytmva.numerics.search_tree import (
 )
 from pytmva.numerics.stack import stack_array
 from pytmva.predictors.base import scores_events
-from pytmva.predictors.pacing import paced
 from pytmva.predictors.stored_events import StoredEvents, finish_means
 
 Weighting = Literal["Count", "Weight", "Poln", "Gaus", "UnscaledGaus"]
@@ -103,7 +102,6 @@ class Neighbours(StoredEvents, frozen=True, tag="neighbours"):
             self.shares,
         )
 
-    @paced
     def score(self, values: Float32s, out: Float64s) -> None:
         queries = np.empty((GROUP, self.n_inputs), np.float32)
         keys = np.empty((GROUP, room_for_keys(self.k + _SPARE)), np.int64)

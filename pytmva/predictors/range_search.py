@@ -25,7 +25,6 @@ from pytmva.numerics.search_tree import (
 )
 from pytmva.numerics.statistics import column_ranges
 from pytmva.predictors.base import scores_events
-from pytmva.predictors.pacing import paced
 from pytmva.predictors.stored_events import StoredEvents, finish_means, slot_weights
 
 Mode = Literal["Unscaled", "MinMax", "RMS", "Adaptive", "kNN"]
@@ -129,7 +128,6 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
             self.shares,
         )
 
-    @paced
     def score(self, values: Float32s, out: Float64s) -> None:
         _score_events(self.packed, values, out)
 

@@ -14,7 +14,6 @@ from pytmva._threads import parallel_map
 from pytmva.methods.bayesian import trajectory
 from pytmva.methods.cuts import search
 from pytmva.methods.networks import optimisers
-from pytmva.predictors import pacing
 from tests import jobs
 from tests.farm.forking import signal_that_ends
 from tests.training import fit, gaussians
@@ -64,16 +63,6 @@ def test_a_training_stops(kind, brief, endless):
     fit(kind, brief, *gaussians(200))  # so that it is not the compiler that is interrupted
     x, y = gaussians(20_000)
     assert not signal_that_ends(partial(interrupt, partial(fit, kind, endless, x, y)))
-
-
-def test_scoring_by_stored_events_pauses_for_it(monkeypatch):
-    calls, (x, y) = [], gaussians(1000)
-    model = fit("KNN", "nkNN=5", x, y)[0]
-    whole = model.predict(x)
-    monkeypatch.setattr(pacing, "_SECONDS", 0)
-    monkeypatch.setattr(pacing, "stop_if_asked", lambda: calls.append(1))
-    assert (model.predict(x) == whole).all()
-    assert len(calls) >= 1000 / 256
 
 
 def loader():
