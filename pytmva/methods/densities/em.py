@@ -57,7 +57,7 @@ def fit_mixture(
         mixture = _maximised(totals, firsts, seconds, typical, sharp)
         if likelihood - before < least_gain * weights.sum():
             break
-        before = likelihood
+        before = float(likelihood)
     return _rescaled(mixture, widths, overall.mean)
 
 
