@@ -1,31 +1,16 @@
-"""PDERS: the signal's share of the stored events in a box round the event, or their mean targets.
+"""PDERS: the signal's share of the stored events in a box round the event, or mean targets."""
 
-The box's size comes from an iteration that stops at the first size that will do, so it takes TMVA's
-steps in TMVA's precision.
-"""
-
-import math
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import numpy as np
-from numba import float32
 
 from pytmva._arrays import Bools, Float32s, Float64s, require, require_finite
-from pytmva._jit import inlined, inner, kernel
-from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.leaves import LEAF, leaf_multiply, leaf_space, leaf_sum
-from pytmva.numerics.nearest import KEYS, distance_of, key_of, select
-from pytmva.numerics.search_tree import (
-    MAX_NEIGHBOURS,
-    MAX_VARIABLES,
-    SearchTree,
-    build_tree,
-    next_leaf_in_box,
-)
+from pytmva.numerics.leaves import LEAF
+from pytmva.numerics.search_tree import MAX_NEIGHBOURS, build_tree
 from pytmva.numerics.statistics import column_ranges
-from pytmva.predictors.base import scores_events
-from pytmva.predictors.stored_events import StoredEvents, finish_means, slot_weights
+from pytmva.predictors.range_search_kernels import PackedRanges, score_ranges
+from pytmva.predictors.stored_events import StoredEvents, slot_weights
 
 Mode = Literal["Unscaled", "MinMax", "RMS", "Adaptive", "kNN"]
 Kernel = Literal[
@@ -33,32 +18,6 @@ Kernel = Literal[
     "Lanczos2", "Lanczos3", "Lanczos5", "Lanczos8",
 ]  # fmt: skip
 MAX_ITERATIONS = 10_000
-
-_ADAPTIVE, _NEAREST = 3, 4
-_BOX, _SPHERE, _TEEPEE, _GAUSS, _TRIM, _SINC = range(6)
-_LANCZOS = 10
-_LOBES = (0, 0, 0, 0, 0, 2, 3, 4, 5, 6, 2, 3, 5, 8)
-_MOST_GROWTH = 1300  # steps of 15% that span the range of float32
-_NOTHING = 1e-20
-
-
-class PackedRanges(NamedTuple):
-    tree: SearchTree
-    slots: Float32s
-    """For each leaf, rows of the weights, of 1 for an event, and of 1 for signal or each target."""
-    sides: Float32s
-    varying: int
-    mode: int
-    kernel: int
-    fewest: float
-    most: float
-    iterations: int
-    initial_scale: float
-    sigma: float
-    odds: float
-    target_range: Float32s
-    """It has no columns in a classifier."""
-    shares: bool
 
 
 class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
@@ -129,7 +88,7 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
+        score_ranges(self.packed, values, out)
 
 
 def spreads_of(points: Float32s, weights: Float32s, members: Bools, mode: Mode) -> Float32s:
@@ -150,202 +109,3 @@ def spreads_of(points: Float32s, weights: Float32s, members: Bools, mode: Mode) 
             total += np.sqrt(abs(np.einsum("i,ij", share, np.square(centred))))
         spreads = np.where(total > 0, total / members.shape[1], spreads)
     return np.where(spreads > 0, spreads.clip(1e-37, 1e37), np.inf).astype(np.float32)
-
-
-@inner
-def _score_event(pders: PackedRanges, x: Float32s, out: Float64s) -> None:
-    out[:] = 0
-    total = _sum_box(pders, x, out)
-    if pders.target_range.size:
-        finish_means(total, pders.target_range, pders.shares, out)
-        return
-    signal, background = out[0], total
-    if signal < _NOTHING or background < _NOTHING:
-        out[0] = 0.5 + 0.5 * (signal >= _NOTHING) - 0.5 * (background >= _NOTHING)
-    else:
-        out[0] = signal / (signal + pders.odds * background)
-
-
-@inner
-def _sum_box(pders: PackedRanges, x: Float32s, out: Float64s) -> float:
-    """Add the weighted targets to `out`. Return the weight; in a classifier, the background's."""
-    for j in range(len(x)):
-        if not math.isfinite(x[j]):  # no box would ever hold an event
-            return 0.0
-    scale, reach, classifies = 1.0, np.inf, pders.target_range.size == 0
-    if pders.mode == _ADAPTIVE:
-        scale = _adapted_scale(pders, x)
-    elif pders.mode == _NEAREST:
-        scale = _nearest_scale(pders, x)
-        reach = _reach(pders, x, scale)
-    elif not classifies:  # a target has no neutral value for an empty box
-        scale = _grown(pders, x, 1, 1.0)[0]
-    low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    inside, distances, total = leaf_space(), leaf_space(), 0.0
-    _set_box(pders, x, scale, low, high)
-    leaf = next_leaf_in_box(pders.tree, -1, low, high)
-    while leaf >= 0:
-        _in_box(pders, leaf, 0, low, high, inside)
-        _distances(pders, leaf, x, scale, distances)
-        for i in range(LEAF):
-            if inside[i] != 0 and distances[i] <= reach:
-                weight = inside[i] * _kernel(pders, np.float64(distances[i]), reach)
-                total += weight * (1 - classifies * pders.slots[leaf, 2, i])
-                for j in range(len(out)):
-                    out[j] += weight * pders.slots[leaf, 2 + j, i]
-        leaf = next_leaf_in_box(pders.tree, leaf, low, high)
-    return total
-
-
-@inner
-def _grown(pders: PackedRanges, x: Float32s, row: int, least: float) -> tuple[float, float]:
-    """Return the first scale at which the box's content is enough, and that content."""
-    scale, content = 1.0, _content(pders, x, 1.0, row)
-    for _ in range(_MOST_GROWTH):
-        if content >= least:
-            break
-        scale *= 1.15
-        content = _content(pders, x, scale, row)
-    return scale, content
-
-
-@inner
-def _adapted_scale(pders: PackedRanges, x: Float32s) -> float:
-    """Grow the box until it holds enough weight, then take secant steps towards the wanted."""
-    grown, first = _grown(pders, x, 0, pders.fewest)
-    wanted = float32(0.5 * (pders.fewest + pders.most))
-    scale = best_scale = float32(pders.initial_scale)
-    content = best = first
-    for _ in range(1, pders.iterations):
-        if pders.fewest <= content <= pders.most:
-            break
-        content = _content(pders, x, grown * scale, 0)
-        if content <= 1 or content == first:
-            scale += float32(0.5)
-        elif scale == 1:
-            scale = float32(0.99)
-        else:
-            scale += (scale - float32(1)) / (content - first) * (wanted - content)
-        closer = abs(content - wanted) < abs(best - wanted)
-        if closer and (content >= pders.fewest or content > best):
-            best, best_scale = content, scale
-    return grown * best_scale
-
-
-@inner
-def _nearest_scale(pders: PackedRanges, x: Float32s) -> float:
-    """Double or decimate the box until the count fits; failing that, take the least with enough."""
-    scale, enough = 1.0, np.inf
-    for _ in range(pders.iterations + 1):
-        count = _content(pders, x, scale, 1)
-        if count < int(pders.fewest):
-            scale *= 2
-        elif count > int(pders.most):
-            scale, enough = scale * np.float64(float32(0.1)), min(enough, scale)
-        else:
-            return scale
-    return enough if enough < np.inf else scale
-
-
-@inner
-def _reach(pders: PackedRanges, x: Float32s, scale: float) -> float:
-    """Return the squared distance within which the box has `fewest` events."""
-    low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    inside, distances = leaf_space(), leaf_space()
-    keys, found, count = stack_space(KEYS, np.int64), 0, int(pders.fewest)
-    _set_box(pders, x, scale, low, high)
-    leaf = next_leaf_in_box(pders.tree, -1, low, high)
-    while leaf >= 0:
-        _in_box(pders, leaf, 1, low, high, inside)
-        _distances(pders, leaf, x, scale, distances)
-        for i in range(LEAF):
-            keys[found] = key_of(distances[i], leaf * LEAF + i)
-            found += inside[i] > 0
-        leaf = next_leaf_in_box(pders.tree, leaf, low, high)
-        if found >= (count if leaf < 0 else 2 * count):
-            select(keys, found, count)
-            found = count
-    return distance_of(keys[count - 1]) if found == count else np.inf
-
-
-@inner
-def _content(pders: PackedRanges, x: Float32s, scale: float, row: int) -> float:
-    """Return the sum in the box of one row of `slots`."""
-    low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    inside, total = leaf_space(), 0.0
-    _set_box(pders, x, scale, low, high)
-    leaf = next_leaf_in_box(pders.tree, -1, low, high)
-    while leaf >= 0:
-        _in_box(pders, leaf, row, low, high, inside)
-        total += leaf_sum(inside)
-        leaf = next_leaf_in_box(pders.tree, leaf, low, high)
-    return float32(total)
-
-
-@inner
-def _set_box(pders: PackedRanges, x: Float32s, scale: float, low: Any, high: Any) -> None:
-    for j in range(len(x)):
-        half = 0.5 * scale * pders.sides[j]
-        if pders.sides[j] < np.inf:
-            low[j], high[j] = _rounded_down(x[j] - half), _rounded_down(x[j] + half)
-        else:
-            low[j], high[j] = -np.inf, np.inf
-
-
-@inner
-def _rounded_down(edge: float) -> float:
-    """Return a float32 that any other exceeds exactly if it exceeds `edge`."""
-    near = float32(edge)
-    return near if near <= edge else np.nextafter(near, float32(-np.inf))
-
-
-@inlined
-def _in_box(pders: PackedRanges, leaf: int, row: int, low: Any, high: Any, out: Any) -> None:
-    """Put at `out` one row of a leaf's `slots`, with 0 for the events outside the box."""
-    for i in range(LEAF):
-        out[i] = 1
-    leaf_multiply(out, pders.slots[leaf, row])
-    for j in range(len(pders.sides)):
-        values, above, up_to = pders.tree.blocks[leaf, j], low[j], high[j]
-        for i in range(LEAF):
-            out[i] *= float32((values[i] > above) & (values[i] <= up_to))
-
-
-@inlined
-def _distances(pders: PackedRanges, leaf: int, x: Float32s, scale: float, out: Any) -> None:
-    """Put at `out` squared distances, in units in which the box's corners lie at 1."""
-    for i in range(LEAF):
-        out[i] = 0
-    for j in range(len(x)):
-        if pders.sides[j] < np.inf:
-            values, own = pders.tree.blocks[leaf, j], x[j]
-            factor = float32(2 / (scale * pders.sides[j] * math.sqrt(pders.varying)))
-            for i in range(len(values)):
-                step = (values[i] - own) * factor
-                out[i] += step * step
-
-
-@inlined
-def _kernel(pders: PackedRanges, square: float, reach: float) -> float:
-    if pders.kernel <= _SPHERE or square == 0:  # the sphere encloses the box
-        return 1.0
-    if pders.kernel == _GAUSS:
-        return math.exp(-0.5 * square / pders.sigma**2)
-    if pders.kernel == _TEEPEE:
-        return 1 - math.sqrt(square)
-    if pders.kernel == _TRIM:
-        return (1 - (square / min(reach, 1)) ** 1.5) ** 3
-    angle = math.pi * math.sqrt(square)
-    wave = math.sin(_LOBES[pders.kernel] * angle) / (_LOBES[pders.kernel] * angle)
-    if pders.kernel >= _LANCZOS:
-        wave *= math.sin(angle) / angle
-    return math.copysign(abs(wave) ** pders.varying, wave)
-
-
-@kernel
-def _score_events(pders: PackedRanges, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score_event(pders, values[i], out[i])
-
-
-scores_events(PackedRanges, _score_event)
