@@ -210,7 +210,10 @@ def folds(model: pytmva.Model, x: np.ndarray, y: np.ndarray) -> Peers:
     one = pytmva.Model("BDT", "BDT", model.variables, parts[0].predictor)
 
     def each_fold(peer: Callable[[np.ndarray], object], x: np.ndarray) -> object:
-        numbers = np.arange(len(x)) % len(parts)
-        return [peer(x[numbers == fold]) for fold in range(min(len(parts), len(x)))]
+        numbers, scores = np.arange(len(x)) % len(parts), np.empty(len(x))
+        for fold in range(min(len(parts), len(x))):
+            rows = np.flatnonzero(numbers == fold)
+            scores[rows] = peer(x[rows])
+        return scores
 
     return {name: partial(each_fold, peer) for name, peer in boosted_trees(one, x, y).items()}

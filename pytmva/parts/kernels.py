@@ -118,5 +118,23 @@ def _count_votes(vote: int, ballots: Float64s, scores: Float64s, totals: Float64
         add_votes(vote, ballots[part], scores[part], totals)
 
 
+@kernel
+def find_rows(chosen: Integers, number: int, rows: Integers) -> int:
+    """List the events of one part, and return how many they are."""
+    count = 0
+    for i in range(len(chosen)):
+        rows[count] = i
+        count += chosen[i] == number
+    return count
+
+
+@kernel
+def put_rows(scores: Float64s, rows: Integers, out: Float64s) -> None:
+    """`out[rows] = scores`, for which numpy starts a loop in each row."""
+    for k in range(out.shape[1]):
+        for i in range(len(scores)):
+            out[rows[i], k] = scores[i, k]
+
+
 scores_events(PackedChoice, _score_choice)
 scores_events(PackedBlend, _score_blend)

@@ -15,6 +15,8 @@ from pytmva.parts.kernels import (
     PackedPart,
     Vote,
     add_votes,
+    find_rows,
+    put_rows,
     score_linear_votes,
 )
 from pytmva.parts.shelves import shelved
@@ -161,9 +163,9 @@ class Choice(Composite, frozen=True, tag="choice"):
 
     def score_chosen(self, values: Float32s, chosen: Integers, out: Float64s) -> None:
         """Give NaN to an event for which no part is chosen."""
-        out[:] = np.nan
+        out[:], room = np.nan, np.empty(len(values), np.int64)
         for number, part in enumerate(self.parts):
-            if len(rows := np.flatnonzero(chosen == number)):
-                own = np.empty((len(rows), self.n_outputs))
-                part.score(values.take(rows, axis=0), own)
-                out[rows] = own
+            if count := find_rows(chosen, number, room):
+                own = np.empty((count, self.n_outputs))
+                part.score(values.take(room[:count], axis=0), own)
+                put_rows(own, room, out)

@@ -75,7 +75,8 @@ def _score_events(function: PackedFunction, values: Float32s, lanes: int, out: F
     for first in range(0, len(values), BLOCK):
         fill_block(values[first:], block)
         for k, parameters in enumerate(function.parameters):
-            run_lanes(function.program, block, lanes, parameters, function.wholes[k], real, whole)
+            shared = parameters, function.wholes[k], 0
+            run_lanes(function.program, block, lanes, shared, (real, whole))
             own = scores[k * lanes :]
             for i in range(lanes):
                 own[i] = real[i]

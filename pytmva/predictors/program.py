@@ -68,7 +68,7 @@ def _whole_part(number: float) -> int:
 def run(program: PackedProgram, x: Float32s, reals: Float64s, wholes: Integers) -> float:
     """Return the formula's value for the variables `x`, and the spectators in both forms."""
     real, whole = stack_array(ROOM, ROOM, np.float64), stack_array(ROOM, ROOM, np.int64)
-    run_lanes(program, x, 1, reals, wholes, real, whole)
+    run_lanes(program, x, 1, (reals, wholes, 0), (real, whole))
     return real[0]
 
 
@@ -77,12 +77,14 @@ def run_lanes(
     program: PackedProgram,
     x: Float32s,
     lanes: int,
-    reals: Float64s,
-    wholes: Integers,
-    real: Float64s,
-    whole: Integers,
+    spectators: tuple[Float64s, Integers, int],
+    stacks: tuple[Float64s, Integers],
 ) -> None:
-    """Leave the values of events that share their spectators at the bottom of the stack `real`."""
+    """Leave the events' values at the bottom of the first stack. Each has `ROOM * lanes` items.
+
+    The spectators come in both forms, with the distance between events' own; 0 if all share them.
+    """
+    (reals, wholes, apart), (real, whole) = spectators, stacks
     needs_wholes, top = lanes == 1, 0
     for step in range(len(program.codes) if lanes > 1 else 0):
         needs_wholes |= Op.REMAINDER <= program.codes[step, 0] <= Op.SHIFT_RIGHT
@@ -90,11 +92,14 @@ def run_lanes(
         op, argument = program.codes[step, 0], program.codes[step, 2]
         top -= program.codes[step, 1] * lanes
         a, b, first, second = real[top:], real[top + lanes :], whole[top:], whole[top + lanes :]
-        if op == Op.NUMBER or op == Op.SPECTATOR:
+        if op == Op.NUMBER or (op == Op.SPECTATOR and not apart):
             value = program.numbers[step] if op == Op.NUMBER else reals[argument]
             exact = argument if op == Op.NUMBER else wholes[argument]
             for i in range(lanes):
                 a[i], first[i] = value, exact
+        elif op == Op.SPECTATOR:
+            for i in range(lanes):
+                a[i], first[i] = reals[i * apart + argument], wholes[i * apart + argument]
         elif op == Op.CHOOSE:
             for i in range(lanes):
                 chosen = i if a[i] != 0 else i + lanes
@@ -133,6 +138,10 @@ def _on_reals(op: int, variable: Float32s, lanes: int, a: Float64s, b: Float64s)
     elif op == Op.DIVIDE:
         for i in range(lanes):
             a[i] = a[i] / b[i] if b[i] != 0 else 0.0
+    elif Op.LESS <= op <= Op.AT_LEAST:
+        below, equal = op <= Op.AT_MOST, (op == Op.AT_MOST) | (op == Op.AT_LEAST)
+        for i in range(lanes):
+            a[i] = (a[i] < b[i] if below else a[i] > b[i]) | (equal & (a[i] == b[i]))
     else:
         for i in range(lanes):
             a[i] = _of_reals(op, a[i], b[i])
@@ -196,14 +205,6 @@ def _of_reals(op: int, a: float, b: float) -> float:
 
 @inner
 def _holds(op: int, a: float, b: float) -> bool:
-    if op == Op.LESS:
-        return a < b
-    if op == Op.AT_MOST:
-        return a <= b
-    if op == Op.GREATER:
-        return a > b
-    if op == Op.AT_LEAST:
-        return a >= b
     if op == Op.EQUAL:
         return a == b
     if op == Op.UNEQUAL:

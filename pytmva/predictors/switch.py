@@ -9,11 +9,13 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
-from pytmva._jit import inner, kernel
+from pytmva._jit import allocating_kernel, inlined, inner, kernel
 from pytmva.data.formula_steps import Op
 from pytmva.data.sample import Sample
 from pytmva.errors import DataError
-from pytmva.predictors.program import PackedProgram, Program, run
+from pytmva.numerics.dense import BLOCK
+from pytmva.numerics.stack import stack_array
+from pytmva.predictors.program import ROOM, PackedProgram, Program, run_lanes
 
 NOWHERE, NO_FOLD, ROUNDED = -1, -2, -3
 """In place of a part's number: no cut holds, or the event's number is missing, unfit or unsure."""
@@ -50,6 +52,10 @@ class Switch(msgspec.Struct, frozen=True, eq=False, dict=True):
         return tuple(sorted(set().union(*(p.columns(Op.SPECTATOR) for p in self.programs))))
 
     @cached_property
+    def _variables(self) -> Integers:
+        return np.array([*set().union(*(p.columns(Op.VARIABLE) for p in self.programs))], np.int64)
+
+    @cached_property
     def packed(self) -> PackedSwitch:
         steps = map(np.concatenate, zip(*(p.packed for p in self.programs), strict=True))
         starts = np.cumsum([0, *(len(program.steps) for program in self.programs)])
@@ -58,12 +64,12 @@ class Switch(msgspec.Struct, frozen=True, eq=False, dict=True):
 
     def choose(self, values: Float32s, columns: Sequence[Array]) -> Integers:
         """Return each event's part, or NOWHERE. `columns` are those of the needed spectators."""
-        shape = len(values), self.n_spectators
+        shape = len(values) + BLOCK, self.n_spectators  # the last block reads past the events
         reals, wholes = np.empty(shape), np.empty(shape, np.int64)
         for number, column in zip(self.needed, columns, strict=True):
             read_spectator(compilable(column), number, reals, wholes)
         parts = np.empty(len(values), np.int64)
-        _choose_all(self.packed, values, reals, wholes, parts)
+        _choose_all(self.packed, self._variables, values, BLOCK, reals, wholes, parts)
         if len(parts) and parts.min() < NOWHERE:
             self._refuse(parts.min(), [column[parts.argmin()] for column in columns])
         return parts
@@ -110,25 +116,58 @@ def both_forms(value: Any) -> tuple[float, Any]:
 
 @inner
 def choose_part(switch: PackedSwitch, x: Float32s, reals: Float64s, wholes: Integers) -> int:
-    for number in switch.needed:
-        if switch.n_folds and math.isnan(reals[number]):
-            return NOWHERE
-        if switch.n_folds and wholes[number] == _INEXACT:
-            return ROUNDED
-    codes, numbers = switch.steps
-    for part in range(len(switch.starts) - 1):
-        start, stop = switch.starts[part], switch.starts[part + 1]
-        value = run(PackedProgram(codes[start:stop], numbers[start:stop]), x, reals, wholes)
-        if switch.n_folds:
-            return int(value) if 0 <= value < switch.n_folds and value == int(value) else NO_FOLD
-        if value >= 0.5:  # as for any of TMVA's cuts
-            return part
-    return NOWHERE
+    stacks = stack_array(ROOM, ROOM, np.float64), stack_array(ROOM, ROOM, np.int64)
+    part = stack_array(1, 1, np.int64)
+    _choose_lanes(switch, x, 1, reals, wholes, stacks, part)
+    return part[0]
 
 
-@kernel
-def _choose_all(
-    switch: PackedSwitch, values: Float32s, reals: Float64s, wholes: Integers, parts: Integers
+@inlined
+def _choose_lanes(
+    switch: PackedSwitch,
+    x: Float32s,
+    lanes: int,
+    reals: Float64s,
+    wholes: Integers,
+    stacks: tuple[Float64s, Integers],
+    parts: Integers,
 ) -> None:
-    for i in range(len(parts)):
-        parts[i] = choose_part(switch, values[i], reals[i], wholes[i])
+    (codes, numbers), values, folds = switch.steps, stacks[0], switch.n_folds
+    parts[:] = NOWHERE
+    for part in range(len(switch.starts) - 2, -1, -1):  # so the first cut that holds decides
+        own = slice(switch.starts[part], switch.starts[part + 1])
+        program = PackedProgram(codes[own], numbers[own])
+        run_lanes(program, x, lanes, (reals, wholes, switch.n_spectators), stacks)
+        for i in range(len(parts)):
+            parts[i] = part if values[i] >= 0.5 else parts[i]  # as for any of TMVA's cuts
+    for i in range(len(parts) if folds else 0):
+        value = values[i]
+        parts[i] = int(value) if 0 <= value < folds and value == int(value) else NO_FOLD
+        for number in switch.needed:
+            at = i * switch.n_spectators + number
+            if wholes[at] == _INEXACT:
+                parts[i] = NOWHERE if math.isnan(reals[at]) else ROUNDED
+                break
+
+
+@allocating_kernel
+def _choose_all(
+    switch: PackedSwitch,
+    variables: Integers,
+    values: Float32s,
+    lanes: int,
+    reals: Float64s,
+    wholes: Integers,
+    parts: Integers,
+) -> None:
+    block = np.empty(values.shape[1] * lanes, np.float32)
+    stacks = np.empty(ROOM * lanes), np.empty(ROOM * lanes, np.int64)
+    for first in range(0, len(parts), lanes):
+        own, events = parts[first : first + lanes], values[first:]
+        for j in variables:
+            row = block[j * lanes :]
+            for i in range(len(own)):
+                row[i] = events[i, j]
+        _choose_lanes(
+            switch, block, lanes, reals[first:].reshape(-1), wholes[first:].reshape(-1), stacks, own
+        )
