@@ -65,8 +65,8 @@ CASES = {
     "SVM": Case("SVM", "C=1:Gamma=0.05:VarTransform=None", peers.support_vectors),
     "KNN": Case("KNN", "nkNN=20:ScaleFrac=0.8:VarTransform=None", peers.nearest, widest=20),
     "PDERS": Case("PDERS", "NEventsMin=15:NEventsMax=25", peers.nearest, widest=10),
-    "PDEFoam": Case("PDEFoam", "nActiveCells=100:Kernel=None", peers.one_tree, widest=10),
-    "KDE": Case("KDE", "Bandwidth=Silverman", peers.kernel_densities, widest=20),
+    "PDEFoam": Case("PDEFoam", "nActiveCells=100:Kernel=None", peers.one_tree, "Regression", 10),
+    "KDE": Case("KDE", "Bandwidth=0.5", peers.kernel_densities, widest=20),
     "Mixture": Case("Mixture", "NComponents=2:NStarts=1", peers.mixtures, widest=40),
 }
 TRAINING_EVENTS = 2000

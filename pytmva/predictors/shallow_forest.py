@@ -4,13 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, Integers
+from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import allocating_kernel, inner
 from pytmva.numerics.dense import BLOCK, fill_block
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.lanes import new_block
-from pytmva.numerics.panels import HALF
-from pytmva.numerics.ranks import MOST_CUTS, ROW, add_responses, carry, fill_ranks, limits_of
+from pytmva.numerics.ranks import (
+    MOST_CUTS,
+    ROW,
+    add_responses,
+    carry,
+    fill_ranks,
+    limits_of,
+    tables_of,
+)
 from pytmva.predictors.forest_kernels import GROUP, Finish, PackedForest, finish_event
 
 
@@ -25,8 +32,8 @@ class PaddedTrees(NamedTuple):
     """Of each row."""
     offsets: Integers
     limits: Integers
-    leaves: Float32s
-    """Like `offsets` and `limits`, of shape (outputs, trees, nodes)."""
+    leaves: Array
+    """Like `offsets` and `limits`, it has a row for each output and tree."""
 
 
 def pad_trees(forest: PackedForest, depth: int) -> PaddedTrees:
@@ -36,7 +43,6 @@ def pad_trees(forest: PackedForest, depth: int) -> PaddedTrees:
         left = nodes["left"][levels[-1]]
         levels.append(np.stack([left, left + (left != levels[-1])], axis=-1).reshape(shape))
     forks = np.concatenate(levels[:-1], axis=-1)
-    leaves = np.pad(nodes["value"][levels[-1]], [(0, 0), (0, 0), (0, max(0, HALF - 2**depth))])
 
     is_fork = ~np.isnan(nodes["cut"])
     pairs = np.column_stack([nodes["variable"], nodes["cut"]])[is_fork]
@@ -51,7 +57,7 @@ def pad_trees(forest: PackedForest, depth: int) -> PaddedTrees:
         variables[ranks == 0],
         node_rows[forks] * np.uint32(ROW),
         limits_of(node_ranks[forks]),
-        leaves,
+        tables_of(nodes["value"][levels[-1]]),
     )
 
 
