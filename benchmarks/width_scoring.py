@@ -211,7 +211,8 @@ def batches(title: str, model: pytmva.Model, x: np.ndarray, y: np.ndarray) -> It
     for shape, events in (others | {"Fortran order": np.asfortranarray(many)}).items():
         yield "`predict` on other types and orders", beside(shape, predict, rivals, events, count)
     name, peer = large.peer_name, rivals[large.peer_name]
-    yield from on_files(model, name, peer, many[: max(500, 400_000 // x.shape[1])])
+    if x.shape[1] < 200:  # at which both sides mostly wait for uproot to open the file
+        yield from on_files(model, name, peer, many[: 200_000 // x.shape[1]])
     if not model.switch and case.method != "Cuts":
         yield "scikit-learn", in_sklearn(case, name, peer, x, y, many)
 

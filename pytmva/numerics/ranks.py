@@ -1,7 +1,7 @@
 """Complete trees on a block of events, each value of which is a byte: how many cuts it passes.
 
 A vector holds four times as many bytes as floats. Leaves are looked up as bytes too, and the events
-of a row of ranks lie in the order that x86's unpacking of those into floats undoes.
+of a row of ranks lie in the order that their unpacking into floats undoes.
 """
 # mypy: disable-error-code="untyped-decorator"
 
@@ -155,5 +155,6 @@ def _as_floats(builder: Any, planes: list[Any]) -> list[Any]:
         return shuffle(builder, first, second, lanes)
 
     starts = 0, _TABLE // 2
-    pairs = [(unpack(*planes[:2], 1, i), unpack(*planes[2:], 1, i)) for i in starts]
+    a, b, c, d = planes
+    pairs = [(unpack(a, b, 1, i), unpack(c, d, 1, i)) for i in starts]
     return [builder.bitcast(unpack(*pair, 2, i), _FLOATS) for pair in pairs for i in starts]
