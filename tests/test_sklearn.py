@@ -81,6 +81,7 @@ def test_scikit_learns_checks_pass(estimator, monkeypatch):
         ("MLP", {"NCycles": 30}, [0.7, 0.2, 0.1]),
         ("Fisher", {}, [0.9, 0.1]),
         ("Likelihood", {}, [0.9, 0.1]),
+        ("PDEFoam", {"Nmin": 100}, [0.9, 0.1]),
     ],
 )
 @pytest.mark.parametrize("by_weight", [False, True])

@@ -150,7 +150,7 @@ def _range_as_probability(model: Model) -> tuple[float, float] | None:
     match model.predictor:
         case Forest(link="tanh"):
             return -1, 1
-        case Forest() if model.method != "BDT" and not model.options["UseYesNoLeaf"]:
+        case Forest() if model.method != "BDT" and model.options.get("UseYesNoLeaf") is False:
             return 0, 1
         case Network(output="sigmoid") | Ensemble(members=[Network(output="sigmoid"), *_]):
             return 0, 1
