@@ -8,8 +8,8 @@ import numpy as np
 from pytmva import log
 from pytmva._arrays import Array, Bools, Float64s
 from pytmva.data.sample import Sample, TrainingData
-from pytmva.errors import OptionError
-from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking, quietly
+from pytmva.errors import DataError, OptionError
+from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking, quietly, report_idle
 from pytmva.model import Model
 from pytmva.numerics.roc import RocCurve
 from pytmva.parts.part import Blend
@@ -30,8 +30,7 @@ def boosted(booking: Booking, data: TrainingData) -> Fit:
     with log.progress("Boosting", count) as done:
         for step in range(count):
             if options.boost_kind == "Bagging":
-                draws = random.poisson(options.boost_fraction or 1, data.training.entries.max() + 1)
-                now = replace(data, training=_drawn(data.training, draws[data.training.entries]))
+                now = _bagged(data, options.boost_fraction or 1, random)
             with quietly(step > 0):
                 fit = method.fit(now, given)
             model = Model(kind, f"{title}_B{step:04}", data.variables, fit.predictor)
@@ -75,12 +74,27 @@ def _completed(options: MethodOptions, data: TrainingData) -> MethodOptions:
     options = replace(options, boost_kind=kind, boost_vote=vote)
     if kind == "Bagging":
         fraction, seed = options.boost_fraction or 0.6, options.boost_seed or 0
-        return replace(options, boost_fraction=fraction, boost_seed=seed)
-    return replace(options, boost_beta=options.boost_beta or 1.0)
+        used = replace(options, boost_fraction=fraction, boost_seed=seed, boost_beta=None)
+    else:
+        beta = options.boost_beta or 1.0
+        used = replace(options, boost_fraction=None, boost_seed=None, boost_beta=beta)
+    report_idle(name for name in options.effective() if name not in used.effective())
+    return used
 
 
-def _drawn(sample: Sample, counts: Array) -> Sample:
-    return replace(sample, weights=(sample.weights * counts).astype(np.float32))[counts > 0]
+def _bagged(data: TrainingData, fraction: float, random: np.random.Generator) -> TrainingData:
+    sample = data.training
+    counts = random.poisson(fraction, sample.entries.max() + 1)[sample.entries]
+    bag = replace(sample, weights=(sample.weights * counts).astype(np.float32))[counts > 0]
+    totals = np.bincount(bag.classes, bag.weights, len(data.class_names))
+    if data.task == "Regression":
+        totals = totals.sum(keepdims=True)
+    if not totals.min() > 0:
+        raise DataError(
+            f"Bagging drew events of {data.class_names[totals.argmin()]} whose weights add up to "
+            f"{totals.min():g}. Raise Boost_BaggedSampleFraction, which is {fraction:g}."
+        )
+    return replace(data, training=bag)
 
 
 class _Judge:

@@ -6,7 +6,7 @@ from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import roc_auc_score
 
 import pytmva
-from pytmva.errors import OptionError
+from pytmva.errors import DataError, OptionError
 from pytmva.methods.registry import METHODS
 from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.xml.writing import write_xml
@@ -53,6 +53,30 @@ def test_bagging_repeats_and_follows_its_seed():
     assert np.array_equal(same, again)
     assert not np.array_equal(same, other)
     assert np.corrcoef(same, trained("LD", "", x, y).model.predict(x))[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(
+    ("options", "idle"),
+    [
+        ("Boost_Type=Bagging:Boost_AdaBoostBeta=2", ["Boost_AdaBoostBeta"]),
+        (
+            "Boost_BaggedSampleFraction=0.5:Boost_RandomSeed=1",
+            ["Boost_BaggedSampleFraction", "Boost_RandomSeed"],
+        ),
+    ],
+)
+def test_the_options_of_another_kind_of_boosting_are_reported(options, idle, monkeypatch):
+    printed = []
+    monkeypatch.setattr(pytmva.log, "info", printed.append)
+    model = trained("LD", f"Boost_Num=2:{options}", *gaussians(200)).model
+    assert any(line.endswith(f"no effect: {', '.join(idle)}.") for line in printed)
+    assert not model.options.keys() & idle
+
+
+def test_a_bag_that_lacks_a_class_is_refused():
+    options = "Boost_Num=2:Boost_Type=Bagging:Boost_BaggedSampleFraction=1e-5"
+    with pytest.raises(DataError, match="Raise Boost_BaggedSampleFraction"):
+        trained("LD", options, *gaussians(200))
 
 
 def test_a_perfect_member_ends_the_boosting():
