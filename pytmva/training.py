@@ -31,6 +31,7 @@ from pytmva.methods.registry import METHODS
 from pytmva.model import Model
 from pytmva.parts.part import Blend
 from pytmva.predictors.calibration import Calibration, Pending, settled
+from pytmva.predictors.switch import NOWHERE
 from pytmva.transforms.fitting import parse_chain
 
 E = TypeVar("E", bound=AnyEvaluation)
@@ -92,6 +93,11 @@ class Trained:
     def _score(self, sample: Sample) -> Float64s:
         scores = sample_scores(self.model, sample)
         if count := np.count_nonzero(~np.isfinite(np.c_[scores]).all(axis=1)):
+            if (switch := self.model.switch) and (switch.choose_among(sample) == NOWHERE).any():
+                raise DataError(
+                    f"{self.model.title} has no output for {count} events, which are in no "
+                    "category. Add a region for them, or remove them with a cut."
+                )
             raise DataError(
                 f"The output of {self.model.title} is NaN or infinite for {count} events."
             )

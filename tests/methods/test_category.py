@@ -85,6 +85,13 @@ def test_events_in_no_region_are_reported_and_get_no_score():
         job([("eta>0", "x", "LD")], regression=True)
 
 
+def test_a_regression_says_that_other_events_are_in_no_region():
+    far = events(1, 10) | {"eta": np.full(10, 5.0)}
+    category = job([("eta<3", "x", "LD")], regression=True, validation={"Regression": far})
+    with pytest.raises(PytmvaError, match="no output for 10 events, which are in no category"):
+        _ = category.scores
+
+
 def test_an_overlap_is_reported_and_goes_to_the_first_region():
     with pytest.warns(PytmvaWarning, match=r"'abs\(eta\)<=1' and 'true' overlap in 1\d\d\d"):
         category = job([("abs(eta)<=1", "x", "Fisher"), ("", "x", "Fisher")])
