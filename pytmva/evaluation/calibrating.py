@@ -10,11 +10,11 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
-from scipy.special import expit, log_expit, logit, ndtri
+from scipy.special import expit, logit, ndtri
 
 from pytmva._arrays import Array, Float64s
-from pytmva._threads import serial_blas
 from pytmva.evaluation.given import Labelled, numbers
+from pytmva.numerics.broken_line import fit_broken_line
 from pytmva.numerics.roc import RocCurve
 from pytmva.numerics.statistics import effective_count
 from pytmva.predictors.calibration import Calibration
@@ -25,7 +25,6 @@ _UNSEEN = 0.25  # events of each class that may have been missed, so that nothin
 _SEGMENTS = 40
 _SATURATED = 1e-7
 _COST_OF_FREEDOM = 1.5  # in log-likelihood for each parameter; Akaike's 1 often follows noise
-_MOST_STEPS = 50
 
 
 def calibrate(
@@ -51,9 +50,8 @@ def fit_calibration(events: Labelled) -> Calibration:
     )
     mixture = shares.mean(axis=0) + 1e-12
     counts = sizes[:, None] * shares + _UNSEEN * mixture
-    with serial_blas():
-        fits = (fit for places in _scales(knots, mixture) for fit in _fits(places, counts))
-        _, log_odds = min(fits, key=itemgetter(0))
+    fits = (fit for places in _scales(knots, mixture) for fit in _fits(places, counts))
+    _, log_odds = min(fits, key=itemgetter(0))
     fitted = expit(log_odds - np.log(counts[0].sum() / counts[1].sum()))
     rising = isotonic_regression(fitted, weights=mixture).x
     # A stiff line runs on beyond the last event of a class, to odds that no such sample can show.
@@ -75,9 +73,7 @@ def _shared_out(knots: Float64s, scores: Float64s, weights: Float64s) -> Float64
     part, left = np.modf(np.interp(scores, knots, np.arange(len(knots))))
     sums = np.bincount(left.astype(int), weights * (1 - part), len(knots))
     sums[1:] += np.bincount(left.astype(int), weights * part, len(knots))[:-1]
-    if (
-        sums.min() < 0
-    ):  # take a negative sum from its neighbours, since dropping it would add weight
+    if sums.min() < 0:  # take it from the neighbours, since dropping it would add weight
         sums = np.diff(isotonic_regression(sums.cumsum()).x.clip(0, sums.sum()), prepend=0)
     return sums / sums.sum()
 
@@ -95,36 +91,8 @@ def _scales(knots: Float64s, mixture: Float64s) -> Iterator[Float64s]:
 def _fits(places: Float64s, counts: Float64s) -> Iterator[tuple[float, Float64s]]:
     """Yield the cost and the log-odds of a broken line, as its bends are penalised ever less."""
     corners = np.interp(places, places[[0, -1]], [0, _SEGMENTS])
-    basis = (1 - abs(corners[:, None] - np.arange(_SEGMENTS + 1))).clip(min=0)
-    bends = np.diff(np.eye(_SEGMENTS + 1), 2, axis=0)
     heights = np.full(_SEGMENTS + 1, np.log(counts[0].sum() / counts[1].sum()))
     for stiffness in _STIFFNESSES:
-        heights, freedom = _penalised_fit(counts, basis, stiffness * bends.T @ bends, heights)
-        yield _loss(counts, basis @ heights) + _COST_OF_FREEDOM * freedom, basis @ heights
-
-
-def _penalised_fit(
-    counts: Float64s, basis: Float64s, penalty: Float64s, heights: Float64s
-) -> tuple[Float64s, float]:
-    """Take Newton's steps. Return the heights, and how many parameters they amount to."""
-    signal, total = counts[0], counts.sum(axis=0)
-
-    def objective(trial: Float64s) -> float:
-        return _loss(counts, basis @ trial) + float(trial @ penalty @ trial) / 2
-
-    for _ in range(_MOST_STEPS):
-        p = expit(basis @ heights)
-        information = basis.T * (total * p * (1 - p)) @ basis
-        curvature = information + penalty + 1e-6 * np.eye(len(heights))
-        gradient = (signal - total * p) @ basis - penalty @ heights
-        step = np.linalg.solve(curvature, gradient)
-        if step @ gradient < 1e-4:
-            break
-        while objective(heights + step) > objective(heights):
-            step /= 2
-        heights = heights + step
-    return heights, float(np.linalg.solve(curvature, information).trace())
-
-
-def _loss(counts: Float64s, log_odds: Float64s) -> float:
-    return -float(counts[0] @ log_expit(log_odds) + counts[1] @ log_expit(-log_odds))
+        loss, freedom = fit_broken_line(counts, corners, stiffness, heights)
+        log_odds = np.interp(corners, np.arange(_SEGMENTS + 1.0), heights)
+        yield loss + _COST_OF_FREEDOM * freedom, log_odds
