@@ -74,7 +74,7 @@ MOST_VALUES = 4_000_000
 """Of a large array. It has fewer where ours or the fastest peer would take over `LONGEST`."""
 LONGEST = 0.015
 
-# Both Readers run this. It times the calls alone, on events that the buffers do not change between.
+# Both Readers run this. It times the calls alone, and gives each the values in its own container.
 EVENT_LOOP = """
 import json, sys, time
 from array import array
@@ -261,7 +261,7 @@ def single_events(file: str, model: pytmva.Model, x: np.ndarray) -> tuple[dict[s
     """Return our times, and what TMVA is to time if it can read the model."""
     job = [f"{file}.npz", model.task, x[0].tolist(), [0.7] * (model.method == "Cuts")]
     weights.save(model, job[0])
-    exec(EVENT_LOOP, names := {"Reader": pytmva.Reader, "as_values": list})  # noqa: S102
+    exec(EVENT_LOOP, names := {"Reader": pytmva.Reader, "as_values": np.float32})  # noqa: S102
     ours = {f"Reader with {way}": time for way, time in names["timed"](*job).items()}
     packed = (model.at_efficiency(0.7) if job[-1] else model).for_numba()
     ours["in numba"] = seconds(users_loop, packed, x[:100], np.ones(len(model.spectators))) / 100

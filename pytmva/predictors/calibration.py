@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytmva._arrays import Float64s, require
+from pytmva._jit import kernel
 from pytmva.errors import OptionError
+from pytmva.transforms.cumulative import last_at_or_below
 
 
 class Calibration(msgspec.Struct, frozen=True, eq=False):
@@ -49,17 +51,32 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
         """Return the chance of being signal, in a sample with this share of it."""
         if not 0 < signal_fraction < 1:
             raise OptionError(f"A signal fraction lies between 0 and 1, unlike {signal_fraction}.")
-        signal = signal_fraction * self._at(scores, self.signal)
-        return signal / (signal + (1 - signal_fraction) * self._at(scores, self.background))
+        given = np.array(scores, np.float64, order="C")
+        densities = self.signal, self.background
+        _to_probabilities(self.scores, *densities, float(signal_fraction), given.reshape(-1))
+        return given[()]
 
-    def rarity(self, scores: ArrayLike) -> Any:
+    def rarity(self, scores: Any) -> Any:
         """Return the share of background with no higher score, which for background is uniform."""
-        return self._at(scores, self.background_below)
-
-    def _at(self, scores: Any, values: Float64s) -> Any:
-        found = np.interp(scores, self.scores, values)
+        found = np.interp(scores, self.scores, self.background_below)
         # With one point, numpy gives its value even for NaN.
-        return found if len(values) > 1 else np.where(np.isnan(scores), np.nan, found)[()]
+        return found if len(self.scores) > 1 else np.where(np.isnan(scores), np.nan, found)[()]
+
+
+@kernel
+def _to_probabilities(
+    points: Float64s, signal: Float64s, background: Float64s, fraction: float, scores: Float64s
+) -> None:
+    """Replace each score. Both densities are interpolated as by numpy, but after one search."""
+    for i, score in enumerate(scores):
+        j = last_at_or_below(points, score)
+        s, b = signal[j], background[j]
+        if j + 1 < len(points) and score > points[j]:
+            run, beyond = points[j + 1] - points[j], score - points[j]
+            s += (signal[j + 1] - s) / run * beyond
+            b += (background[j + 1] - b) / run * beyond
+        if score == score:
+            scores[i] = fraction * s / (fraction * s + (1 - fraction) * b)
 
 
 class Pending:

@@ -109,7 +109,6 @@ class Forest(Predictor, frozen=True, tag="forest"):
             kernels.pack_nodes(trees, trees.value),
             planes,
             trees.starts[counted].astype(np.uint32),
-            trees.depths[counted],
             np.searchsorted(counted % outputs, np.arange(outputs + 1)),
             np.bincount(counted % outputs, self.weights[counted]) / 2,
             np.argsort(order).astype(np.uint32),

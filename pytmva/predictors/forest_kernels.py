@@ -52,7 +52,6 @@ class PackedMedian(NamedTuple):
     nodes: Array
     planes: Float64s | None
     roots: Integers
-    depths: Integers
     bounds: Integers
     """Output k has the trees from `bounds[k]` up to `bounds[k + 1]`."""
     halves: Float64s
@@ -190,8 +189,9 @@ def _score_median(forest: PackedMedian, x: Float32s, out: Float64s) -> None:
     for k in range(len(out)):
         for t in range(forest.bounds[k], forest.bounds[k + 1]):
             at = forest.roots[t]
-            for _ in range(forest.depths[t]):
-                at = step(forest.nodes, forest.planes, at, x)
+            while forest.nodes[at].left != at:
+                for _ in range(_STEPS_PER_PASS):
+                    at = step(forest.nodes, forest.planes, at, x)
             rank = uint64(forest.ranks[at])
             reached[rank >> uint64(6)] |= uint64(1) << (rank & uint64(63))
         count, middle, remaining = 0, 0, forest.halves[k]

@@ -10,6 +10,7 @@ from pytmva.data.variables import Variable
 from pytmva.model import Model
 from pytmva.parts.part import Blend, Part
 from pytmva.predictors.boxes import Boxes
+from pytmva.predictors.calibration import Calibration
 from pytmva.predictors.chi_squares import ChiSquares
 from pytmva.predictors.forest import LEAF, Forest, Trees
 from pytmva.predictors.linear import Linear
@@ -113,3 +114,15 @@ def test_every_layout_gives_the_same_scores_and_marks_missing_values(width, dtyp
     np.testing.assert_array_equal(model_of(box).predict(x), expected)
     sums = model_of(Linear(width, np.ones((1, width)), np.zeros(1))).predict(x)
     np.testing.assert_array_equal(sums, x.sum(axis=1))
+
+
+@pytest.mark.parametrize("count", [1, 2, 37])
+def test_probabilities_interpolate_as_numpy_does(count):
+    rng = np.random.default_rng(count)
+    points, shares = np.sort(rng.normal(size=count)), rng.random((4, count))
+    scores = np.concatenate([points, rng.normal(size=200) * 2, [-np.inf, np.inf]])
+    s, b = (np.interp(scores, points, own) for own in shares[:2])
+    calibration = Calibration(points, *shares)
+    expected = 0.2 * s / (0.2 * s + 0.8 * b)
+    np.testing.assert_allclose(calibration.probability(scores, 0.2), expected, rtol=1e-14)
+    assert np.isnan(calibration.probability(np.nan))
