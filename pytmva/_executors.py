@@ -120,7 +120,7 @@ def _prepared(executor: Any, work: Callable[[T], R], count: int) -> Iterator[_Po
         if hasattr(client, "register_plugin"):
             client.register_plugin(_dask_plugin(key, work), name=key)
             stack.callback(client.unregister_worker_plugin, key)
-            pool = client.get_executor(pure=False) if client is executor else executor
+            pool = _DaskExecutor(client, getattr(executor, "_kwargs", {}))
             yield _Pool(pool, key, count, threads=1, delivered=True)
         elif hasattr(executor, "submit"):
             workers = getattr(executor, "_max_workers", None)  # there is no public way to ask
@@ -132,6 +132,27 @@ def _prepared(executor: Any, work: Callable[[T], R], count: int) -> Iterator[_Po
                 f"The executor must be a concurrent.futures.Executor or a Dask client, "
                 f"not {executor!r}."
             )
+
+
+class _DaskExecutor(futures.Executor):
+    """Dask's own executor fails a finished task whose worker dies while its result is fetched."""
+
+    def __init__(self, client: Any, options: dict[str, Any]) -> None:
+        self._submit = partial(client.submit, **options | {"pure": False})
+
+    def submit(self, function: Any, /, *arguments: Any, **keywords: Any) -> futures.Future[Any]:
+        theirs, ours = self._submit(function, *arguments), futures.Future[Any]()
+
+        def pass_on(done: Any) -> None:
+            if ours.set_running_or_notify_cancel():
+                try:
+                    ours.set_result(done.result())  # which waits if it has to be run again
+                except BaseException as error:
+                    ours.set_exception(error)
+
+        ours.add_done_callback(lambda _: theirs.cancel() if ours.cancelled() else None)
+        theirs.add_done_callback(pass_on)
+        return ours
 
 
 def _dask_plugin(key: str, work: Callable[[T], R]) -> Any:

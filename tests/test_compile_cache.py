@@ -22,8 +22,8 @@ def answer(): return number()
 @pytest.fixture(autouse=True)
 def package():
     Path("pytmva").mkdir()
-    for name in "__init__.py", "_jit.py", "_compile_cache.py", "_files.py", "log.py":
-        shutil.copy(Path(pytmva.__file__).with_name(name), "pytmva")
+    for module in Path(pytmva.__file__).parent.glob("*.py"):
+        shutil.copy(module, "pytmva")
     Path("pytmva/callee.py").write_text(CALLEE.format(1))
     Path("pytmva/caller.py").write_text(CALLER)
 

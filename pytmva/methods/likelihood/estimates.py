@@ -85,12 +85,15 @@ def _smoothed(shares: Float64s, sizes: Float64s, unseen: Float64s) -> Float64s:
     """Return the sums under a kernel on each bin. Its width best predicts a bin left out."""
     places = ndtri((sizes.cumsum() - sizes / 2) / sizes.sum())
     distances = -0.5 * np.square(places[:, None] - places, dtype=np.float32)
+    kernel, narrow = np.empty_like(distances), shares.astype(np.float32)
     best, least = shares, np.inf
     for width in _WIDTHS:
-        sums = shares @ np.exp((distances / width**2).clip(min=-60))
-        predicted = _proportions(sums - shares, unseen)
-        if (error := (shares * np.square(1 - predicted)).sum()) < least:
-            best, least = sums, error
+        np.multiply(distances, width**-2, out=kernel)
+        np.exp(np.maximum(kernel, -60, out=kernel), out=kernel)
+        np.fill_diagonal(kernel, 0)
+        others = (narrow @ kernel).astype(np.float64)
+        if (error := (shares * np.square(1 - _proportions(others, unseen))).sum()) < least:
+            best, least = others + shares, error
     return best
 
 
