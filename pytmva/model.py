@@ -13,7 +13,7 @@ from pytmva.data.sample import Task
 from pytmva.data.spectators import spectator_columns
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, OptionError, PytmvaError
-from pytmva.packed import PackedModel
+from pytmva.packed import PackedModel, restore_targets
 from pytmva.parts.part import Blend, Choice, Part, Settings
 from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import AnyCalibration, Calibration, settled
@@ -140,11 +140,17 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
         )
 
     def predict_members(self, events: Any) -> Float64s:
-        """Return the scores (events, members) of the single models that `predict` averages."""
-        return self._viewed_as(Members).predict(events)
+        """Return the scores (events, members[, outputs]) of the models that `predict` averages."""
+        scores, outputs = self._viewed_as(Members).predict(events), self.predictor.n_outputs
+        if self.target_transforms:
+            restore_targets(self.target_transforms.packed, scores.reshape(-1, outputs))
+        shape = len(scores), self.predictor.n_members, outputs
+        return scores if outputs == 1 else scores.reshape(shape)
 
     def predict_spread(self, events: Any) -> Float64s:
         """Return the standard deviation of each event's scores among the members."""
+        if self.target_transforms:
+            return self.predict_members(events).std(axis=1)
         return self._viewed_as(Spread).predict(events)
 
     def _viewed_as(self, view: type[Members | Spread]) -> "Model":
@@ -153,7 +159,8 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
                 f"{self.title} is a single {self.method} model, so it has no members and no "
                 "spread. The method BNN has them, and pytmva.bootstrap makes them for any other."
             )
-        return msgspec.structs.replace(self, predictor=view(len(self.variables), self.predictor))
+        viewed = view(len(self.variables), self.predictor)
+        return msgspec.structs.replace(self, predictor=viewed, target_transforms=None)
 
     @cached_property
     def _whole(self) -> Part:

@@ -17,6 +17,7 @@ from pytmva.options import Options, option
 from pytmva.predictors.calibration import Calibration
 from pytmva.tmva.booked_model import NAN_SCORE, Booked
 from pytmva.tmva.buffers import Buffers, as_items
+from pytmva.tmva.found_cuts import FoundCuts
 from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.weight_files import load
 
@@ -92,6 +93,9 @@ class Reader:
     def FindMVA(self, tag: str) -> Model:
         """Return the model that is booked under this tag."""
         return self._find(tag).model
+
+    def FindCutsMVA(self, tag: str) -> FoundCuts:
+        return FoundCuts(self.FindMVA(tag))
 
     def EvaluateMVA(self, first: Any, second: Any = None, aux: float = 0.0) -> float:
         """Score the buffers' present values, `(tag)`, or the given ones, `(values, tag)`.

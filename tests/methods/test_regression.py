@@ -147,12 +147,19 @@ def test_a_linear_bnn_has_the_spread_of_least_squares():
     np.testing.assert_allclose(model.predict_members(POINTS).mean(axis=1), model.predict(POINTS))
 
 
-def test_each_target_has_members_and_a_spread():
-    model = regress("BNN").model
-    members = model.predictor.score_members(POINTS)
+@pytest.mark.parametrize("chain", ["Auto", "N(_T_)"])
+def test_each_target_has_members_and_a_spread(chain):
+    model = regress("BNN", f"{QUICK['BNN']}:VarTransform={chain}").model
+    members = model.predict_members(POINTS)
     assert members.shape == (len(POINTS), 10, 2)
-    np.testing.assert_allclose(members.mean(axis=1), model.predict(POINTS))
+    np.testing.assert_allclose(members.mean(axis=1), model.predict(POINTS), 1e-6, 1e-6)
     np.testing.assert_allclose(members.std(axis=1), model.predict_spread(POINTS))
+
+
+def test_a_line_fits_a_target_once_that_is_made_gaussian():
+    x = np.random.default_rng(0).normal(size=(3000, 1))
+    model = regress("LD", "VarTransform=G(_T_)", x, np.exp(x)).model
+    np.testing.assert_allclose(model.predict([[-1], [0], [1]]), np.exp([-1, 0, 1]), rtol=0.06)
 
 
 def test_a_bounded_last_layer_takes_the_targets_as_they_are():

@@ -160,3 +160,14 @@ def test_several_outputs_are_those_of_tmva(case, call, reference):
 def test_a_call_for_another_task_names_the_right_one():
     with pytest.raises(PytmvaError, match="does Classification: call EvaluateMVA"):
         booked(floats()).EvaluateRegression("BDT")
+
+
+def test_the_cuts_that_are_found_are_those_that_are_applied(reference):
+    folder = reference / "tmva-weights" / "cuts-root624"
+    given, reader, lower, upper = dict(np.load(folder / "expected.npz")), Reader(), [9], []
+    model = reader.BookMVA("Cuts", folder / "weights.xml.gz")
+    cuts, x = reader.FindCutsMVA("Cuts"), given["inputs"].astype(float)
+    efficiency = cuts.GetCuts(float(given["signal_efficiency"]), lower, upper)
+    assert np.array_equal(((x > lower) & (x <= upper)).all(axis=1), given["outputs"][:, 0])
+    assert efficiency == pytest.approx(given["signal_efficiency"], abs=0.03)
+    assert cuts.GetInputVar(1) == model.variables[1].expression
