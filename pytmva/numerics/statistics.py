@@ -94,9 +94,22 @@ def inverse(covariance: Float64s, mean: Float64s) -> Float64s:
 
 def linearly_dependent(covariance: Float64s, mean: Float64s) -> Bools:
     """Flag the variables that are linear combinations of others, constants aside."""
+    # Most are far from it, and this test is much quicker than finding the axes.
+    least = _LEAST_VARIANCE + np.square(_ROUNDING * mean) @ np.square(_scale(covariance))
+    if is_positive(covariance - np.diag(least * abs(covariance.diagonal()))):
+        return np.zeros(len(mean), bool)
     axes = _principal_axes(covariance, mean)
     share = np.square(axes.directions[:, ~axes.varies]).sum(axis=1)
     return (share > 1e-6) & (axes.scale > 0)
+
+
+def is_positive(matrices: Float64s) -> bool:
+    """Tell whether a symmetric matrix, or each of several, is positive definite."""
+    try:
+        np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 class _Axes(NamedTuple):
@@ -107,11 +120,15 @@ class _Axes(NamedTuple):
     varies: Bools
 
 
-def _principal_axes(covariance: Float64s, mean: Float64s) -> _Axes:
+def _scale(covariance: Float64s) -> Float64s:
     # Signed weights can drive a variance below 0. Its size is still a fair scale, where its sign
     # would turn a discriminant round.
     width = np.sqrt(np.abs(covariance.diagonal()))
-    scale = np.divide(1, width, out=np.zeros_like(width), where=width > 0)
+    return np.divide(1, width, out=np.zeros_like(width), where=width > 0)
+
+
+def _principal_axes(covariance: Float64s, mean: Float64s) -> _Axes:
+    scale = _scale(covariance)
     variances, directions = np.linalg.eigh(covariance * np.outer(scale, scale))
     variances = np.abs(variances)
     # Values are float32, so x + y - (x + y) still varies by a rounding error of its terms.

@@ -1,14 +1,13 @@
 """Fitting a Gaussian mixture to weighted events by expectation and maximisation."""
 
 import math
-from contextlib import suppress
 from functools import partial, reduce
 
 import numpy as np
 
 from pytmva._arrays import Array, Float64s
 from pytmva._threads import parallel_map, slices
-from pytmva.numerics.statistics import effective_count, moments
+from pytmva.numerics.statistics import effective_count, is_positive, moments
 from pytmva.predictors.mixture_density import MixtureDensity
 
 MAX_COMPONENTS = 256
@@ -16,7 +15,10 @@ MAX_COMPONENTS = 256
 _MOST_STEPS = 200
 _LEAST_VARIANCE = 1e-4  # of a component in any direction, as a share of the sample's
 _LEAST_SHARP_VARIANCE = 1e-6
+_NEGLIGIBLE = 1e-20  # of an event's largest share
+_SETTLED = 1e-3  # a change in sums of squares, to which a typical event adds 1
 _VALUES_PER_PIECE = 2**15
+_WIDE = 64  # variables, from which it pays to leave zeros out of products
 _TASKS = 32  # each of which holds a matrix for every component
 
 
@@ -50,14 +52,16 @@ def fit_mixture(
     size = max(128, 2 * width, _VALUES_PER_PIECE // (count * width))
     pieces = [(points[rows], weights[rows]) for rows in slices(len(points), size)]
     tasks = [pieces[first::_TASKS] for first in range(min(_TASKS, len(pieces)))]
-    before = -math.inf
+    before, earlier = -math.inf, np.empty(0)
     for _ in range(_MOST_STEPS):
         parts = parallel_map(partial(_summed, mixture), tasks)
         likelihood, totals, firsts, seconds = reduce(_added, parts)
         mixture = _maximised(totals, firsts, seconds, typical, sharp)
-        if likelihood - before < least_gain * weights.sum():
+        # Unchanged sums would only give the same mixture again. A sharp one hardly shows in them.
+        settled = earlier.shape == seconds.shape and abs(seconds - earlier).max() < _SETTLED
+        if (settled and not sharp) or likelihood - before < least_gain * weights.sum():
             break
-        before = float(likelihood)
+        before, earlier = float(likelihood), seconds
     return _rescaled(mixture, widths, overall.mean)
 
 
@@ -99,7 +103,7 @@ def _sums(mixture: MixtureDensity, events: tuple[Float64s, Float64s]) -> tuple[A
     """Return the log likelihood, and each component's sums of weight, of x, and of x xᵀ."""
     (means, whiteners, log_peaks), (points, weights) = mixture.packed, events
     columns = np.ascontiguousarray(points.T)
-    pulls = (whiteners.reshape(-1, len(columns)) @ columns).reshape(*means.shape, -1)
+    pulls = _triangular_products(whiteners, columns)
     pulls -= whiteners @ means[:, :, None]
     logs = log_peaks[:, None] - 0.5 * np.einsum("kjn,kjn->kn", pulls, pulls)
     largest = logs.max(axis=0)
@@ -107,8 +111,29 @@ def _sums(mixture: MixtureDensity, events: tuple[Float64s, Float64s]) -> tuple[A
     total = terms.sum(axis=0)
     shares = terms * (weights / total)
     likelihood = weights @ (largest + np.log(total))
-    seconds = np.multiply(shares[:, None], columns, out=pulls).reshape(-1, len(points)) @ points
+    if len(columns) > _WIDE:  # nearly every event then belongs to one component alone
+        members = zip(shares, terms > _NEGLIGIBLE, strict=True)
+        seconds = np.array([_squares(points[rows], own[rows]) for own, rows in members])
+    else:
+        seconds = np.multiply(shares[:, None], columns, out=pulls).reshape(-1, len(points)) @ points
     return likelihood, shares.sum(axis=1), shares @ points, seconds.reshape(whiteners.shape)
+
+
+def _triangular_products(lower: Float64s, columns: Float64s) -> Float64s:
+    count, width, _ = lower.shape
+    if width <= _WIDE:
+        return (lower.reshape(-1, width) @ columns).reshape(count, width, -1)
+    products = np.empty((count, *columns.shape))
+    for rows in slices(width, _WIDE // 2):
+        np.matmul(lower[:, rows, : rows.stop], columns[: rows.stop], out=products[:, rows])
+    return products
+
+
+def _squares(points: Float64s, weights: Float64s) -> Float64s:
+    if (weights < 0).any():
+        return points.T * weights @ points
+    scaled = points * np.sqrt(weights)[:, None]
+    return scaled.T @ scaled  # of which numpy works out only one triangle
 
 
 def _maximised(
@@ -142,8 +167,7 @@ def _narrowed(typical: Float64s, own: Float64s, evidence: Float64s) -> Float64s:
 
 def _floored(matrices: Float64s, least: float = _LEAST_VARIANCE) -> Float64s:
     """Make symmetric matrices positive, which constants and signed weights can prevent."""
-    with suppress(np.linalg.LinAlgError):  # most are, and this test is far quicker than eigh
-        np.linalg.cholesky(matrices - least * np.eye(matrices.shape[-1]))
+    if is_positive(matrices - least * np.eye(matrices.shape[-1])):  # far quicker than eigh
         return (matrices + matrices.swapaxes(-1, -2)) / 2
     variances, axes = np.linalg.eigh(matrices)
     scaled = axes * np.maximum(abs(variances), least)[..., None, :]
