@@ -96,5 +96,5 @@ def _check(knn: Neighbours) -> None:
         raise NotExactError("TMVA's KNN stops at a variable that most events share a value of")
     if knn.weighting == "Gaus" and (widths != 1).any():
         raise NotExactError("TMVA's Gaussian kernel mixes scaled and unscaled variables")
-    if len(np.unique(knn.points, axis=0)) < (1 - _MOST_REPEATED) * count:
+    if len(set(map(bytes, knn.points + 0))) < (1 - _MOST_REPEATED) * count:  # -0 + 0 is 0
         raise NotExactError("many events coincide, and TMVA picks arbitrarily among equally near")
