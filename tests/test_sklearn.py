@@ -215,3 +215,11 @@ def test_without_scikit_learn_the_error_says_what_to_install():
     script = "import sys; sys.modules['sklearn'] = None; import pytmva.sklearn"
     failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install 'pytmva[sklearn]'" in failed.stderr
+
+
+def test_a_ranking_ignores_later_writes_to_the_events():
+    x = np.random.default_rng(0).normal(size=(400, 3)).astype(np.float32)
+    y = x[:, 1] > 0
+    fitted = Classifier("KNN", nkNN=10, VarTransform="None").fit(x, y)
+    x[:] = x[:, [1, 0, 2]]
+    assert fitted.feature_importances_.argmax() == 1

@@ -60,8 +60,8 @@ def survey(dataset: Dataset) -> Survey:
         )
 
     markers = {}
-    ordered = np.sort(some.T.copy()).astype(np.float64)
-    for label, column, low, high in zip(labels, ordered, minima, maxima, strict=True):
+    for label, values, low, high in zip(labels, some.T, minima, maxima, strict=True):
+        column = np.sort(values).astype(np.float64)
         _check_outliers(label, column, float(low), float(high))
         if (marker := _marker(column)) is not None:
             markers[label] = marker

@@ -91,15 +91,21 @@ def column_edges(
         gaps = np.flatnonzero(steps) + 1
     else:
         ends = _gaps_around(ordered, lows, highs)
-        gaps = np.union1d(ends, _quantile_gaps(ordered, most - len(ends)))
+        gaps = _union(ends, _quantile_gaps(ordered, most - len(ends)))
     below, above = ordered[gaps - 1], ordered[gaps]
     middle = below / 2 + above / 2
     return np.where(middle > below, middle, above)  # neighbouring floats have nothing between
 
 
 def _gaps_around(ordered: Float32s, lows: ArrayLike, highs: ArrayLike) -> Integers:
-    gaps = np.union1d(ordered.searchsorted(lows), ordered.searchsorted(highs, "right"))
+    gaps = _union(ordered.searchsorted(lows), ordered.searchsorted(highs, "right"))
     return gaps[(gaps > 0) & (gaps < len(ordered))]
+
+
+def _union(one: Array, other: Array) -> Array:
+    """As `np.union1d`, which takes several times as long on short arrays."""
+    both = np.sort(np.concatenate([one, other]))
+    return np.concatenate([both[:1], both[1:][both[1:] != both[:-1]]])
 
 
 def _quantile_gaps(ordered: Float32s, most: int) -> Integers:

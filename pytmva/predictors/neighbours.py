@@ -86,7 +86,7 @@ class Neighbours(StoredEvents, frozen=True, tag="neighbours"):
     @cached_property
     def packed(self) -> PackedNeighbours:
         widths = central_widths(self.points, self.scale_fraction)
-        widths = np.where(widths > 0, widths, central_widths(self.points, 1))
+        widths[widths == 0] = central_widths(self.points[:, widths == 0], 1)
         widths[widths == 0] = np.inf  # a constant has no part in distances
         kept = self.candidates
         tree, order = build_tree((self.points[kept] / widths).clip(-FURTHEST, FURTHEST))
@@ -125,7 +125,7 @@ def central_widths(points: Float32s, fraction: float) -> Float64s:
         return np.ones(points.shape[1])
     tail, count = (100 - percent) // 2, len(points)
     ranks = [min(-(-count * level // 100), count - 1) for level in (tail, 100 - tail)]
-    low, high = np.partition(points.T, ranks)[:, ranks].T.astype(np.float64)
+    low, high = np.sort(points, axis=0)[ranks].astype(np.float64)
     return high - low
 
 

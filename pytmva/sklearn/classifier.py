@@ -44,7 +44,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         values, y, weights = self._checked(X, y, sample_weight)
-        check_classification_targets(y)
+        if y.dtype != bool:  # which needs no check, and is slow to sort
+            check_classification_targets(y)
         classes = np.unique(y)
         numbers = y == classes[-1] if len(classes) == 2 else classes.searchsorted(y)
         totals, options = np.bincount(numbers, weights), self._parsed()

@@ -69,6 +69,10 @@ class Formula:
         return _joined([self.instances(chunk) for chunk, _ in open_source(tree).read([self])])
 
     def instances(self, chunk: Chunk) -> Instances:
+        if isinstance(self.root, Branch) and self.root.name == self.text:
+            column = chunk.columns[self.text]
+            if isinstance(column, np.ndarray) and column.ndim == 1:  # as most variables are
+                return Instances(column, None, False, 0)
         columns = {name: Column.of(chunk.columns[name]) for name in self.branches}
         try:
             with np.errstate(all="ignore"):

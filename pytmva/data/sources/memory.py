@@ -61,13 +61,13 @@ class _MemoryTree(Tree):
 
 def _members(table: Any) -> Columns:
     """Return the named parts of a table or record; nothing for anything else."""
+    if isinstance(table, np.ndarray):
+        return {name: table[name] for name in table.dtype.names or ()}
     names: Iterable[Any] = ()
     if isinstance(table, Mapping) or _is_pandas(table, "DataFrame"):
         names = list(table.keys())
     elif isinstance(table, ak.Array):
         names = table.fields
-    elif isinstance(table, np.ndarray):
-        names = table.dtype.names or ()
     for name, count in Counter(names).items():
         if count > 1:
             raise DataError(f"The given table has {count} columns called {name!r}.")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -145,14 +145,24 @@ class Trials:
 
     def ranking(self, build: Builder) -> Ranking:
         """Shuffle each variable in turn among the checked events."""
-        folds, count = self.folds, len(self._data.variables)
+        self._detach()
+        count = len(self._data.variables)
         measure = _area_lost if self._classifies else _explained_lost
 
         def losses() -> Float64s:
+            folds = self.folds
             each = (measure(build(own), checked, _RANKED // len(folds)) for own, checked in folds)
             return sum(each, np.zeros(count)) / max(len(folds), 1)
 
         return Ranking(SHUFFLING if self._classifies else "R² lost by shuffling", losses)
+
+    def _detach(self) -> None:
+        """Copy what the folds need, since the caller may write to its events before they rank."""
+        data = self._data
+        if len(data.training) > self._most_fitted or len(data.validation):
+            _ = self.folds  # which are thinned
+        else:  # one copy costs far less than several folds, which may never be wanted
+            self._data = replace(data, training=data.training[np.arange(len(data.training))])
 
 
 def _area(predictor: Predictor, events: Events) -> float:
