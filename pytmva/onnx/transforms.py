@@ -11,11 +11,11 @@ import numpy as np
 from pytmva._arrays import Float64s
 from pytmva.onnx.functions import bisect, erf, inverse_erf
 from pytmva.onnx.graph import Tensor
-from pytmva.transforms.chain import _LARGEST, Chain, _inverse
+from pytmva.transforms.chain import LARGEST, Chain, mix_inverse
 from pytmva.transforms.cumulative import (
-    _LEAST_SHARE,
-    _ROOT_2,
     GRID_BINS,
+    LEAST_SHARE,
+    ROOT_2,
     grid_table,
     staircase_table,
 )
@@ -70,13 +70,13 @@ def _forwards(step: AnyStep, x: Tensor) -> Tensor:
 
 def _backwards(step: AnyStep, outputs: Tensor) -> Tensor:
     if isinstance(step, Mix):
-        return outputs @ _inverse(step.matrix) + step.centre
+        return outputs @ mix_inverse(step.matrix) + step.centre
     y = outputs.astype(np.float32)
     if isinstance(step, Normalize):
         return (y + 1) / (2 * _scales(step)) + step.low if step.shifts else y * _sizes(step)
     share = y.astype(np.float64)
     if step.gaussian:
-        share = (erf(share / _ROOT_2) + 1) / 2
+        share = (erf(share / ROOT_2) + 1) / 2
     return _quantiles(step.distributions, share).unless(y.apply("IsNaN"), np.nan)
 
 
@@ -90,7 +90,7 @@ def _sizes(step: Normalize) -> Float64s:
 
 
 def _capped(y: Tensor, was_finite: Tensor) -> Tensor:
-    return y.unless((abs(y) > _LARGEST) & was_finite, y.apply("Sign") * _LARGEST)
+    return y.unless((abs(y) > LARGEST) & was_finite, y.apply("Sign") * LARGEST)
 
 
 def _read_staircases(step: Flatten, x: Tensor) -> Tensor:
@@ -114,10 +114,10 @@ def _read_grids(step: Flatten, x: Tensor) -> Tensor:
     forwards = (x > centre) & (near < last) | (near < 1)
     far_centre, far_height = point((near - 1).unless(forwards, near + 1))
     share = height + (x - centre) * (height - far_height) / (centre - far_centre)
-    share = share.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
+    share = share.clip(LEAST_SHARE, 1 - LEAST_SHARE)
     if not step.gaussian:
         return share
-    return inverse_erf((share * 2 - 1).clip(-0.99999999, 0.99999999)) * _ROOT_2
+    return inverse_erf((share * 2 - 1).clip(-0.99999999, 0.99999999)) * ROOT_2
 
 
 def _quantiles(distributions: Sequence[Cumulative], share: Tensor) -> Tensor:

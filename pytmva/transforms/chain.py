@@ -28,7 +28,7 @@ from pytmva.transforms.steps import MAX_MIXED, AnyStep, Flatten, Mix, Normalize
 _NORMALIZE, _DIVIDE, _MIX, _GRID, _STAIRCASE = range(5)
 _MAX_GRIDS = 5000  # each takes 80 kB, however short its text in a file
 _VALUES_PER_TASK = 2**16
-_LARGEST = float(np.finfo(np.float32).max)
+LARGEST = float(np.finfo(np.float32).max)
 
 
 class PackedChain(NamedTuple):
@@ -87,7 +87,7 @@ def _operations(step: AnyStep) -> Iterator[tuple[int, int, bool, Float64s]]:
         for column, low, scale in zip(step.columns, step.low, scales, strict=True):
             yield _NORMALIZE, column, False, np.array([low, scale], np.float64)
     elif isinstance(step, Mix):
-        parts = [np.array(step.columns), step.centre, step.matrix, _inverse(step.matrix)]
+        parts = [np.array(step.columns), step.centre, step.matrix, mix_inverse(step.matrix)]
         yield _MIX, len(step.columns), False, np.concatenate(parts, axis=None)
     else:
         for column, distribution in zip(step.columns, step.distributions, strict=True):
@@ -98,7 +98,7 @@ def _operations(step: AnyStep) -> Iterator[tuple[int, int, bool, Float64s]]:
                 yield _STAIRCASE, column, step.gaussian, table
 
 
-def _inverse(matrix: Float64s) -> Float64s:
+def mix_inverse(matrix: Float64s) -> Float64s:
     """Invert with the rows brought to one size, as each is in the units of its own variable."""
     sizes = np.abs(matrix).max(axis=1).clip(1e-300)
     return np.linalg.pinv(matrix / sizes[:, None]) / sizes
@@ -193,4 +193,4 @@ def _unmix(table: Float64s, width: int, out: Float64s) -> None:
 @inner
 def _capped(y: float, source: float) -> float:
     """Stop an overflow at the largest float32: a later step would turn infinity into NaN."""
-    return math.copysign(_LARGEST, y) if abs(y) > _LARGEST and not math.isinf(source) else y
+    return math.copysign(LARGEST, y) if abs(y) > LARGEST and not math.isinf(source) else y

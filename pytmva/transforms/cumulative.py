@@ -14,8 +14,8 @@ Curve = Callable[[Float64s, Float64s, Float64s], Float64s]
 
 GRID_BINS = 10_000
 _LEAST_HEIGHT = 1e-12
-_LEAST_SHARE = 1e-9
-_ROOT_2 = 1.414213562  # to the digits that TMVA has
+LEAST_SHARE = 1e-9
+ROOT_2 = 1.414213562  # to the digits that TMVA has
 
 
 def grid_table(distribution: Cumulative) -> Float64s:
@@ -117,7 +117,7 @@ def last_at_or_below(ascending: Float64s, x: float) -> int:
 @inner
 def _bracket(heights: Float64s, y: float, gaussian: bool) -> tuple[int, int, float]:
     """Return the bins on either side of a result (-1 is underflow), and its place between them."""
-    share = (math.erf(y / _ROOT_2) + 1) / 2 if gaussian else y
+    share = (math.erf(y / ROOT_2) + 1) / 2 if gaussian else y
     below, above = -1, len(heights) - 1
     low = high = 0.0  # TMVA never looks at the two outermost heights
     while above - below > 1:
@@ -138,10 +138,10 @@ def _finish_all(shares: Float64s, gaussian: bool) -> None:
 @inner
 def _finish(share: float, gaussian: bool) -> float:
     """Turn a share of the distribution into the result. A share of NaN counts as the least."""
-    share = min(share, 1 - _LEAST_SHARE) if share > _LEAST_SHARE else _LEAST_SHARE
+    share = min(share, 1 - LEAST_SHARE) if share > LEAST_SHARE else LEAST_SHARE
     if not gaussian:
         return share
-    return _ROOT_2 * _inverse_erf(min(max(2 * share - 1, -0.99999999), 0.99999999))
+    return ROOT_2 * _inverse_erf(min(max(2 * share - 1, -0.99999999), 0.99999999))
 
 
 @inner
