@@ -11,6 +11,7 @@ from pytmva._arrays import Float32s, Float64s, require_finite
 from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.search_tree import MAX_VARIABLES
+from pytmva.numerics.softmax import softmax_in_place
 from pytmva.predictors.base import Predictor, score_event, scores_events
 from pytmva.predictors.kernel_density import KernelDensity
 from pytmva.predictors.mixture_density import MixtureDensity
@@ -124,15 +125,9 @@ def _score_shares(shares: PackedShares, event: Float32s, out: Float64s) -> None:
 
 @inner
 def _to_shares(log_priors: Float64s, out: Float64s) -> None:
-    largest, total = -math.inf, 0.0
     for k in range(len(out)):
         out[k] += log_priors[k]
-        largest = max(largest, out[k])
-    for k in range(len(out)):
-        out[k] = math.exp(out[k] - largest)
-        total += out[k]
-    for k in range(len(out)):
-        out[k] /= total
+    softmax_in_place(out)
 
 
 @kernel

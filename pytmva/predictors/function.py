@@ -1,6 +1,5 @@
 """A user's formula, with a set of parameters for each output."""
 
-import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from pytmva._arrays import Float32s, Float64s, Integers, require_finite
 from pytmva._jit import allocating_kernel, inner
 from pytmva.numerics.dense import BLOCK, fill_block
 from pytmva.numerics.lanes import new_block, store_block
+from pytmva.numerics.softmax import softmax_in_place
 from pytmva.predictors.base import Predictor, scores_events
 from pytmva.predictors.program import ROOM, PackedProgram, Program, run, run_lanes
 
@@ -53,19 +53,7 @@ def _score_event(function: PackedFunction, x: Float32s, out: Float64s) -> None:
     for k in range(len(out)):
         out[k] = run(function.program, x, function.parameters[k], function.wholes[k])
     if function.softmax:
-        _softmax(out)
-
-
-@inner
-def _softmax(out: Float64s) -> None:
-    largest, total = -np.inf, 0.0
-    for k in range(len(out)):
-        largest = max(largest, out[k])
-    for k in range(len(out)):
-        out[k] = math.exp(out[k] - largest)
-        total += out[k]
-    for k in range(len(out)):
-        out[k] /= total
+        softmax_in_place(out)
 
 
 @allocating_kernel
@@ -82,7 +70,7 @@ def _score_events(function: PackedFunction, values: Float32s, lanes: int, out: F
                 own[i] = real[i]
         store_block(scores, out[first:])
     for i in range(len(out) if function.softmax else 0):
-        _softmax(out[i])
+        softmax_in_place(out[i])
 
 
 scores_events(PackedFunction, _score_event)
