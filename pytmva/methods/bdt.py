@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from pytmva._arrays import Float64s
 from pytmva.data.sample import Task, TrainingData
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.bdt_options import BDTOptions
+from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.methods.trees.adaboost import Costs, adaboost_trees
 from pytmva.methods.trees.gradient import gradient_trees, softmax_trees
 from pytmva.methods.trees.independent import independent_trees
@@ -115,4 +115,4 @@ def _trees(problem: Problem, options: BDTOptions, count: int) -> Generator[Tree,
     return adaboost_trees(*common, options.beta, costs)
 
 
-BDT = Method(BDTOptions, fit, robust=True, tasks=get_args(Task))
+BDT = Method(BDTOptions, fit, robust=True, tasks=ALL_TASKS)

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import get_args
 
-from pytmva.data.sample import Task, TrainingData
+from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.bdt_options import MAX_BAG_FRACTION
+from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.methods.trees.independent import independent_trees
 from pytmva.methods.trees.options import TreeOptions, events_for_a_mean
 from pytmva.methods.trees.out_of_bag import can_score, out_of_bag
@@ -63,4 +63,4 @@ def fit(data: TrainingData, options: RandomForestOptions) -> Fit:
     )
 
 
-RANDOM_FOREST = Method(RandomForestOptions, fit, robust=True, tasks=get_args(Task))
+RANDOM_FOREST = Method(RandomForestOptions, fit, robust=True, tasks=ALL_TASKS)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from pytmva._arrays import Float64s
+from pytmva._arrays import Array
 from pytmva.data.sample import Sample, TrainingData
 
 
-def truth_of(data: TrainingData, sample: Sample) -> Float64s:
-    """Return, in the shape (events, outputs), the targets, or 1 for an event's class and else 0."""
+def ideal_outputs(data: TrainingData, sample: Sample) -> Array:
+    """Return a row for each event: whether it is signal, whether of each class, or its targets."""
     if data.task == "Regression":
-        return sample.targets.astype(np.float64)
+        return sample.targets
     numbers = np.arange(data.n_outputs) if data.task == "Multiclass" else [data.signal_class]
-    return (sample.classes[:, None] == numbers).astype(np.float64)
+    return np.equal.outer(sample.classes, numbers)

@@ -14,7 +14,8 @@ from pytmva.errors import DataError, OptionError
 from pytmva.methods.base import Fit, Method
 from pytmva.methods.fda.descent import Objective, descend
 from pytmva.methods.fda.options import FDAOptions
-from pytmva.methods.truth import truth_of
+from pytmva.methods.several_tasks import ALL_TASKS
+from pytmva.methods.truth import ideal_outputs
 from pytmva.predictors.function import Function
 from pytmva.predictors.program import Program
 from pytmva.transforms.requests import parse_chain
@@ -34,7 +35,8 @@ def fit(data: TrainingData, options: FDAOptions) -> Fit:
     if not function.program.columns(Op.SPECTATOR):
         raise OptionError("The Formula has no parameter to fit. They are written (0), (1), ...")
 
-    truth, weights = truth_of(data, sample), sample.weights.astype(np.float64)
+    truth = ideal_outputs(data, sample).astype(np.float64)
+    weights = sample.weights.astype(np.float64)
     groups = sample.classes * (data.task == "Classification")  # two classes count alike
     weights /= np.bincount(groups, weights)[groups]
     scaling = np.empty((data.n_outputs, 0))
@@ -144,4 +146,4 @@ def _is_linear(program: Program) -> bool:
     return degrees[0] <= 1
 
 
-FDA = Method(FDAOptions, fit, tasks=("Classification", "Multiclass", "Regression"))
+FDA = Method(FDAOptions, fit, tasks=ALL_TASKS)

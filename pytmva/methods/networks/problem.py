@@ -11,7 +11,7 @@ from pytmva._threads import slices
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.methods.networks.architecture import event_table
-from pytmva.methods.several_tasks import ideal_outputs
+from pytmva.methods.truth import ideal_outputs
 from pytmva.numerics.statistics import effective_count
 from pytmva.predictors.network import Dense, Network, Output, Scaling, folded
 

@@ -11,9 +11,10 @@ from pytmva.methods.base import Fit, Method, Ranking
 from pytmva.methods.lone_tree import node_boxes
 from pytmva.methods.pdefoam.cells import Space, divide
 from pytmva.methods.pdefoam.options import Kernel, PDEFoamOptions
+from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.methods.shuffling import outputs
 from pytmva.methods.trees.tree import Tree, as_forest
-from pytmva.methods.truth import truth_of
+from pytmva.methods.truth import ideal_outputs
 from pytmva.methods.validating import Division
 from pytmva.numerics.roc import RocCurve
 from pytmva.predictors.foam import Foam
@@ -60,7 +61,8 @@ def _chosen(data: TrainingData, options: PDEFoamOptions) -> PDEFoamOptions:
 
 
 def _loss(data: TrainingData, predictor: Forest | Foam, sample: Sample) -> float:
-    truth, scores = truth_of(data, sample), outputs(predictor, sample.values)
+    truth = ideal_outputs(data, sample).astype(np.float64)
+    scores = outputs(predictor, sample.values)
     if data.task == "Classification":
         return -RocCurve.of(scores[:, 0], truth[:, 0] > 0, sample.weights).area()
     spread = truth.std(axis=0)
@@ -69,7 +71,8 @@ def _loss(data: TrainingData, predictor: Forest | Foam, sample: Sample) -> float
 
 def _foams(data: TrainingData, space: Space, options: PDEFoamOptions) -> list[Tree]:
     is_share = data.task != "Regression"
-    return [divide(space, truth, options, is_share) for truth in truth_of(data, space.sample).T]
+    truths = ideal_outputs(data, space.sample).astype(np.float64).T
+    return [divide(space, truth, options, is_share) for truth in truths]
 
 
 def _predictor(
@@ -91,4 +94,4 @@ def _predictor(
     )
 
 
-PDE_FOAM = Method(PDEFoamOptions, fit, tasks=("Classification", "Multiclass", "Regression"))
+PDE_FOAM = Method(PDEFoamOptions, fit, tasks=ALL_TASKS)
