@@ -11,10 +11,9 @@ from pytmva.cli.jobs import loader_of, title_of
 from pytmva.data.sample import TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, OptionError, noting_warnings, warn
-from pytmva.evaluation.distributions import ByClass
 from pytmva.methods.base import Fit, MethodOptions
 from pytmva.model import Model
-from pytmva.plots.reports import REPORTS, Results
+from pytmva.plots.reports import Results
 from pytmva.tmva import summaries
 from pytmva.tmva.config import gConfig
 from pytmva.tmva.factory_options import FactoryOptions
@@ -54,16 +53,8 @@ def report(job: Job, models: Sequence[Model], path: Path | None, executor: Execu
                 model, Fit(model.predictor, MethodOptions()), math.nan, dataset
             )
         results = Results.best_first({title: each.evaluation for title, each in methods.items()})
-    made = REPORTS[dataset.data.task](
-        job.name,
-        dataset,
-        {title: methods[title] for title in results},
-        study.inputs[0],
-        study.inputs[1:],
-        ByClass(options.signal_yield, options.background_yield),
-        gConfig().fVariablePlotting.fNbinsMVAoutput,
-        [*warned, *study.warned],
-    )
+    study.warned[:0] = warned
+    made = study.report(job.name, {title: methods[title] for title in results}, options)
     summaries.results(made)
     path = path or names.report_file(folder, f"{job.name}_saved").absolute()
     made.save(path)

@@ -8,12 +8,11 @@ from typing import Any, ClassVar
 from pytmva import log
 from pytmva._executors import Executor
 from pytmva.errors import OptionError, PytmvaError, noting_warnings, suggest, warn
-from pytmva.evaluation.distributions import ByClass
 from pytmva.evaluation.tasks import AnyEvaluation
 from pytmva.methods.registry import METHODS
 from pytmva.numerics.roc import RocCurve
 from pytmva.plots.report import Report
-from pytmva.plots.reports import REPORTS, Results
+from pytmva.plots.reports import Results
 from pytmva.selection.comparing import Comparison, compare
 from pytmva.selection.figures import HEADLINE
 from pytmva.tmva import summaries
@@ -110,7 +109,8 @@ class Factory:
             for study in self._studies.values():
                 with noting_warnings(study.warned):
                     study.train(executor, partial(self._finish, failures))
-                self._print_rankings(study)
+                if not self._options.silent:  # which spares working out the separations
+                    study.print_rankings()
         failures.raise_any("Training")
 
     def TestAllMethods(self) -> None:
@@ -130,7 +130,7 @@ class Factory:
                 if results := study.gather(lambda method: method.evaluation, failures):
                     path = gConfig().fIONames.report_file(study.loader.GetName(), self._job)
                     reports[path] = report = self._report(study, results)
-                    self._print_results(report)
+                    summaries.evaluation(report, self._options)
                     if self._write:
                         contents |= study.contents(report, path if self._options.report else None)
             if contents and self._write:
@@ -261,39 +261,9 @@ class Factory:
             ):
                 summaries.details(method.result)
 
-    def _print_rankings(self, study: Study) -> None:
-        if not self._options.silent:  # which spares working out the separations
-            own = {m.title: m.trained.fit.ranking for m in study.trained if m.trained.fit.ranking}
-            summaries.rankings(study.trainer.dataset, study.trainer.ranking, own)
-
     def _report(self, study: Study, results: dict[str, AnyEvaluation]) -> Report:
-        failed = [title for title in study.methods if title not in results]
         methods = {t: study.reviewed(study.methods[t]) for t in Results.best_first(results)}
-        dataset = next(iter(methods.values())).dataset
-        return REPORTS[dataset.data.task](
-            self._job,
-            dataset,
-            methods,
-            study.inputs[0],
-            study.inputs[1:],
-            ByClass(self._options.signal_yield, self._options.background_yield),
-            gConfig().fVariablePlotting.fNbinsMVAoutput,
-            [
-                *dict.fromkeys(study.warned),
-                *(f"{title} failed or was not trained, and is left out." for title in failed),
-            ],
-            sections=study.sections(methods),
-        )
-
-    def _print_results(self, report: Report) -> None:
-        if not self._options.silent:  # which spares working out the tables
-            if self._options.correlations:
-                summaries.correlations(report)
-            if self._options.print_results:
-                summaries.results(report)
-                for section in report.sections:
-                    for table in section.tables:
-                        summaries.print_table(report.dataset, table)
+        return study.report(self._job, methods, self._options, study.sections(methods))
 
     def _styled(self, silent: bool = False) -> AbstractContextManager[None]:
         most, options = gConfig().style, self._options

@@ -11,16 +11,19 @@ from pytmva import log
 from pytmva._executors import Executor, Outcome, run_each
 from pytmva.data.sample import Dataset, Task, TrainingData
 from pytmva.errors import PytmvaError, noting_warnings, warn
+from pytmva.evaluation.distributions import ByClass
 from pytmva.evaluation.inputs import Inputs
 from pytmva.evaluation.tasks import inputs_of
 from pytmva.plots import selection
 from pytmva.plots.page import Section
 from pytmva.plots.report import Report
+from pytmva.plots.reports import REPORTS
 from pytmva.selection.workers import Detached, train_detached
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod
 from pytmva.tmva.config import gConfig
 from pytmva.tmva.dataloader import DataLoader
+from pytmva.tmva.factory_options import FactoryOptions
 from pytmva.tmva.output_file import Contents, contents_of
 from pytmva.training import Trained, Trainer
 
@@ -127,6 +130,35 @@ class Study:
         """Return the report's further sections. The log shows their `tables` too."""
         tunings = [method.tuning for method in self.trained if method.tuning]
         return [*selection.comparison(methods), *selection.tunings(tunings)]
+
+    def report(
+        self,
+        job: str,
+        methods: dict[str, Trained],
+        options: FactoryOptions,
+        sections: Sequence[Section] = (),
+    ) -> Report:
+        """`methods` come best first."""
+        dataset = next(iter(methods.values())).dataset
+        failed = [title for title in self.methods if title not in methods]
+        return REPORTS[dataset.data.task](
+            job,
+            dataset,
+            methods,
+            self.inputs[0],
+            self.inputs[1:],
+            ByClass(options.signal_yield, options.background_yield),
+            gConfig().fVariablePlotting.fNbinsMVAoutput,
+            [
+                *dict.fromkeys(self.warned),
+                *(f"{title} failed or was not trained, and is left out." for title in failed),
+            ],
+            sections=sections,
+        )
+
+    def print_rankings(self) -> None:
+        own = {m.title: m.trained.fit.ranking for m in self.trained if m.trained.fit.ranking}
+        summaries.rankings(self.trainer.dataset, self.trainer.ranking, own)
 
     def gather(self, get: Callable[[BookedMethod], T], failures: Failures) -> dict[str, T]:
         """Return what `get` gives for each trained method, by title, where it succeeds."""

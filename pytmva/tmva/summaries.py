@@ -15,6 +15,7 @@ from pytmva.plots import tables
 from pytmva.plots.report import Report
 from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.linear import Linear
+from pytmva.tmva.factory_options import FactoryOptions
 from pytmva.tmva.option_strings import format_options
 from pytmva.training import Trained
 
@@ -79,6 +80,19 @@ def rankings(dataset: Dataset, alone: Ranking, by_title: Mapping[str, Ranking]) 
             ["Variable", *(f"{title}\n{ranking.measure}" for title, ranking in shown)],
             [[variables[index].label, *(column[index] for column in cells)] for index in order],
         )
+
+
+def evaluation(report: Report, options: FactoryOptions) -> None:
+    """Print what the Factory's options ask for."""
+    if options.silent:  # which spares working out the tables
+        return
+    if options.correlations:
+        correlations(report)
+    if options.print_results:
+        results(report)
+        for section in report.sections:
+            for table in section.tables:
+                print_table(report.dataset, table)
 
 
 def results(report: Report) -> None:
