@@ -5,6 +5,7 @@ from typing import Literal
 
 from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError, warn
+from pytmva.methods.base import report_idle
 from pytmva.options import Options, option
 from pytmva.selection.folds import MAX_FOLDS, Folds
 from pytmva.transforms.fitting import parse_chain
@@ -73,7 +74,9 @@ class CrossValidationOptions(FactoryOptions):
     split: str = option(
         "SplitExpr", "", "Each event's fold, from spectators: int([eventID])%int([NumFolds])."
     )
-    seed: int = option("SplitSeed", 100, "Fixes random folds.", at_least=1)
+    seed: int | None = option(
+        "SplitSeed", None, "Fixes random folds; 100 unless given.", at_least=1
+    )
     ensembling: Literal["None", "Avg"] = option(
         "OutputEnsembling",
         "None",
@@ -100,7 +103,8 @@ class CrossValidationOptions(FactoryOptions):
 
     def folds(self, data: TrainingData) -> Folds:
         if self.split:
+            report_idle(["SplitSeed"] if self.seed else [])
             return Folds.by_formula(data, self.count, self.split)
         if self.split_type == "Deterministic":
             warn("SplitType=Deterministic has no SplitExpr to go by, so the folds are random.")
-        return Folds.at_random(data, self.count, self.seed, self.split_type != "Random")
+        return Folds.at_random(data, self.count, self.seed or 100, self.split_type != "Random")

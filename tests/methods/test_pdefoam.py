@@ -6,7 +6,10 @@ from msgspec.structs import replace
 from scipy.special import softmax
 from sklearn.tree import DecisionTreeRegressor
 
+from pytmva.data.sample import Sample, TrainingData
+from pytmva.data.variables import Variable
 from pytmva.errors import OptionError, PytmvaWarning
+from pytmva.methods.pdefoam import PDE_FOAM
 from pytmva.predictors.trees import LEAF
 from tests.training import fit, gaussians, trained_for
 
@@ -124,3 +127,11 @@ def test_a_damaged_foam_never_reaches_a_kernel():
     for change in {"boxes": found.boxes[1:]}, {"width": 0.0}, {"n_inputs": 1}:
         with pytest.raises(ValueError, match=r"shape|width"):
             replace(found, **change)
+
+
+def test_the_width_of_a_kernel_that_is_not_used_is_reported(capsys):
+    x, y = gaussians(200)
+    sample, variables = Sample.of(x, ~y), tuple(map(Variable.parse, "abc"))
+    data = TrainingData(variables, ("Signal", "Background"), sample, sample[:0])
+    PDE_FOAM.fit(data, PDE_FOAM.options(least_events=50, box_share=0.2))
+    assert "no effect: VolFrac" in capsys.readouterr().out

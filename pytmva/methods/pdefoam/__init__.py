@@ -7,7 +7,7 @@ import numpy as np
 from pytmva import log
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.errors import OptionError
-from pytmva.methods.base import Fit, Method, Ranking
+from pytmva.methods.base import Fit, Method, Ranking, report_idle
 from pytmva.methods.lone_tree import node_boxes
 from pytmva.methods.pdefoam.cells import Space, divide
 from pytmva.methods.pdefoam.options import Kernel, PDEFoamOptions
@@ -21,6 +21,7 @@ from pytmva.predictors.foam import Foam
 from pytmva.predictors.forest import Forest, Link
 
 _VALIDATION_FRACTION = 0.25
+_BOX_SHARE = 1 / 15
 _FEWEST_CELLS, _MOST_CELLS = 8, 4000  # roughly, of the foams that are tried
 _SMOOTH_KERNELS: tuple[Kernel, ...] = ("LinNeighbors", "Gauss")
 
@@ -34,6 +35,7 @@ def fit(data: TrainingData, options: PDEFoamOptions) -> Fit:
     if options.least_events is None:
         options = _chosen(data, options)
     options = replace(options, kernel=options.kernel or "None")
+    report_idle(["VolFrac"] if options.box_share and options.kernel != "Gauss" else [])
     space = Space.of(data.training, options)
     foams = _foams(data, space, options)
     gains = np.array(
@@ -89,7 +91,7 @@ def _predictor(
         count,
         as_forest(foams, count, "sum").trees,
         boxes.clip(space.ranges[:, :1], space.ranges[:, 1:]).astype(np.float64, order="C"),
-        options.box_share / 2 if options.kernel == "Gauss" else None,
+        (options.box_share or _BOX_SHARE) / 2 if options.kernel == "Gauss" else None,
         "vote" if options.votes else "shares" if shares else "none",
     )
 

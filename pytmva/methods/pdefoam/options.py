@@ -51,8 +51,11 @@ class PDEFoamOptions(MethodOptions):
         "on the validation sample if Nmin is.",
         tmva="None",
     )
-    box_share: float = option(
-        "VolFrac", 1 / 15, "Twice the width of Gauss, as a share of the foam's size.", above=0
+    box_share: float | None = option(
+        "VolFrac",
+        None,
+        "Twice the width of Gauss, as a share of the foam's size; 1/15 unless given.",
+        above=0,
     )
     votes: bool = option("UseYesNoCell", False, "Give 1 from a purity of a half up, and else -1.")
     seed: int = option("Seed", 1, "The seed that chooses the validation events.", at_least=0)
