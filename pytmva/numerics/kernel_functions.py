@@ -15,6 +15,8 @@ from pytmva.numerics.vector_math import exp32
 GAUSSIAN, POLYNOMIAL, SIGMOID = range(3)
 
 _BLOCK = 64
+_TILE = 32  # events
+_TILE_SUMS = _TILE * _BLOCK
 _PAIRS_PER_TASK = 2**20
 _FAINTEST = -60  # a smaller exponent adds nothing, and could lead to slow subnormal numbers
 
@@ -44,7 +46,9 @@ class Expansion(NamedTuple):
     def at(self, values: Float32s) -> Float64s:
         sums = np.empty(len(values))
         size = max(1, _PAIRS_PER_TASK // max(self.coefficients.size, _BLOCK))
-        parallel_map(lambda rows: _sums(self, values[rows], sums[rows]), slices(len(values), size))
+        parallel_map(
+            lambda rows: sums_at(self, values[rows].ravel(), sums[rows]), slices(len(values), size)
+        )
         return sums
 
 
@@ -105,26 +109,26 @@ def _fill_block(function: Kernel, vectors: Float32s, x: Float32s, out: Float32s)
             out[k] *= sums[k]
 
 
-@inner
-def sum_at(expansion: Expansion, x: Float32s) -> float:
-    block = stack_array(_BLOCK, _BLOCK, np.float32)
-    totals = stack_space(_BLOCK, np.float64)
-    for k in range(_BLOCK):
-        totals[k] = 0
-    for b in range(len(expansion.vectors)):
-        _fill_block(expansion.kernel, expansion.vectors[b], x, block)
-        for k in range(_BLOCK):
-            totals[k] = multiply_add(np.float64(block[k]), expansion.coefficients[b, k], totals[k])
-    total = 0.0
-    for k in range(_BLOCK):
-        total += totals[k]
-    return total
-
-
 @kernel
-def _sums(expansion: Expansion, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        out[i] = sum_at(expansion, values[i])
+def sums_at(expansion: Expansion, events: Float32s, out: Array) -> None:
+    """Fill `out` for events that lie end to end. Several use a block while it is in the cache."""
+    block, width = stack_array(_BLOCK, _BLOCK, np.float32), expansion.vectors.shape[1]
+    totals = stack_array(_TILE_SUMS, _TILE_SUMS, np.float64)
+    for first in range(0, len(out), _TILE):
+        count = min(_TILE, len(out) - first)
+        totals[: count * _BLOCK] = 0.0
+        for b in range(len(expansion.vectors)):
+            coefficients = expansion.coefficients[b]
+            for i in range(count):
+                x, own = events[(first + i) * width :][:width], totals[i * _BLOCK :]
+                _fill_block(expansion.kernel, expansion.vectors[b], x, block)
+                for k in range(_BLOCK):
+                    own[k] = multiply_add(np.float64(block[k]), coefficients[k], own[k])
+        for i in range(count):
+            total = 0.0
+            for part in totals[i * _BLOCK :][:_BLOCK]:
+                total += part
+            out[first + i] = total
 
 
 @kernel

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, require_finite
-from pytmva._jit import inner, kernel
+from pytmva._jit import kernel
 from pytmva.numerics.kernel_functions import (
     GAUSSIAN,
     POLYNOMIAL,
     SIGMOID,
     Expansion,
     Kernel,
-    sum_at,
+    sums_at,
 )
 from pytmva.predictors.base import COSTLY_TASK, Predictor, scores_events
 
@@ -75,21 +75,19 @@ class SupportVectors(Predictor, frozen=True, tag="support vectors"):
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
-
-
-@inner
-def _score_event(machine: PackedSupportVectors, x: Float32s, out: Float64s) -> None:
-    for j in range(len(out)):
-        expansion = Expansion(machine.kernel, machine.vectors, machine.coefficients[j])
-        total = sum_at(expansion, x) + machine.offsets[j]
-        out[j] = 1 / (1 + math.exp(-total)) if machine.logistic else total
+        _score_events(self.packed, values.reshape(-1), out.reshape(-1))
 
 
 @kernel
-def _score_events(machine: PackedSupportVectors, values: Float32s, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score_event(machine, values[i], out[i])
+def _score_events(machine: PackedSupportVectors, events: Float32s, out: Float64s) -> None:
+    """The events lie end to end, as do their outputs."""
+    count = len(machine.offsets)
+    for j in range(count):
+        own = out[j::count]
+        sums_at(Expansion(machine.kernel, machine.vectors, machine.coefficients[j]), events, own)
+        for i in range(len(own)):
+            total = own[i] + machine.offsets[j]
+            own[i] = 1 / (1 + math.exp(-total)) if machine.logistic else total
 
 
-scores_events(PackedSupportVectors, _score_event)
+scores_events(PackedSupportVectors, _score_events)

@@ -22,6 +22,7 @@ class Buffers:
     def __init__(self) -> None:
         self._cells: list[Array] = []  # holding a view keeps its memory from moving
         self._copied: list[tuple[Array, Any, int]] = []
+        self._places = _places([])
         self.spectators: dict[str, Any] = {}
         """By expression, what `as_items` gave."""
 
@@ -42,7 +43,9 @@ class Buffers:
     def values(self) -> Float32s:
         self._refresh()
         x = np.empty(len(self), np.float32)
-        _gather(_places(self._cells), x)
+        if len(self._places) != len(self):
+            self._places = _places(self._cells)
+        _gather(self._places, x)
         return x
 
     def spectator_values(self, model: Model) -> dict[str, Array]:

@@ -19,6 +19,7 @@ from pytmva.methods.cuts.tally import Tally, adopt, move
 from pytmva.numerics.hashing import random_unit
 
 _HEAT = 0.15  # the first temperature, in statistical errors of the background
+_MOST_SEARCHED = 30  # variables that bring trials; a box uses few, and more trials find no better
 _IMPOSSIBLE = 2**62
 _WORK_PER_CALL = 2**26  # events times variables times trials: a fraction of a second, for Ctrl-C
 
@@ -40,7 +41,8 @@ def best_boxes(
     The box is tightened from level to level, and then loosened again, to carry back what it found.
     A target that is out of reach gets the loosest box.
     """
-    n_bins, trials = tally.box[:, 1].copy(), _trials_per_variable(len(tally.weights)) * len(movable)
+    n_bins = tally.box[:, 1].copy()
+    trials = _trials_per_variable(len(tally.weights)) * min(len(movable), _MOST_SEARCHED)
     boxes = np.repeat(tally.box[None], len(targets), axis=0)
     kept = np.repeat(tally.inside[None], len(targets), axis=0)
     background = tally.weights[tally.sides == 1].astype(np.float64)
