@@ -66,6 +66,13 @@ class BookedMethod:
     tuning: Tuning | None = field(default=None, repr=False)
     """The trials of `OptimizeAllMethods`, the best of which has become `booked_options`."""
     result: Trained | None = field(default=None, repr=False)
+    _untuned: MethodOptions = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self._untuned = self.booked_options
+
+    def forget_tuning(self) -> None:
+        self.booked_options, self.tuning = self._untuned, None
 
     @property
     def booking(self) -> Booking:

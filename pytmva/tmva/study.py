@@ -94,9 +94,10 @@ class Study:
                 for method in self.methods.values():
                     method.result = None
                     if method.tuning:
+                        method.forget_tuning()
                         warn(
                             f"{method.title} was tuned on other events, some of which may now be "
-                            "test events. Call OptimizeAllMethods again."
+                            "test events, so it is back to its booked options. Tune it again."
                         )
 
     @staticmethod

@@ -221,3 +221,5 @@ def test_a_factory_trains_with_the_best_options_and_keeps_those_given(fits):
     loader.AddCut("x > -2")
     with pytest.warns(PytmvaWarning, match="BDT was tuned on other events"):
         factory.TrainAllMethods()
+    assert bdt.tuning is None
+    assert not found.items() <= bdt.model.options.items()
