@@ -7,6 +7,7 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Array, Bools, Float64s
+from pytmva._memory import bytes_in, require_memory
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.errors import DataError, OptionError
 from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking, quietly, report_idle
@@ -33,6 +34,8 @@ def boosted(booking: Booking, data: TrainingData) -> Fit:
                 now = _bagged(data, options.boost_fraction or 1, random)
             with quietly(step > 0):
                 fit = method.fit(now, given)
+            size = count * bytes_in(fit.predictor)
+            require_memory(size, f"{count:,} members", "Lower Boost_Num.")
             model = Model(kind, f"{title}_B{step:04}", data.variables, fit.predictor)
             ballot = 1.0, 0.0, 1.0
             if data.task == "Classification":

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from pytmva._memory import bytes_in, require_memory
 from pytmva._threads import serial_blas
 from pytmva.data.sample import TrainingData
 from pytmva.errors import OptionError
-from pytmva.methods.base import Booking, Fit, MethodOptions, quietly, report_idle
+from pytmva.methods.base import Booking, Fit, quietly, report_idle
 from pytmva.methods.boost import boosted
 from pytmva.model import Model
 from pytmva.transforms.chain import Chain
@@ -28,7 +27,7 @@ def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
             chain = fit_chain(options.transformations, data, within)
         of_targets = fit_target_chain(options.transformations, data)
         seen = _transformed(_transformed(data, "values", chain), "targets", of_targets)
-        fit = _boosted(booking, seen) if options.boost_count else method.fit(seen, options)
+        fit = boosted(booking, seen) if options.boost_count else method.fit(seen, options)
     if not options.boost_count:
         report_idle(name for name in options.effective() if name.startswith("Boost_"))
     model = Model(
@@ -49,18 +48,6 @@ def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
 def fit_quietly(booking: Booking, data: TrainingData) -> Model:
     with quietly():
         return fit_model(booking, data)[0]
-
-
-def _boosted(booking: Booking, data: TrainingData) -> Fit:
-    """The first member tells how much room they all need."""
-    method, count = booking.method, booking.options.boost_count or 1
-
-    def fit_member(events: TrainingData, options: MethodOptions) -> Fit:
-        fit = method.fit(events, options)
-        require_memory(count * bytes_in(fit.predictor), f"{count:,} members", "Lower Boost_Num.")
-        return fit
-
-    return boosted(booking._replace(method=method._replace(fit=fit_member)), data)
 
 
 def _reweighted(data: TrainingData, drop_negative: bool) -> TrainingData:

@@ -22,7 +22,8 @@ _FUNCTIONS = (
     | {"pow": Op.POWER, "sq": Op.SQUARE, "abs": Op.ABS, "fabs": Op.ABS}
     | {name: Op.INT for name, cast in operators.CASTS.items() if cast is operators.CASTS["int"]}
 )
-_ALIASES = {"power": "pow", **dict.fromkeys(("ulong64_t", "ulong_t", "uint64_t"), "int")}
+_ALIASES = {"power": Op.POWER, **dict.fromkeys(("ulong64_t", "ulong_t", "uint64_t"), Op.INT)}
+_KNOWN = {name.lower(): op for name, op in (_OPERATORS | _FUNCTIONS | _ALIASES).items()}
 
 
 def names_of(variables: Sequence[Variable], spectators: Sequence[Variable]) -> dict[str, Step]:
@@ -82,8 +83,7 @@ def _step(node: Node, names: Mapping[str, Step]) -> Step | None:
     if len(node.operands) == 1 and node.name in ("+", "double", "Double_t", "-"):
         return (Op.NEGATE.name, 0) if node.name == "-" else None
     name = node.name.removeprefix("std::").removeprefix("TMath::").lower()
-    known = {key.lower(): op for key, op in (_OPERATORS | _FUNCTIONS).items()}
-    op = known.get(_ALIASES.get(name, name))
+    op = _KNOWN.get(name)
     if op and isinstance(node, Call | Guard) and not node.calls_custom:
         return op.name, 0
     raise Problem(
