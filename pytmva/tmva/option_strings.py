@@ -1,7 +1,7 @@
 """TMVA's option strings, such as `!H:NTrees=850:MinNodeSize=2.5%`, and their keyword form."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, TypeVar
@@ -57,9 +57,18 @@ def split_options(text: str) -> list[tuple[str, str | bool]]:
 
 
 def parse_items(
-    cls: type[OptionsT], items: Iterable[tuple[str, Any]], tmva_defaults: bool = False
+    cls: type[OptionsT],
+    items: Iterable[tuple[str, Any]],
+    tmva_defaults: bool = False,
+    suffix: str = "",
 ) -> OptionsT:
-    """Check names and values against the declarations of `cls`, and complete them."""
+    """Check names and values against the declarations of `cls`, and complete them.
+
+    Every name ends in `suffix`, as in `nTest_Signal`.
+    """
+    known = declarations(cls)
+    if suffix:
+        known = tuple(replace(declared, name=declared.name + suffix) for declared in known)
     ignored = {name.casefold(): name for name in cls.without_effect}
     by_scope: dict[Scope, dict[str, Any]] = {}
     idle: dict[str, None] = {}  # an ordered set
@@ -68,7 +77,7 @@ def parse_items(
             if raw is not False:  # to switch off what does nothing is no surprise
                 idle[ignored[name.casefold()]] = None
             continue
-        declared, scope, value = _read_item(cls, name, raw)
+        declared, scope, value = _read_item(known, cls.without_effect, name, raw)
         if value is None:
             continue
         given = by_scope.setdefault(scope, {})
@@ -103,8 +112,9 @@ def format_options(options: Options) -> str:
     )
 
 
-def _read_item(cls: type[Options], name: str, raw: Any) -> tuple[Declaration, Scope, Any]:
-    known = declarations(cls)
+def _read_item(
+    known: Sequence[Declaration], ignored: Sequence[str], name: str, raw: Any
+) -> tuple[Declaration, Scope, Any]:
     for declared in known:
         if declared.name.casefold() == name.casefold():
             return declared, Scope(), declared.read(raw)
@@ -121,6 +131,6 @@ def _read_item(cls: type[Options], name: str, raw: Any) -> tuple[Declaration, Sc
             if is_own and not declared.inactive and declared.spelling(name):
                 return declared, Scope(), declared.read(name)
     current = [declared.name for declared in known if not (declared.retired or declared.inactive)]
-    hint = suggest(name, [*(declared.name for declared in known), *cls.without_effect])
+    hint = suggest(name, [*(declared.name for declared in known), *ignored])
     hint = hint or f" The options are {', '.join(current)}."
     raise OptionError(f"There is no option {name!r}.{hint}")

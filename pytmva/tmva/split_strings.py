@@ -24,11 +24,13 @@ def parse_split(items: Iterable[tuple[str, Any]]) -> Split:
             general.append((name, value))
         elif stem.casefold() in map(str.casefold, _PER_CLASS):
             spelling = spellings.setdefault(class_name.casefold(), class_name)
-            by_class.setdefault(spelling, []).append((stem, value))
+            by_class.setdefault(spelling, []).append((name, value))
         else:
             nearest = suggest(name, (f"{known}_{class_name}" for known in _PER_CLASS))
             raise OptionError(f"There is no option {name!r} for splitting.{nearest}")
-    requests = {name: parse_items(ClassRequest, own) for name, own in by_class.items()}
+    requests = {
+        name: parse_items(ClassRequest, own, suffix=f"_{name}") for name, own in by_class.items()
+    }
     return Split(parse_items(SplitOptions, general), requests)
 
 

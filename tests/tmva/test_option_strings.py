@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pytmva.errors import OptionError, PytmvaWarning
 from pytmva.options import Options, option
 from pytmva.tmva.option_strings import format_options, parse_options, split_options
+from pytmva.tmva.split_strings import parse_split
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,3 +173,11 @@ def test_a_number_is_read_whole_or_refused(name, text):
     except OptionError:
         return
     assert not text.strip() or value == pytest.approx(float(text.strip().removesuffix("%")))
+
+
+def test_a_split_option_is_named_with_its_class():
+    with pytest.warns(PytmvaWarning, match="nTest_Regression is given more than once"):
+        split = parse_split([("nTest_Regression", 1), ("NTEST_regression", 2)])
+    assert split.requests["Regression"].test == 2
+    with pytest.raises(OptionError, match="nTrain_Signal cannot be '-5'"):
+        parse_split([("nTrain_Signal", -5)])
