@@ -76,7 +76,8 @@ class ClassificationReview(Review):
             cut = scan.round_cut(int(misses.argmin()))
         rows, found = some_rows(self.inputs.members(test)[1], _SCULPTING_EVENTS), {}
         events = trained.scores.test[rows], test.weights[rows]
-        for variable, column in zip(self.dataset.data.spectators, test.spectators, strict=True):
+        # Only the loader's own: a cross-validation adds the fold to those of the dataset.
+        for variable, column in zip(self.inputs.data.spectators, test.spectators, strict=False):
             if one := sculpting(axis_title(variable), column[rows], *events, cut, self.inputs.bins):
                 found[variable.label] = one
         return found

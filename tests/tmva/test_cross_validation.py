@@ -242,3 +242,8 @@ def test_tmvas_regression_tutorial_runs(reference):
     cv.Evaluate()
     found = result.pooled.test["fvalue"]
     assert found.rms_error.value < 0.05 * found.target_rms
+
+
+def test_the_report_shows_only_the_loaders_spectators():
+    cv, _ = evaluated(loader_for(), "NumFolds=2", "", kind="Fisher")
+    assert [label for _, label, _ in cv.report().sculpted] == ["event"]
