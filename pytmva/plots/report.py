@@ -12,6 +12,7 @@ import numpy as np
 from pytmva._threads import slices
 from pytmva.evaluation.distributions import Matrix
 from pytmva.evaluation.inputs import Inputs
+from pytmva.parts.part import Choice
 from pytmva.plots import charts, diagrams, tables
 from pytmva.plots.chart import Chart
 from pytmva.plots.page import SMALL, Bars, Block, Folded, Grid, Page, Row, Section
@@ -109,13 +110,15 @@ class Report(Review):
     def _method(self, title: str, opened: bool) -> Folded:
         trained = self.methods[title]
         model, fit, merit = trained.model, trained.fit, trained.evaluation.merit
-        given = (f"{name}={value}" for name, value in model.options.items() if value is not None)
+        whole = model.predictor
+        regions = whole.parts if model.method == "Category" and isinstance(whole, Choice) else ()
         rankings = [Bars(f"{tables.worsening(merit)} when scrambled", self.importance(title))]
         if fit.ranking:
             own = fit.ranking.by_label(model.variables)
             rankings.append(Bars(f"Own ranking: {fit.ranking.measure}", own))
         blocks = [
-            Row(tables.of_fit(fit), note=": ".join(given)),
+            Row(tables.of_fit(fit), note=_listed(model.options)),
+            *(Row([], note=f"{part.title}: {_listed(part.options)}") for part in regions),
             *self._method_blocks(title),
             Row([*rankings, *charts.histories(title, fit.history).values()]),
         ]
@@ -139,6 +142,10 @@ class Report(Review):
             names = [f"Linear correlations, {name}" for name in inputs.class_names]
             blocks += [grids(names, inputs.correlations), tables.strongest_correlations(inputs)]
         return Section("Inputs in training" + f", after {inputs.name}" * (not first), blocks=blocks)
+
+
+def _listed(options: Mapping[str, object]) -> str:
+    return ": ".join(f"{name}={value}" for name, value in options.items() if value is not None)
 
 
 def grids(titles: Sequence[str], matrices: Sequence[Matrix]) -> Row:

@@ -10,7 +10,9 @@ from pytmva._threads import slices
 from pytmva.data.sample import Dataset
 from pytmva.evaluation.working_points import working_point
 from pytmva.methods.base import Ranking
+from pytmva.methods.category import CategoryOptions
 from pytmva.model import Model
+from pytmva.options import Options
 from pytmva.plots import tables
 from pytmva.plots.report import Report
 from pytmva.predictors.boxes import Boxes
@@ -27,12 +29,20 @@ def event_counts(dataset: Dataset) -> None:
 
 
 def training(trained: Trained) -> None:
-    text = format_options(trained.fit.options).replace(":", ": ")  # which still parses
-    log.info(fill(text, 100, break_on_hyphens=False))
+    options = trained.fit.options
+    _options(options)
+    for region in options.regions if isinstance(options, CategoryOptions) else ():
+        log.info(f"Options of {region.booking.title} ({region.booking.kind}):")
+        _options(region.booking.options)
     log.info(f"Trained in {trained.seconds:.3f} s")
     _working_points(trained.model)
     for table in tables.of_fit(trained.fit):
         print_table(trained.dataset, table)
+
+
+def _options(options: Options) -> None:
+    text = format_options(options).replace(":", ": ")  # which still parses
+    log.info(fill(text, 100, break_on_hyphens=False))
 
 
 def _working_points(model: Model) -> None:
@@ -87,7 +97,8 @@ def evaluation(report: Report, options: FactoryOptions) -> None:
     if options.silent:  # which spares working out the tables
         return
     if options.correlations:
-        correlations(report)
+        for table in report.printed_correlations():
+            print_table(report.dataset, table)
     if options.print_results:
         results(report)
         for section in report.sections:
@@ -101,11 +112,6 @@ def results(report: Report) -> None:
             log.info(each)
         else:
             print_table(report.dataset, each)
-
-
-def correlations(report: Report) -> None:
-    for table in report.printed_correlations():
-        print_table(report.dataset, table)
 
 
 def print_table(dataset: Dataset, table: tables.Table) -> None:

@@ -1,5 +1,7 @@
 """Category, as a script books it."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -18,7 +20,7 @@ def events(sign, count=3000):
     return {"x": x, "y": y, "eta": eta, "t": np.where(abs(eta) > 1, 3 * x, -y)}
 
 
-def job(regions, regression=False, validation=None):
+def job(regions, regression=False, validation=None, settings="Silent:!Report"):
     loader = DataLoader("data")
     loader.AddVariable("noise := y")
     loader.AddVariable("x")
@@ -31,11 +33,13 @@ def job(regions, regression=False, validation=None):
         loader.AddBackgroundTree(events(-1))
     for name, tree in (validation or {}).items():
         loader.AddTree(tree, name, treetype=Types.kValidation)
-    factory = Factory("job", "Silent:!Report")
+    factory = Factory("job", settings)
     category = factory.BookMethod(loader, Types.kCategory, "Cat", "")
     for number, (cut, variables, kind, *options) in enumerate(regions):
         category.AddMethod(cut, variables, kind, f"part{number}", *options)
     factory.TrainAllMethods()
+    if "!Report" not in settings:
+        factory.EvaluateAllMethods()
     return category
 
 
@@ -132,3 +136,10 @@ def test_tmva_reads_the_xml(run_root):
     (theirs,) = real_scores(run_root, [path], [np.c_[tree["y"], tree["x"], tree["eta"]]])
     np.testing.assert_allclose(theirs, category.model.predict(tree), 1e-5, 1e-5)
     np.testing.assert_allclose(theirs, pytmva.load(path).predict(tree), 1e-5, 1e-5)
+
+
+def test_the_log_and_the_report_show_the_options_of_each_region(capsys):
+    job([("eta<=0", "x", "Fisher", "Mahalanobis"), ("eta>0", "x", "HMatrix")], settings="")
+    for shown in capsys.readouterr().out, Path("data/job.html").read_text("utf-8"):
+        assert "Method=Mahalanobis" in shown
+        assert "VarTransform=G" in shown
