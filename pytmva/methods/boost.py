@@ -11,6 +11,7 @@ from pytmva._memory import bytes_in, require_memory
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.errors import DataError, OptionError
 from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking, quietly, report_idle
+from pytmva.methods.overshoot import overshoots
 from pytmva.model import Model
 from pytmva.numerics.roc import RocCurve
 from pytmva.parts.part import Blend
@@ -28,6 +29,7 @@ def boosted(booking: Booking, data: TrainingData) -> Fit:
     count, beta = options.boost_count or 1, options.boost_beta or 1.0
     random = np.random.default_rng(options.boost_seed)
     rankings, parts, ballots, errors, now = [], [], [], [], data
+    is_real, warned = options.boost_kind == "RealAdaBoost", False
     with log.progress("Boosting", count) as done:
         for step in range(count):
             if options.boost_kind == "Bagging":
@@ -39,7 +41,7 @@ def boosted(booking: Booking, data: TrainingData) -> Fit:
             model = Model(kind, f"{title}_B{step:04}", data.variables, fit.predictor)
             ballot = 1.0, 0.0, 1.0
             if data.task == "Classification":
-                judge = _Judge(model, now, is_real=options.boost_kind == "RealAdaBoost")
+                judge = _Judge(model, now, is_real)
                 ballot = 1.0, judge.cut, judge.side
             if options.boost_kind != "Bagging":
                 if judge.error >= 0.5 and step:
@@ -47,7 +49,8 @@ def boosted(booking: Booking, data: TrainingData) -> Fit:
                 error = min(max(judge.error, _LEAST_ERROR), 0.5 - _LEAST_ERROR)
                 ballot = beta * math.log(1 / error - 1), *ballot[1:]
                 errors.append(judge.error)
-                now = judge.reweighted(ballot[0])
+                now, growth = judge.reweighted(ballot[0])
+                warned = warned or overshoots("Boost_AdaBoostBeta", beta, not is_real, growth)
             if fit.ranking:  # now, since a ranking that waits holds on to its events
                 rankings.append(Ranking(fit.ranking.measure, fit.ranking.scores))
             parts.append(model.as_part())
@@ -87,7 +90,8 @@ def _completed(options: MethodOptions, data: TrainingData) -> MethodOptions:
 
 def _bagged(data: TrainingData, fraction: float, random: np.random.Generator) -> TrainingData:
     sample = data.training
-    counts = random.poisson(fraction, sample.entries.max() + 1)[sample.entries]
+    entries, entry_of_row = np.unique(sample.entries, return_inverse=True)
+    counts = random.poisson(fraction, len(entries))[entry_of_row]
     bag = replace(sample, weights=(sample.weights * counts).astype(np.float32))[counts > 0]
     totals = np.bincount(bag.classes, bag.weights, len(data.class_names))
     if data.task == "Regression":
@@ -119,19 +123,23 @@ class _Judge:
         self._merits = self._merits_of(sample, scores)
         self.error = float(np.average((1 - self._merits) / 2, weights=sample.weights))
 
-    def reweighted(self, strength: float) -> TrainingData:
-        """Raise the weights of the events that it got wrong, keeping each sample's total."""
+    def reweighted(self, strength: float) -> tuple[TrainingData, float]:
+        """Raise the weights of the events that it got wrong, keeping each sample's total.
 
-        def boost(sample: Sample, merits: Float64s) -> Sample:
+        Also return the factor by which the training total would have grown.
+        """
+
+        def boost(sample: Sample, merits: Float64s) -> tuple[Sample, float]:
             exponents = -strength * (merits if self._is_real else (merits - 1) / 2)
             weights = sample.weights * np.exp(exponents * np.sign(sample.weights))
-            weights *= sample.weights.sum() / weights.sum()
-            return replace(sample, weights=weights.astype(np.float32))
+            growth = float(weights.sum() / sample.weights.sum())
+            return replace(sample, weights=(weights / growth).astype(np.float32)), growth
 
         data, held = self._data, self._data.validation
         if len(held):
-            held = boost(held, self._merits_of(held, self._model.predict(held.values)))
-        return replace(data, training=boost(data.training, self._merits), validation=held)
+            held, _ = boost(held, self._merits_of(held, self._model.predict(held.values)))
+        training, growth = boost(data.training, self._merits)
+        return replace(data, training=training, validation=held), growth
 
     def _merits_of(self, sample: Sample, scores: Float64s) -> Float64s:
         """Return how right each verdict is, from -1 to 1."""

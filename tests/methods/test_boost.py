@@ -1,5 +1,7 @@
 """Boost_Num, which any method takes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.ensemble import AdaBoostClassifier
@@ -7,6 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 import pytmva
 from pytmva.errors import DataError, OptionError
+from pytmva.methods.base import Booking
+from pytmva.methods.fitting import fit_quietly
 from pytmva.methods.registry import METHODS
 from pytmva.tmva.option_strings import parse_options
 from pytmva.tmva.xml.writing import write_xml
@@ -123,3 +127,33 @@ def test_a_boosted_method_can_be_trained_again():
     x, y = gaussians(300)
     first = trained("Fisher", "Boost_Num=3", x, y)
     assert np.array_equal(first.retrain(first.dataset.data).predict(x), first.model.predict(x))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "harmless", "too_large"),
+    [
+        ("Fisher", "Boost_Num=5:Boost_", 1.5, 2),
+        ("Fisher", "Boost_Num=5:Boost_Type=RealAdaBoost:Boost_", 2, 10),
+        ("BDT", "NTrees=5:", 1.5, 2),
+        ("BDT", "NTrees=5:BoostType=RealAdaBoost:", 2, 10),
+    ],
+)
+def test_steps_that_do_not_lower_the_loss_warn_once(kind, options, harmless, too_large):
+    x, y = gaussians(1000)
+    trained(kind, f"{options}AdaBoostBeta={harmless}", x, y)
+    with pytest.warns(pytmva.PytmvaWarning, match="overshoots") as caught:
+        trained(kind, f"{options}AdaBoostBeta={too_large}", x, y)
+    assert len(caught) == 1
+
+
+def test_bagging_does_not_depend_on_how_many_entries_a_cut_removed():
+    x, y = gaussians(200)
+    data = trained("LD", "", x, y).dataset.data
+    sparse = replace(data.training, entries=np.arange(200) * 10**12)
+    method = METHODS["LD"]
+    options = parse_options(method.options, "Boost_Num=2:Boost_Type=Bagging:Boost_Transform=linear")
+    one, other = (
+        fit_quietly(Booking("LD", method, "LD", options), each).predict(x)
+        for each in (data, replace(data, training=sparse))
+    )
+    assert np.array_equal(one, other)

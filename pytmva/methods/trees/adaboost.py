@@ -10,6 +10,7 @@ from numba import float32, uint32, uint64
 from pytmva import log
 from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
 from pytmva._jit import inner, kernel
+from pytmva.methods.overshoot import overshoots
 from pytmva.methods.trees.classification import Classifier
 from pytmva.methods.trees.leaves import BLOCK, Events, find_leaves, leaves_of
 from pytmva.methods.trees.negative_weights import cancel_negative_weights
@@ -47,7 +48,7 @@ def adaboost_trees(
     options, validation = problem.options, problem.validation
     weights, votes = problem.training.weights.copy(), options.yes_no_leaves
     sizes, count = Sizes.of(weights), np.count_nonzero(weights)
-    initial_balance = _balance(weights)
+    initial_balance, warned = _balance(weights), False
     with problem.grower(bag_fraction, weight_counts=True) as grower:
         classifier = Classifier(problem, grower)
         state = _State(
@@ -73,6 +74,7 @@ def adaboost_trees(
                 # With votes, the factor of the right events is common to all, and no boost.
                 factors[..., 1] = (growth.min() ** 2 if votes else 1) / growth
             sizes = Sizes(*_reweight(state, (factors * count / sizes.total).astype(np.float32)))
+            warned = warned or overshoots("AdaBoostBeta", beta, votes, sizes.total / count)
             if initial_balance < 1 - 1e-6 and _balance(weights) < initial_balance / 2:
                 _cancel(weights, problem.training)
                 sizes, initial_balance = Sizes.of(weights), 1.0
