@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import uproot
 
-from pytmva.data.sources.baskets import LocalFile
+from pytmva.data.sources.local_file import LocalFile
 from pytmva.errors import PytmvaError
 
 KEY = "pytmva_apply"

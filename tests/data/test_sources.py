@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import threading
+import tracemalloc
 from pathlib import Path
 
 import awkward as ak
@@ -16,8 +17,9 @@ from hypothesis import strategies as st
 
 import pytmva
 from pytmva.data.scoring import score_entries
-from pytmva.data.sources import combined, open_source
+from pytmva.data.sources import baskets, combined, open_source
 from pytmva.data.sources.tree import Stream
+from pytmva.data.sources.tree_record import TreeRecord
 from pytmva.errors import DataError, MissingFileError
 
 
@@ -106,9 +108,11 @@ def test_a_file_is_read_over_http(tmp_path):
 
 
 @pytest.mark.usefixtures("small_chunks")
-@pytest.mark.parametrize("step", [3, 7, 20])
+@pytest.mark.parametrize(("step", "room"), [(3, 2**20), (7, 2**20), (20, 2**20), (20, 300)])
 @pytest.mark.parametrize("codec", [uproot.ZLIB(0), uproot.ZLIB(1), uproot.LZ4(1), uproot.ZSTD(1)])
-def test_chunks_cover_a_chain_whatever_its_baskets(step, codec):
+def test_chunks_cover_a_chain_whatever_its_baskets(step, room, codec, monkeypatch):
+    monkeypatch.setattr(combined, "ROOM_FOR_BASKETS", room)
+    monkeypatch.setattr(baskets, "_PIECE", 50)
     x = np.arange(50)
     columns = {
         "x": x,
@@ -130,9 +134,52 @@ def test_chunks_cover_a_chain_whatever_its_baskets(step, codec):
     assert max(chunk.length for chunk in chunks) <= 2 * 7
 
 
-def test_a_basket_of_several_compressed_blocks():
+@pytest.mark.parametrize("codec", [uproot.ZLIB(1), uproot.ZSTD(1)])
+def test_a_basket_of_several_compressed_blocks(codec, monkeypatch):
     x = np.arange(2_200_000) % 1000
-    assert np.array_equal(pytmva.Formula("x").evaluate(write("a.root", x=x)), x)
+    write("a.root", compression=codec, x=x)
+    for room in 2**30, 2**20:
+        monkeypatch.setattr(combined, "ROOM_FOR_BASKETS", room)
+        assert np.array_equal(pytmva.Formula("x").evaluate("a.root"), x)
+
+
+@pytest.mark.parametrize("codec", [uproot.ZLIB(0), uproot.ZLIB(1)])
+def test_a_huge_basket_is_never_held_whole(codec, monkeypatch):
+    monkeypatch.setattr(combined, "ROOM_FOR_BASKETS", 2**20)
+    monkeypatch.setattr(combined, "MAX_CHUNK_ENTRIES", 2**14)
+    x = np.arange(1_000_000, dtype=np.int32) % 1000
+    chunks = open_source(write("a.root", compression=codec, x=x)).chunks(["x"])
+    tracemalloc.start()
+    try:
+        assert sum(chunk.columns["x"].sum() for chunk in chunks) == x.sum()
+        assert tracemalloc.get_traced_memory()[1] < x.nbytes / 2
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_trees_record_gives_the_baskets_that_uproot_finds(reference):
+    found = 0
+    for path in sorted((reference / "root-files").glob("*.root")):
+        with uproot.open(path) as file:
+            for name in file.keys(filter_classname="TTree"):
+                record = TreeRecord.of(file.key(name))
+                for branch in file[name].branches if record else ():
+                    if ours := record.baskets(branch.name):
+                        assert ours == baskets.Baskets.of(branch)
+                        found += 1
+    assert found > 80
+
+
+def test_single_numbers_of_any_type_are_read_without_uproots_tree(monkeypatch):
+    kinds = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
+    columns = {kind * 300: np.arange(-3, 4).astype(kind) for kind in kinds}
+    write("a.root", step=3, j=ak.Array([[1]] * 7), fixed=np.ones((7, 1)), **columns)
+    (chunk,) = open_source("a.root").chunks(["fixed"])
+    assert chunk.columns["fixed"].shape == (7, 1)
+    monkeypatch.setattr(uproot.reading.ReadOnlyKey, "get", None)
+    (chunk,) = open_source("a.root").chunks(columns)
+    for name, truth in columns.items():
+        np.testing.assert_array_equal(chunk.columns[name], truth, strict=True)
 
 
 @given(st.lists(st.integers(1, 9), min_size=1), st.integers(1, 12))
@@ -155,7 +202,9 @@ def test_only_one_file_of_a_chain_is_open_at_a_time():
     assert max(opened) <= before + 1
 
 
-def test_a_damaged_branch_is_named_and_harmless_unless_used():
+@pytest.mark.parametrize("room", [2**20, 1])
+def test_a_damaged_branch_is_named_and_harmless_unless_used(room, monkeypatch):
+    monkeypatch.setattr(combined, "ROOM_FOR_BASKETS", room)
     write("a.root", good=np.arange(1000), bad=np.arange(1000))
     with uproot.open("a.root") as file:
         start = int(file["tree/bad"].member("fBasketSeek")[0])

@@ -1,14 +1,15 @@
-"""A short way from a file to an array, for branches of plain numbers. uproot reads the others.
+"""A short way from a file to arrays, for branches of plain numbers. uproot reads the others.
 
 Baskets are small, so uproot's general machinery costs half as much again as decompressing them.
 """
 
+import bisect
+import itertools
 import queue
 import struct
-import threading
-import weakref
-from pathlib import Path
-from typing import Any, Self
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import deflate
 import numpy as np
@@ -20,6 +21,8 @@ _KEY = struct.Struct(">6xi4xh")
 """The lengths of a basket's content, once decompressed, and of its header."""
 _BLOCK_HEADER = 9
 _LARGEST_BLOCK = 2**24 - 1
+_PIECE = 2**17
+"""The bytes in which a huge basket is read and decompressed."""
 
 # Reading is mostly decompressing, which libdeflate does in half of zlib's time. uproot's switch is
 # `ZLIB.library`, but its reader looks only at the base class that defines it.
@@ -28,66 +31,59 @@ for _base in uproot.ZLIB.__mro__[1:]:
         _base.library = "deflate"
 
 
-class LocalFile(uproot.source.chunk.Source):  # type: ignore[misc]
-    """Reads in the calling thread, and only the bytes asked for.
+class Baskets(NamedTuple):
+    """Where a branch is stored that has the same count of numbers in each entry."""
 
-    uproot's default passes each request through two more threads, and its memory map would count
-    the whole file towards a batch job's memory.
-    """
+    stored: np.dtype[Any]
+    """The type of one entry."""
+    starts: list[int]
+    lengths: list[int]
+    edges: list[int]
+    """The first entry of each basket, and the end of the last."""
 
-    def __init__(self, path: str, **_: Any) -> None:
-        super().__init__()
-        self._file_path = path
-        self._file = Path(path).open("rb", buffering=0)  # noqa: SIM115  (closed by __exit__)
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)  # uproot leaves open a file that it refuses
+    @classmethod
+    def of(cls, branch: Any) -> "Baskets | None":
+        """Take one of uproot's branches, if it is that plain."""
+        how, count = branch.interpretation, branch.num_baskets
+        if type(how) is not uproot.AsDtype or how.from_dtype.names or branch.embedded_baskets:
+            return None
+        places = (branch.member(name)[:count].tolist() for name in ("fBasketSeek", "fBasketBytes"))
+        return cls(how.from_dtype, *places, edges=branch.entry_offsets)
 
-    def chunk(self, start: int, stop: int) -> Any:
-        with self._lock:
-            self._file.seek(start)
-            data = self._file.read(stop - start)
-        future = uproot.source.futures.TrivialFuture(data)
-        return uproot.source.chunk.Chunk(self, start, stop, future)
+    def runs(self, source: Any, step: int, room: int) -> Iterator[Array]:
+        """Yield about `step` entries at a time: whole baskets, unless one is over `room` bytes."""
+        first, count = 0, len(self.starts)
+        while first < count:
+            end = (self.edges[first] // step + 1) * step
+            last = bisect.bisect_left(self.edges, end, first + 1, count)
+            if (self.edges[last] - self.edges[last - 1]) * self.stored.itemsize <= room:
+                yield self._whole(source, first, last)
+            else:
+                if first < last - 1:
+                    yield self._whole(source, first, last - 1)
+                yield from self._in_parts(source, last - 1, step)
+            first = last
 
-    def chunks(self, ranges: list[tuple[int, int]], notifications: "queue.Queue[Any]") -> list[Any]:
-        chunks = [self.chunk(start, stop) for start, stop in ranges]
-        for chunk in chunks:
-            notifications.put(chunk)
-        return chunks
+    def _whole(self, source: Any, first: int, last: int) -> Array:
+        ranges = [(self.starts[i], self.starts[i] + self.lengths[i]) for i in range(first, last)]
+        chunks = {chunk.start: chunk for chunk in source.chunks(ranges, queue.SimpleQueue())}
+        edges = [edge - self.edges[first] for edge in self.edges[first : last + 1]]
+        array = np.empty(edges[-1], self.stored.newbyteorder("="))
+        for (start, _), (begin, end) in zip(ranges, itertools.pairwise(edges), strict=True):
+            array[begin:end] = np.frombuffer(_content(chunks.pop(start)), self.stored, end - begin)
+        return array
 
-    @property
-    def closed(self) -> bool:
-        return self._file.closed
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: Any) -> None:
-        self._file.close()
-
-
-def is_plain(branch: Any) -> bool:
-    """Whether a branch has the same count of numbers in each entry, and all its baskets on disk."""
-    how = branch.interpretation
-    return type(how) is uproot.AsDtype and not how.from_dtype.names and not branch.embedded_baskets
-
-
-def read_plain(branch: Any, first: int, last: int) -> Array:
-    """Return the entries of the baskets from `first` up to, but without, `last`."""
-    starts = branch.member("fBasketSeek")[first:last].tolist()
-    lengths = branch.member("fBasketBytes")[first:last].tolist()
-    ranges = [(start, start + length) for start, length in zip(starts, lengths, strict=True)]
-    entries = branch.member("fBasketEntry")[first : last + 1]
-    edges = (entries - entries[0]).tolist()
-
-    stored = branch.interpretation.from_dtype
-    array = np.empty((edges[-1], *stored.shape), stored.base.newbyteorder("="))
-    chunks = {
-        chunk.start: chunk for chunk in branch.file.source.chunks(ranges, queue.SimpleQueue())
-    }
-    for start, begin, end in zip(starts, edges, edges[1:], strict=False):
-        array[begin:end] = np.frombuffer(_content(chunks.pop(start)), stored, end - begin)
-    return array
+    def _in_parts(self, source: Any, index: int, step: int) -> Iterator[Array]:
+        start, left = self.starts[index], self.edges[index + 1] - self.edges[index]
+        held, native = bytearray(), self.stored.base.newbyteorder("=")
+        for piece in _content_in_pieces(source, start, start + self.lengths[index]):
+            held += memoryview(piece)
+            # The last part waits for the end of the basket, where its checksum is.
+            while left > step and len(held) >= step * self.stored.itemsize:
+                yield np.frombuffer(held, self.stored, step).astype(native)
+                del held[: step * self.stored.itemsize]
+                left -= step
+        yield np.frombuffer(held, self.stored, left).astype(native)
 
 
 def _content(chunk: Any) -> Any:
@@ -100,3 +96,38 @@ def _content(chunk: Any) -> Any:
         return deflate.zlib_decompress(body[_BLOCK_HEADER:], size)
     cursor = uproot.Cursor(chunk.start + header)
     return uproot.compression.decompress(chunk, cursor, {}, len(body), size).raw_data
+
+
+def _content_in_pieces(source: Any, start: int, stop: int) -> Iterator[Any]:
+    size, header = _KEY.unpack_from(source.chunk(start, start + _KEY.size).raw_data)
+    start += header
+    if stop - start == size:
+        yield from _pieces(source, start, stop)
+        return
+    while start < stop:
+        block = bytes(source.chunk(start, start + _BLOCK_HEADER).raw_data)
+        packed, size = int.from_bytes(block[3:6], "little"), int.from_bytes(block[6:], "little")
+        end = start + _BLOCK_HEADER + packed
+        if block.startswith(b"ZL"):
+            yield from _inflated(_pieces(source, start + _BLOCK_HEADER, end))
+        else:
+            yield uproot.compression.decompress(
+                source.chunk(start, end), uproot.Cursor(start), {}, end - start, size
+            ).raw_data
+        start = end
+
+
+def _pieces(source: Any, start: int, stop: int) -> Iterator[Any]:
+    for begin in range(start, stop, _PIECE):
+        yield source.chunk(begin, min(begin + _PIECE, stop)).raw_data
+
+
+def _inflated(pieces: Iterator[Any]) -> Iterator[bytes]:
+    """libdeflate would be faster, but it takes only whole blocks."""
+    inflater = zlib.decompressobj()
+    while not inflater.eof:
+        packed = inflater.unconsumed_tail or next(pieces, b"")
+        piece = inflater.decompress(packed, _PIECE)
+        if not (len(packed) or piece):
+            raise ValueError("a compressed block is cut short")
+        yield piece

@@ -19,6 +19,8 @@ CHUNK_VALUES = 2**21
 """A chunk has about this many entries times branches, within the two limits below."""
 MIN_CHUNK_ENTRIES = 2**14
 MAX_CHUNK_ENTRIES = 2**17
+ROOM_FOR_BASKETS = 2**27
+"""In bytes, for all branches. A basket that is larger than its share is decompressed in parts."""
 _ENTRIES_WORTH_THREADS = 10_000
 
 
@@ -31,12 +33,14 @@ class Single(Source):
     is_portable: bool = False
 
     def stored(self, names: set[str]) -> Iterator[Piece]:
-        step = int(
-            np.clip(CHUNK_VALUES // max(len(names), 1), MIN_CHUNK_ENTRIES, MAX_CHUNK_ENTRIES)
-        )
+        width = max(len(names), 1)
+        step = min(max(CHUNK_VALUES // width, MIN_CHUNK_ENTRIES), MAX_CHUNK_ENTRIES)
+        room = ROOM_FOR_BASKETS // width
         with self.open() as tree:
+            if not tree.length:
+                return
             origin = Origin(tree.name, tree.identity, tree.length)
-            streams = [Stream(_named(name, tree.runs(name, step))) for name in sorted(names)]
+            streams = [Stream(_named(name, tree.runs(name, step, room))) for name in sorted(names)]
             start = 0
             while start < tree.length:
                 left = tree.length - start
@@ -49,7 +53,7 @@ class Single(Source):
 
     def catalogue(self) -> Catalogue | None:
         with self.open() as tree:
-            return Catalogue(frozenset(tree.names()), tree.aliases) if tree.length else None
+            return Catalogue(frozenset(tree.names()), tree.aliases()) if tree.length else None
 
 
 @dataclass

@@ -12,10 +12,10 @@ from typing import Any
 import fsspec  # type: ignore[import-untyped]
 import uproot
 
-from pytmva.data.sources.baskets import LocalFile
 from pytmva.data.sources.combined import Chain, Single
+from pytmva.data.sources.local_file import LocalFile
 from pytmva.data.sources.source import Source
-from pytmva.data.sources.stored import is_url, reading, wrapped
+from pytmva.data.sources.stored import is_url, reading, tree_at, wrapped
 from pytmva.data.sources.tree import Tree
 from pytmva.errors import DataError, MissingFileError, suggest
 
@@ -71,7 +71,7 @@ def opened(path: str, tree: str) -> Iterator[Tree]:
             if not directory.fSeekKeys:
                 raise ValueError("it was not closed after writing")
             is_empty = not directory.keys(recursive=False)
-            found = _NoEntries(path) if is_empty else wrapped(_find(directory, tree))
+            found = _NoEntries(path) if is_empty else tree_at(_key(directory, tree))
             changed = 0 if is_url(path) else Path(path).stat().st_mtime_ns
             found.version = f"{directory.file.hex_uuid} {directory.file.fEND} {changed}"
         yield found
@@ -86,7 +86,7 @@ def from_object(events: Any) -> Source:
     if type(events).__module__.startswith("uproot.writing"):
         raise DataError("This uproot file is open for writing. Close it, and give its name.")
     if isinstance(events, uproot.ReadOnlyDirectory):
-        events = _find(events, "")
+        events = _key(events, "").get()
     tree = wrapped(events)
 
     def reopened() -> AbstractContextManager[Tree]:
@@ -107,18 +107,18 @@ class _NoEntries(Tree):
     def names(self) -> Iterable[str]:
         return ()
 
-    def runs(self, name: str, step: int) -> Iterator[Any]:
+    def runs(self, name: str, step: int, room: int) -> Iterator[Any]:
         return iter(())
 
 
-def _find(directory: Any, name: str) -> Any:
+def _key(directory: Any, name: str) -> Any:
     if name and name in directory:
-        found = directory[name]
-        return _find(found, "") if isinstance(found, uproot.ReadOnlyDirectory) else found
+        key = directory.key(name)
+        return _key(key.get(), "") if key.fClassName.startswith("TDirectory") else key
     kinds = directory.classnames(cycle=False)
     trees = [key for key, kind in kinds.items() if kind in _TREE_CLASSES]
     if not name and len(trees) == 1:
-        return directory[trees[0]]
+        return directory.key(trees[0])
     file = directory.file_path
     if not trees:
         raise DataError(f"There is no tree in {file}.")

@@ -46,7 +46,7 @@ class _MemoryTree(Tree):
     def names(self) -> Iterable[str]:
         return self._columns
 
-    def runs(self, name: str, step: int) -> Iterator[Any]:
+    def runs(self, name: str, step: int, room: int) -> Iterator[Any]:
         if name not in self._columns:
             raise self.missing(name)
         try:

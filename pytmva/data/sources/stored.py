@@ -4,16 +4,16 @@ import bisect
 import functools
 import itertools
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import uproot
 
-from pytmva.data.sources import baskets
+from pytmva.data.sources.baskets import Baskets
 from pytmva.data.sources.tree import Tree
+from pytmva.data.sources.tree_record import TreeRecord
 from pytmva.errors import DataError, MissingFileError, PytmvaError
 
 _Leaf: TypeAlias = tuple[Any, Sequence[str]]
@@ -40,23 +40,31 @@ def reading(what: str) -> Iterator[None]:
         raise DataError(f"Cannot read {what}, which may be damaged: {reason}") from error
 
 
+def tree_at(key: Any) -> "FileTree":
+    """Take one of uproot's keys."""
+    if key.fClassName == "TTree" and (record := TreeRecord.of(key)):
+        return _TTree(key, record.length, key.get, record)
+    return wrapped(key.get())
+
+
 def wrapped(found: Any) -> "FileTree":
+    """Take one of uproot's trees."""
     if isinstance(found, uproot.TTree):
-        return _TTree(found)
+        return _TTree(found.parent, found.num_entries, lambda: found)
     if isinstance(found, uproot.behaviors.RNTuple.RNTuple):
-        return _RNTuple(found)
+        return _RNTuple(found.parent, found.num_entries, lambda: found)
     kind = getattr(found, "classname", type(found).__name__)
     raise DataError(f"{getattr(found, 'name', 'The given object')!r} is a {kind}, not a tree.")
 
 
 class FileTree(Tree):
-    def __init__(self, tree: Any) -> None:
-        self._tree = tree
-        file = tree.file.file_path
-        self.key = tree.parent.object_path.lstrip("/")
+    def __init__(self, key: Any, length: int, parse: Callable[[], Any]) -> None:
+        self._parse = parse
+        file = key.file.file_path
+        self.key = key.object_path.lstrip("/")
         self.bare_key = self.key.partition(";")[0]
         self.name = f"{file}:{self.bare_key}"
-        self.length = int(tree.num_entries)
+        self.length = int(length)
         is_local = isinstance(file, str) and not is_url(file)
         self.path = str(Path(file).resolve()) if is_local else file
         self.identity = (self.path, self.key)
@@ -73,8 +81,11 @@ class FileTree(Tree):
         """Return the names of a branch's parts, if it holds nothing else."""
         return []
 
-    def _read(self, branch: Any, start: int, stop: int) -> Any:
-        return branch.array(entry_start=start, entry_stop=stop, array_cache=None)
+    @functools.cached_property
+    def _tree(self) -> Any:
+        """uproot's tree, which is slow to make."""
+        with reading(self.name):
+            return self._parse()
 
     @functools.cached_property
     def _index(self) -> dict[str, _Leaf]:
@@ -100,8 +111,8 @@ class FileTree(Tree):
     def _has_member(self, branch: Any, members: Sequence[str]) -> bool:
         if self._split_into(branch):
             return False
-        with reading(f"branch {branch.name!r} of {self.name}"):
-            array = self._read(branch, 0, 1)
+        with self._reading(branch.name):
+            array = branch.array(entry_stop=1, array_cache=None)
         for member in members:
             if member not in getattr(array, "fields", ()):
                 return False
@@ -111,11 +122,17 @@ class FileTree(Tree):
     def names(self) -> Iterable[str]:
         return self._index
 
-    def runs(self, name: str, step: int) -> Iterator[Any]:
-        leaf = self._locate(name)
+    def runs(self, name: str, step: int, room: int) -> Iterator[Any]:
+        leaf = self._locate(name)  # now, and not in each of the threads that will read
         if leaf is None:
             raise self.missing(name)
-        with reading(f"branch {name!r} of {self.name}"):
+        return self._runs(name, leaf, step)
+
+    def _reading(self, name: str) -> AbstractContextManager[None]:
+        return reading(f"branch {name!r} of {self.name}")
+
+    def _runs(self, name: str, leaf: _Leaf, step: int) -> Iterator[Any]:
+        with self._reading(name):
             boundaries = self._boundaries(leaf[0])
             start = 0
             while start < self.length:
@@ -127,14 +144,14 @@ class FileTree(Tree):
 
     def no_entries(self, name: str) -> Any:
         """Return an empty column of a branch's type."""
-        with reading(f"branch {name!r} of {self.name}"):
+        with self._reading(name):
             return self._run(name, self._index[name], 0, 0)
 
     def _run(self, name: str, leaf: _Leaf, start: int, stop: int) -> Any:
         branch, members = leaf
         if parts := self._split_into(branch):
             raise self.is_object(name, parts)
-        array = self._read(branch, start, stop)
+        array = branch.array(entry_start=start, entry_stop=stop, array_cache=None)
         if len(array) != stop - start:
             raise ValueError(f"it has fewer entries than the tree's {self.length}")
         for member in members:
@@ -143,9 +160,31 @@ class FileTree(Tree):
 
 
 class _TTree(FileTree):
-    def __init__(self, tree: Any) -> None:
-        super().__init__(tree)
-        self.aliases = tree.aliases
+    def __init__(
+        self, key: Any, length: int, parse: Callable[[], Any], record: TreeRecord | None = None
+    ) -> None:
+        super().__init__(key, length, parse)
+        self._source, self._record = key.file.source, record
+
+    def aliases(self) -> Mapping[str, str]:
+        return self._tree.aliases
+
+    def runs(self, name: str, step: int, room: int) -> Iterator[Any]:
+        def read(baskets: Baskets) -> Iterator[Any]:
+            with self._reading(name):
+                yield from baskets.runs(self._source, step, room)
+
+        with self._reading(name):
+            baskets = self._baskets(name)
+        if baskets and baskets.edges[-1] == self.length:
+            return read(baskets)
+        return super().runs(name, step, room)
+
+    def _baskets(self, name: str) -> Baskets | None:
+        if self._record and (baskets := self._record.baskets(name)):
+            return baskets
+        leaf = self._locate(name)
+        return Baskets.of(leaf[0]) if leaf else None
 
     def _leaves(self) -> Iterator[tuple[Sequence[str], _Leaf]]:
         pending: list[tuple[list[str], Any]] = [([], branch) for branch in self._tree.branches]
@@ -169,19 +208,11 @@ class _TTree(FileTree):
         is_split = isinstance(branch.interpretation, uproot.AsGrouped)
         return [part.name for part in branch.branches] if is_split else []
 
-    def _read(self, branch: Any, start: int, stop: int) -> Any:
-        if not baskets.is_plain(branch):
-            return super()._read(branch, start, stop)
-        first, last = np.searchsorted(
-            branch.member("fBasketEntry")[: branch.num_baskets], [start, stop]
-        )
-        return baskets.read_plain(branch, first, last)[: stop - start]
-
 
 class _RNTuple(FileTree):
-    def __init__(self, tree: Any) -> None:
-        super().__init__(tree)
-        self._outermost = {field.name: (field, ()) for field in tree.fields}
+    def __init__(self, key: Any, length: int, parse: Callable[[], Any]) -> None:
+        super().__init__(key, length, parse)
+        self._outermost = {field.name: (field, ()) for field in self._tree.fields}
 
     def _locate(self, name: str) -> _Leaf | None:
         # uproot takes quadratic time to list nested fields: seconds for each NanoAOD file.

@@ -21,7 +21,6 @@ class Tree(ABC):
     identity: Hashable
     """Equal for two trees that hold the same entries, however they were reached."""
     length: int
-    aliases: Mapping[str, str] = {}
     version = ""
     """Of a stored tree: it differs once its file has been changed or replaced."""
 
@@ -30,11 +29,17 @@ class Tree(ABC):
         """Return the names of the branches, as formulas spell them."""
 
     @abstractmethod
-    def runs(self, name: str, step: int) -> Iterator[Any]:
-        """Yield a whole branch, in runs of about `step` entries that suit how it is stored."""
+    def runs(self, name: str, step: int, room: int) -> Iterator[Any]:
+        """Yield a whole branch, in runs of about `step` entries that suit how it is stored.
+
+        It is worth some time to hold no more than `room` bytes.
+        """
+
+    def aliases(self) -> Mapping[str, str]:
+        return {}
 
     def missing(self, name: str) -> MissingBranchError:
-        nearest = suggest(name, [*self.names(), *self.aliases])
+        nearest = suggest(name, [*self.names(), *self.aliases()])
         error = MissingBranchError(f"There is no branch {name!r} in {self.name}.{nearest}")
         error.branch = name
         return error
