@@ -4,6 +4,7 @@ The log-odds are a broken line with a penalty on its bends, as strong as the eve
 result is then made to rise.
 """
 
+import math
 from collections.abc import Iterator
 from operator import itemgetter
 
@@ -14,7 +15,7 @@ from scipy.special import expit, logit, ndtri
 
 from pytmva._arrays import Array, Float64s
 from pytmva.evaluation.given import Labelled, numbers
-from pytmva.numerics.broken_line import fit_broken_line
+from pytmva.numerics.broken_line import fit_broken_lines
 from pytmva.numerics.roc import RocCurve
 from pytmva.numerics.statistics import effective_count
 from pytmva.predictors.calibration import Calibration
@@ -37,45 +38,49 @@ def calibrate(
 def fit_calibration(events: Labelled) -> Calibration:
     roc = RocCurve.of(*events)
     distinct = roc.thresholds[:0:-1]
-    below = [
-        np.maximum.accumulate(1 - passing[-2::-1]).clip(0, 1)  # signed weights can step back
-        for passing in (roc.signal_efficiency, roc.background_efficiency)
-    ]
-    sizes = np.array([effective_count(events.weights[members]) for members in events.classes])
+    passing = np.array([roc.signal_efficiency[::-1], roc.background_efficiency[::-1]])
+    below = np.maximum.accumulate(1 - passing[:, 1:], axis=1)  # signed weights can step back
+    below = np.minimum(np.maximum(below, 0), 1)
+    sizes = np.array([effective_count(events.weights * members) for members in events.classes])
     chosen = _knots(below, len(events.values))
     knots = distinct[chosen]
 
-    shares = np.array(
-        [_shared_out(knots, events.values[m], events.weights[m]) for m in events.classes]
-    )
-    mixture = shares.mean(axis=0) + 1e-12
+    shares = _shared_out(knots, distinct, passing[:, :-1] - passing[:, 1:])
+    mixture = (shares[0] + shares[1]) / 2 + 1e-12
     counts = sizes[:, None] * shares + _UNSEEN * mixture
-    fits = (fit for places in _scales(knots, mixture) for fit in _fits(places, counts))
-    _, log_odds = min(fits, key=itemgetter(0))
-    fitted = expit(log_odds - np.log(counts[0].sum() / counts[1].sum()))
+    level = math.log(counts[0].sum() / counts[1].sum())
+    fits = (_best_fit(places, counts, level) for places in _scales(knots, mixture))
+    fitted = expit(min(fits, key=itemgetter(0))[1] - level)
     rising = isotonic_regression(fitted, weights=mixture).x
     # A stiff line runs on beyond the last event of a class, to odds that no such sample can show.
     least, most = _UNSEEN / sizes[0], 1 - _UNSEEN / sizes[1]
     rising = least + (most - least) * rising
-    return Calibration(knots, rising, 1 - rising, below[0][chosen], below[1][chosen], events.worth)
+    worth = float(4 / (1 / sizes).sum())
+    return Calibration(knots, rising, 1 - rising, below[0, chosen], below[1, chosen], worth)
 
 
-def _knots(below: list[Float64s], count: int) -> Array:
+def _knots(below: Float64s, count: int) -> Array:
     """Choose scores at even steps of the classes' normal quantiles, to resolve all four tails."""
-    least = 0.5 / count
-    ranks = ndtri(below[0].clip(least, 1 - least)) + ndtri(below[1].clip(least, 1 - least))
+    signal, background = ndtri(below.clip(0.5 / count, 1 - 0.5 / count))
+    ranks = signal + background
     chosen = ranks.searchsorted(np.linspace(ranks[0], ranks[-1], _KNOTS))
     return np.union1d(chosen, [len(ranks) - 1])
 
 
 def _shared_out(knots: Float64s, scores: Float64s, weights: Float64s) -> Float64s:
-    """Split each weight between the two nearest knots, and return the share that each knot gets."""
-    part, left = np.modf(np.interp(scores, knots, np.arange(len(knots))))
-    sums = np.bincount(left.astype(int), weights * (1 - part), len(knots))
-    sums[1:] += np.bincount(left.astype(int), weights * part, len(knots))[:-1]
-    if sums.min() < 0:  # take it from the neighbours, since dropping it would add weight
-        sums = np.diff(isotonic_regression(sums.cumsum()).x.clip(0, sums.sum()), prepend=0)
-    return sums / sums.sum()
+    """Split each weight between the two nearest knots, and return the share that each knot gets.
+
+    The scores are in order, which makes their search quick. Each class has a row of weights.
+    """
+    places = np.interp(scores, knots, np.arange(len(knots)))
+    left, shares = places.astype(int), np.empty((2, len(knots)))
+    for sums, own in zip(shares, weights, strict=True):
+        moved = own * (places - left)
+        sums[:] = np.bincount(left, own - moved, len(knots))
+        sums[1:] += np.bincount(left, moved, len(knots))[:-1]
+        if sums.min() < 0:  # take it from the neighbours, since dropping it would add weight
+            sums[:] = np.diff(isotonic_regression(sums.cumsum()).x.clip(0, sums.sum()), prepend=0)
+    return shares
 
 
 def _scales(knots: Float64s, mixture: Float64s) -> Iterator[Float64s]:
@@ -88,11 +93,10 @@ def _scales(knots: Float64s, mixture: Float64s) -> Iterator[Float64s]:
             break
 
 
-def _fits(places: Float64s, counts: Float64s) -> Iterator[tuple[float, Float64s]]:
-    """Yield the cost and the log-odds of a broken line, as its bends are penalised ever less."""
-    corners = np.interp(places, places[[0, -1]], [0, _SEGMENTS])
-    heights = np.full(_SEGMENTS + 1, np.log(counts[0].sum() / counts[1].sum()))
-    for stiffness in _STIFFNESSES:
-        loss, freedom = fit_broken_line(counts, corners, stiffness, heights)
-        log_odds = np.interp(corners, np.arange(_SEGMENTS + 1.0), heights)
-        yield loss + _COST_OF_FREEDOM * freedom, log_odds
+def _best_fit(places: Float64s, counts: Float64s, level: float) -> tuple[float, Float64s]:
+    """Return the cost and the log-odds of the broken line whose bends are penalised best."""
+    corners = np.interp(places, (places[0], places[-1]), (0, _SEGMENTS))
+    lines = fit_broken_lines(counts, corners, _SEGMENTS, _STIFFNESSES, level)
+    costs = lines.losses + _COST_OF_FREEDOM * lines.freedoms
+    best = costs.argmin()
+    return costs[best], np.interp(corners, np.arange(_SEGMENTS + 1.0), lines.heights[best])

@@ -4,6 +4,7 @@ Each height touches only two neighbours on either side, so Newton's steps solve 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,99 +14,103 @@ from pytmva._jit import inner, kernel
 _MOST_STEPS = 50
 
 
-def fit_broken_line(
-    counts: Float64s, places: Float64s, stiffness: float, heights: Float64s
-) -> tuple[float, float]:
-    """Improve `heights` in place. Return the loss, and how many parameters they amount to.
+class BrokenLines(NamedTuple):
+    """One for each stiffness."""
 
-    `counts` has a row for signal and one for background. `places` run from 0 to the last height.
+    heights: Float64s
+    losses: Float64s
+    freedoms: Float64s
+    """How many parameters the heights amount to."""
+
+
+def fit_broken_lines(
+    counts: Float64s, places: Float64s, segments: int, stiffnesses: Float64s, level: float
+) -> BrokenLines:
+    """The first fit starts from a `level` line, and each of the others from the one before.
+
+    `counts` has a row for signal and one for background. `places` run from 0 to `segments`.
     """
-    work, band = np.empty((5, len(heights))), np.empty((len(heights), 3))
-    return _fit(counts, places, stiffness, heights, work, band)
+    size, count = segments + 1, len(stiffnesses)
+    lines = BrokenLines(np.empty((count, size)), np.empty(count), np.empty(count))
+    _fit(counts, places, stiffnesses, np.full((6, size), level), np.empty((size, 3)), *lines)
+    return lines
 
 
 @kernel
 def _fit(
     counts: Float64s,
     places: Float64s,
-    stiffness: float,
-    heights: Float64s,
+    stiffnesses: Float64s,
     work: Float64s,
     band: Float64s,
-) -> tuple[float, float]:
-    gradient, step, trial, own, shared = work[0], work[1], work[2], work[3], work[4]
-    size, objective = len(heights), _objective(counts, places, stiffness, heights)
-    for _ in range(_MOST_STEPS):
-        _derivatives(counts, places, heights, gradient, own, shared)
-        _factorise(stiffness, heights, gradient, own, shared, band)
-        gain = 0.0
-        for i in range(size):
-            step[i] = gradient[i]
-        _solve(band, step)
-        for i in range(size):
-            gain += step[i] * gradient[i]
-        if not gain >= 1e-4:
-            break
-        length, before = 2.0, objective
-        while length == 2 or objective > before:
-            length /= 2
+    lines: Float64s,
+    losses: Float64s,
+    freedoms: Float64s,
+) -> None:
+    heights, gradient, own, shared, step, pull = (
+        work[0], work[1], work[2], work[3], work[4], work[5]
+    )  # fmt: skip
+    size, loss = len(heights), _loss(counts, places, heights, gradient, own, shared)
+    for k, stiffness in enumerate(stiffnesses):
+        line = lines[k]
+        for left in range(_MOST_STEPS, -1, -1):
             for i in range(size):
-                trial[i] = heights[i] + length * step[i]
-            objective = _objective(counts, places, stiffness, trial)
-        for i in range(size):
-            heights[i] = trial[i]
-
-    freedom = 0.0  # the trace of the information over the curvature
-    for j in range(size):
-        for i in range(size):
-            step[i] = own[j] if i == j else shared[min(i, j)] if abs(i - j) == 1 else 0.0
-        _solve(band, step)
-        freedom += step[j]
-    return _objective(counts, places, 0.0, heights), freedom
-
-
-@inner
-def _at(heights: Float64s, place: float) -> tuple[int, float, float]:
-    """Return the segment, how far along it the place is, and the line's height there."""
-    left = min(int(place), len(heights) - 2)
-    part = place - left
-    return left, part, heights[left] + part * (heights[left + 1] - heights[left])
+                line[i], pull[i] = heights[i], gradient[i]
+            _factorise(stiffness, heights, pull, own, shared, band)
+            _solve(band, pull, step)
+            gain = 0.0
+            for i in range(size):
+                gain += step[i] * pull[i]
+            if not (left and gain >= 1e-4):
+                break
+            length, before = 2.0, loss + stiffness * _bending(heights)
+            while length == 2 or loss + stiffness * _bending(heights) > before:
+                length /= 2
+                for i in range(size):
+                    heights[i] = line[i] + length * step[i]
+                loss = _loss(counts, places, heights, gradient, own, shared)
+        losses[k], freedoms[k] = loss, _freedom(band, own, shared)
 
 
 @inner
-def _objective(counts: Float64s, places: Float64s, stiffness: float, heights: Float64s) -> float:
-    total = 0.0
-    for k in range(len(places)):
-        z = _at(heights, places[k])[2]
-        total += (counts[0, k] + counts[1, k]) * math.log1p(math.exp(-abs(z)))
-        total += counts[1, k] * z if z > 0 else -counts[0, k] * z
-    for i in range(len(heights) - 2):
-        bend = heights[i] - 2 * heights[i + 1] + heights[i + 2]
-        total += stiffness * bend * bend / 2
-    return total
-
-
-@inner
-def _derivatives(
+def _loss(
     counts: Float64s,
     places: Float64s,
     heights: Float64s,
     gradient: Float64s,
     own: Float64s,
     shared: Float64s,
-) -> None:
-    """Of the log-likelihood. Its information has `own` on the diagonal and `shared` beside it."""
+) -> float:
+    """Return minus the log-likelihood, and fill in the likelihood's gradient and information.
+
+    That has `own` on the diagonal and `shared` beside it.
+    """
     for i in range(len(heights)):
         gradient[i] = own[i] = shared[i] = 0.0
-    for k in range(len(places)):
-        left, part, z = _at(heights, places[k])
-        total, p = counts[0, k] + counts[1, k], 1 / (1 + math.exp(-z))
+    loss = 0.0
+    for k, place in enumerate(places):
+        left = min(int(place), len(heights) - 2)
+        part = place - left
+        z = heights[left] + part * (heights[left + 1] - heights[left])
+        total, odds = counts[0, k] + counts[1, k], math.exp(-abs(z))
+        loss += total * math.log(1 + odds) + (counts[1, k] * z if z > 0 else -counts[0, k] * z)
+        p = (1 if z > 0 else odds) / (1 + odds)
         excess, variance = counts[0, k] - total * p, total * p * (1 - p)
         gradient[left] += excess * (1 - part)
         gradient[left + 1] += excess * part
         own[left] += variance * (1 - part) * (1 - part)
         own[left + 1] += variance * part * part
         shared[left] += variance * part * (1 - part)
+    return loss
+
+
+@inner
+def _bending(heights: Float64s) -> float:
+    total = 0.0
+    for i in range(len(heights) - 2):
+        bend = heights[i] - 2 * heights[i + 1] + heights[i + 2]
+        total += bend * bend / 2
+    return total
 
 
 @inner
@@ -128,21 +133,37 @@ def _factorise(
             gradient[i + a] -= factor * bend
             for b in range(a, 3):
                 band[i + a, b - a] += factor * (-2 if b == 1 else 1)
-    for i in range(size):
-        for a in range(1, min(3, size - i)):
-            ratio = band[i, a] / band[i, 0]
-            for b in range(a, 3):
-                band[i + a, b - a] -= ratio * band[i, b]
-            band[i, a] = ratio
+    for i in range(size - 1):
+        near, far = band[i, 1] / band[i, 0], band[i, 2] / band[i, 0]
+        band[i + 1, 0] -= near * band[i, 1]
+        band[i + 1, 1] -= near * band[i, 2]
+        if i + 2 < size:
+            band[i + 2, 0] -= far * band[i, 2]
+        band[i, 1], band[i, 2] = near, far
 
 
 @inner
-def _solve(band: Float64s, x: Float64s) -> None:
-    size = len(x)
-    for i in range(size):
-        for a in range(1, min(3, size - i)):
-            x[i + a] -= band[i, a] * x[i]
-    for i in range(size - 1, -1, -1):
-        x[i] /= band[i, 0]
-        for a in range(1, min(3, size - i)):
-            x[i] -= band[i, a] * x[i + a]
+def _solve(band: Float64s, right: Float64s, x: Float64s) -> None:
+    due = later = 0.0  # what the rows so far take from the next two
+    for i in range(len(x)):
+        x[i] = right[i] - due
+        due, later = later + band[i, 1] * x[i], band[i, 2] * x[i]
+    one = two = 0.0  # the two items after this one
+    for i in range(len(x) - 1, -1, -1):
+        x[i] = x[i] / band[i, 0] - band[i, 1] * one - band[i, 2] * two
+        one, two = x[i], one
+
+
+@inner
+def _freedom(band: Float64s, own: Float64s, shared: Float64s) -> float:
+    """Return the trace of the information over the curvature.
+
+    It needs the curvature's inverse only within the band, which Takahashi's recursion gives.
+    """
+    trace = one = between = two = 0.0  # the inverse, in the two rows after this one
+    for i in range(len(own) - 1, -1, -1):
+        near = -band[i, 1] * one - band[i, 2] * between
+        far = -band[i, 1] * between - band[i, 2] * two
+        one, between, two = 1 / band[i, 0] - band[i, 1] * near - band[i, 2] * far, near, one
+        trace += own[i] * one + 2 * shared[i] * between
+    return trace

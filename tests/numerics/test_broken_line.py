@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from pytmva.numerics.broken_line import fit_broken_line
+from pytmva.numerics.broken_line import fit_broken_lines
 
 
 @pytest.mark.parametrize("stiffness", [0.1, 30.0])
@@ -21,7 +21,6 @@ def test_the_fit_is_that_of_dense_algebra(stiffness):
     p = expit(basis @ best)
     information = basis.T * (counts.sum(axis=0) * p * (1 - p)) @ basis
     freedom = np.linalg.solve(information + penalty, information).trace()
-    heights = np.zeros(8)
-    found = fit_broken_line(counts, places, stiffness, heights)
-    assert found == pytest.approx((loss(best), freedom), rel=1e-3)
-    assert heights == pytest.approx(best, abs=0.01)
+    lines = fit_broken_lines(counts, places, 7, np.array([1e4, stiffness]), 0.0)
+    assert (lines.losses[1], lines.freedoms[1]) == pytest.approx((loss(best), freedom), rel=1e-3)
+    assert lines.heights[1] == pytest.approx(best, abs=0.01)
