@@ -1,7 +1,8 @@
 """A classifier's figures of merit on the test and training samples, and how they compare."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from pytmva._arrays import Array, Bools
@@ -32,40 +33,69 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Performance(Figures):
-    """How well a classifier does on one sample."""
+class Performance:
+    """How well a classifier does on one sample. It has all `Figures`, some made on first use."""
 
-    errors: Figures
-    """The standard errors that the size of the sample causes."""
-    roc: RocCurve = field(repr=False)
-    scan: CutScan = field(repr=False)
+    roc: RocCurve
+    scan: CutScan
+    sample: Scored
 
     @classmethod
     def of(cls, sample: Scored) -> "Performance":
-        scores, is_signal, weights = sample
-        scan = CutScan.of(scores, is_signal, weights)
-        roc = scan.roc
-        separation, separation_error = separations_with_errors(scores[:, None], is_signal, weights)
-        distance, distance_error = significance(scores, is_signal, weights)
-        errors = Figures(
-            scan.area_error(),
-            {level: scan.signal_efficiency_error(level) for level in BACKGROUND_EFFICIENCIES},
-            separation_error.item(),
-            distance_error,
+        scan = CutScan.of(*sample)
+        return cls(scan.roc, scan, sample)
+
+    @cached_property
+    def roc_area(self) -> float:
+        return self.roc.area()
+
+    @cached_property
+    def efficiencies(self) -> dict[float, float]:
+        return {level: self.roc.signal_efficiency_at(level) for level in BACKGROUND_EFFICIENCIES}
+
+    @property
+    def separation(self) -> float:
+        return self._separation[0]
+
+    @property
+    def significance(self) -> float:
+        return self._significance[0]
+
+    @cached_property
+    def errors(self) -> Figures:
+        """The standard errors that the size of the sample causes."""
+        return Figures(
+            self._area_error,
+            {level: self.scan.signal_efficiency_error(level) for level in BACKGROUND_EFFICIENCIES},
+            self._separation[1],
+            self._significance[1],
         )
-        return cls(roc.area(), _efficiencies(roc), separation.item(), distance, errors, roc, scan)
 
     @property
     def merit(self) -> Merit:
-        return Merit("ROC area", self.roc_area, self.errors.roc_area, higher_is_better=True)
+        return Merit("ROC area", self.roc_area, self._area_error, higher_is_better=True)
 
     def with_curve(self, roc: RocCurve) -> "Performance":
         """Report another curve, for a method whose selections are not cuts on its scores."""
-        return replace(self, roc_area=roc.area(), efficiencies=_efficiencies(roc), roc=roc)
+        return replace(self, roc=roc)
 
+    def __repr__(self) -> str:
+        names = [*(field.name for field in fields(Figures)), "errors"]
+        return f"Performance({', '.join(f'{name}={getattr(self, name)}' for name in names)})"
 
-def _efficiencies(roc: RocCurve) -> dict[float, float]:
-    return {level: roc.signal_efficiency_at(level) for level in BACKGROUND_EFFICIENCIES}
+    @cached_property
+    def _area_error(self) -> float:
+        return self.scan.area_error()
+
+    @cached_property
+    def _separation(self) -> tuple[float, float]:
+        scores, is_signal, weights = self.sample
+        value, error = separations_with_errors(scores[:, None], is_signal, weights)
+        return value.item(), error.item()
+
+    @cached_property
+    def _significance(self) -> tuple[float, float]:
+        return significance(*self.sample)
 
 
 @dataclass(frozen=True)
@@ -74,19 +104,16 @@ class Evaluation:
 
     test: Performance
     training: Performance
-    signal_agreement: Agreement
-    """Of the training scores with the test scores: the overtraining check."""
-    background_agreement: Agreement
 
-    @classmethod
-    def of(cls, test: Performance, training: Performance) -> "Evaluation":
-        scans = test.scan, training.scan
-        return cls(
-            test,
-            training,
-            Agreement.of(*((scan, scan.signal) for scan in scans)),
-            Agreement.of(*((scan, scan.background) for scan in scans)),
-        )
+    @cached_property
+    def signal_agreement(self) -> Agreement:
+        """Of the training scores with the test scores: the overtraining check."""
+        return Agreement.of(*((each.scan, each.scan.signal) for each in (self.test, self.training)))
+
+    @cached_property
+    def background_agreement(self) -> Agreement:
+        both = self.test, self.training
+        return Agreement.of(*((each.scan, each.scan.background) for each in both))
 
     @property
     def merit(self) -> Merit:
@@ -110,4 +137,4 @@ class Evaluation:
 
 
 def evaluate(test: Scored, training: Scored) -> Evaluation:
-    return Evaluation.of(Performance.of(test), Performance.of(training))
+    return Evaluation(Performance.of(test), Performance.of(training))

@@ -1,7 +1,7 @@
 """The figures that suit each task."""
 
 from pytmva._arrays import Float64s
-from pytmva._threads import parallel_map, serial_blas
+from pytmva._threads import parallel_map
 from pytmva.data.sample import Dataset, Sample, Task, TrainingData
 from pytmva.evaluation.classification import Evaluation, Performance, Scored
 from pytmva.evaluation.inputs import Inputs
@@ -51,8 +51,7 @@ def evaluation_of(
     if data.task == "Multiclass":  # NormMode must not make the two samples' figures differ
         mixed = (MulticlassPerformance.of(data, *each, dataset.test) for each in both)
         return MulticlassEvaluation(*mixed)
-    with serial_blas():
-        return Evaluation.of(*parallel_map(lambda each: _of_two_classes(data, *each, model), both))
+    return Evaluation(*parallel_map(lambda each: _of_two_classes(data, *each, model), both))
 
 
 def inputs_of(data: TrainingData, transformations: str, bins: int) -> Inputs:
