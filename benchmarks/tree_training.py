@@ -69,7 +69,9 @@ def boosting(sample: str, training: tuple, test: tuple, trees: int, depth: int) 
 
 def forest(sample: str, training: tuple, test: tuple, trees: int, leaf: int) -> Iterator[Row]:
     peers = {
-        "scikit-learn": lambda n: RandomForestClassifier(trees, min_samples_leaf=leaf, n_jobs=n)
+        "scikit-learn": lambda n: RandomForestClassifier(
+            trees, min_samples_leaf=leaf, n_jobs=n, random_state=0
+        )
     }
     in_bag = len(training[0]) * (1 - np.exp(-1))
     ours = "RandomForest", f"NTrees={trees}:MinNodeSize={100 * (leaf - 0.5) / in_bag}"
