@@ -9,6 +9,8 @@ from pytmva._arrays import Array, Bools, Float64s
 from pytmva._threads import slices
 
 _BLOCK_VALUES = 1 << 15  # converted to float64 at a time, so that no sample is copied whole
+_LEAST_BLOCK_ROWS = 2048
+_ROWS_FOR_ORIGIN = 100
 _FEW_COLUMNS = 16
 _ROUNDING = 2 * float(np.finfo(np.float32).eps)
 _LEAST_VARIANCE = 1e-12  # of a combination of standardised variables
@@ -28,29 +30,37 @@ class Moments(NamedTuple):
 def moments(values: Array, weights: Array) -> Moments:
     """Return the moments of the columns of `values`. Weights may be signed; their sum is not 0."""
     total = float(weights.sum(dtype=np.float64))
-    # Measured from an event that counts, a constant has exactly its value and no variance.
-    origin = values[weights.argmax()].astype(np.float64)
-    shift = sum(np.einsum("ji,i->j", *block) for block in _blocks(values, weights, origin))
-    mean = origin + shift / total
-    covariance = np.zeros((len(mean), len(mean)))
-    for centred, own in _blocks(values, weights, mean):
-        if len(mean) > _FEW_COLUMNS and own.min(initial=0) >= 0:
+    origin = _near_the_mean(values, weights)
+    shift, products = np.zeros(len(origin)), np.zeros((len(origin), len(origin)))
+    for centred, own in _blocks(values, weights, origin):
+        shift += centred @ own
+        if len(origin) > _FEW_COLUMNS and own.min(initial=0) >= 0:
             centred *= np.sqrt(own)
-            covariance += centred @ centred.T  # of which numpy works out only one triangle
+            products += centred @ centred.T  # of which numpy works out only one triangle
         else:
-            covariance += centred @ (centred * own).T
-    return Moments(total, mean, covariance / total)
+            products += centred @ (centred * own).T
+    shift /= total
+    return Moments(total, origin + shift, products / total - shift[:, None] * shift)
+
+
+def _near_the_mean(values: Array, weights: Array) -> Float64s:
+    """Return the mean of some rows, from which all can be measured without losing digits."""
+    heaviest, some = weights.argmax(), slice(None, None, len(values) // _ROWS_FOR_ORIGIN | 1)
+    # Measured from an event that counts, a constant has exactly its value and no variance.
+    origin, sizes = values[heaviest].astype(np.float64), np.abs(weights[some], dtype=np.float64)
+    return origin + sizes @ (values[some] - origin) / (sizes.sum() + abs(weights[heaviest]))
 
 
 def _blocks(values: Array, weights: Array, origin: Float64s) -> Iterator[tuple[Array, Float64s]]:
     """Yield distances from `origin`, with a row for each column, and their weights."""
     few = values.shape[1] <= _FEW_COLUMNS
-    for rows in slices(len(values), max(1024, _BLOCK_VALUES // values.shape[1])):
+    for rows in slices(len(values), max(_LEAST_BLOCK_ROWS, _BLOCK_VALUES // values.shape[1])):
         some, own = values[rows], weights[rows].astype(np.float64)
         if not (few or own.all()):
             some, own = some[own != 0], own[own != 0]
-        # numpy is slow along short rows.
-        yield np.subtract(some.T, origin[:, None], order="C" if few else "F"), own
+        centred = some.T.astype(np.float64, order="C" if few else "F")  # short rows are slow
+        centred -= origin[:, None]
+        yield centred, own
 
 
 def class_moments(values: Array, is_signal: Bools, weights: Array) -> tuple[Moments, Moments]:
