@@ -10,7 +10,7 @@ import numpy as np
 from numba import uint64
 from numpy.typing import ArrayLike
 
-from pytmva._arrays import Array, Float32s, Integers
+from pytmva._arrays import Array, Bools, Float32s, Integers
 from pytmva._jit import kernel
 from pytmva._threads import parallel_map, slices
 
@@ -86,41 +86,35 @@ def column_edges(
     ordered: Float32s, most: int | None, lows: ArrayLike = (), highs: ArrayLike = ()
 ) -> Float32s:
     """Return edges for a variable's sorted values, with one below each low and above each high."""
-    steps = ordered[1:] != ordered[:-1]
-    if most is None or np.count_nonzero(steps) <= most:
-        gaps = np.flatnonzero(steps) + 1
-    else:
-        ends = _gaps_around(ordered, lows, highs)
-        gaps = _union(ends, _quantile_gaps(ordered, most - len(ends)))
-    below, above = ordered[gaps - 1], ordered[gaps]
+    cut = ordered[1:] != ordered[:-1]
+    if most is not None and np.count_nonzero(cut) > most:
+        cut = _gaps_around(ordered, lows, highs)
+        cut |= _quantile_gaps(ordered, most - int(np.count_nonzero(cut)))
+    (gaps,) = cut.nonzero()
+    below, above = ordered[gaps], ordered[1:][gaps]
     middle = below / 2 + above / 2
     return np.where(middle > below, middle, above)  # neighbouring floats have nothing between
 
 
-def _gaps_around(ordered: Float32s, lows: ArrayLike, highs: ArrayLike) -> Integers:
-    gaps = _union(ordered.searchsorted(lows), ordered.searchsorted(highs, "right"))
-    return gaps[(gaps > 0) & (gaps < len(ordered))]
+def _gaps_around(ordered: Float32s, lows: ArrayLike, highs: ArrayLike) -> Bools:
+    marked = np.zeros(len(ordered) + 1, bool)
+    marked[ordered.searchsorted(lows)] = marked[ordered.searchsorted(highs, "right")] = True
+    return marked[1:-1]
 
 
-def _union(one: Array, other: Array) -> Array:
-    """As `np.union1d`, which takes several times as long on short arrays."""
-    both = np.sort(np.concatenate([one, other]))
-    return np.concatenate([both[:1], both[1:][both[1:] != both[:-1]]])
-
-
-def _quantile_gaps(ordered: Float32s, most: int) -> Integers:
-    """Return the ranks at which bins start. Ties merge bins, so find how many levels will fit."""
-    best: Integers = np.empty(0, np.int64)
+def _quantile_gaps(ordered: Float32s, most: int) -> Bools:
+    """Mark the gaps at which bins start. Ties merge bins, so find how many levels will fit."""
+    best, found = np.zeros(len(ordered) - 1, bool), 0
     fitting, too_many, levels = 0, 64 * most, most
-    while fitting < levels < too_many and len(best) < 0.9 * most:
+    while fitting < levels < too_many and found < 0.9 * most:
         picked = ordered[_ranks(len(ordered), levels)]
         spikes = picked[1:][picked[1:] == picked[:-1]]  # these get a bin of their own
         gaps = _gaps_around(ordered, spikes, picked)
-        if len(gaps) <= most:
-            best, fitting = gaps, levels
+        if (count := int(np.count_nonzero(gaps))) <= most:
+            best, found, fitting = gaps, count, levels
         else:
             too_many = levels
-        levels = min(levels * most // max(len(gaps), 1), (fitting + too_many) // 2 + most // 2)
+        levels = min(levels * most // max(count, 1), (fitting + too_many) // 2 + most // 2)
         if not fitting < levels < too_many:
             levels = (fitting + too_many) // 2
     return best
