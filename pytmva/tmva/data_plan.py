@@ -110,6 +110,8 @@ class DataPlan:
 
         Their values are final, so each is a branch, named by its label where that is possible.
         """
+        if not self._classes[class_name].events:
+            return
         names: list[str] = []
         aliases = {}
         for index, variable in enumerate([*self.variables, *self.targets, *self.spectators]):
