@@ -83,6 +83,7 @@ def random_forest(model: pytmva.Model, x: np.ndarray, y: np.ndarray) -> Peers:
         len(trees),
         max_leaf_nodes=len(trees.cut) // len(trees) // 2 + 1,
         max_features="sqrt",
+        random_state=0,
     )
     return {"scikit-learn": peer.fit(x, y).predict} | onnx(model)
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -29,6 +30,7 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
+from torch import nn
 from xgboost import XGBClassifier
 
 import pytmva
@@ -104,6 +106,29 @@ class DensityRatio(ClassifierMixin, BaseEstimator):
         return np.exp(logs - np.logaddexp(*logs.T)[:, None])
 
 
+class TorchNetwork(ClassifierMixin, BaseEstimator):
+    """What scikit-learn's network does, in PyTorch: 32 tanh nodes, and 30 epochs of Adam."""
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> "TorchNetwork":
+        torch.set_num_threads(1)
+        torch.manual_seed(0)
+        self.network_ = nn.Sequential(nn.Linear(x.shape[1], 32), nn.Tanh(), nn.Linear(32, 1))
+        values, targets = torch.from_numpy(x), torch.from_numpy(y.astype(np.float32))[:, None]
+        optimiser = torch.optim.Adam(self.network_.parameters(), fused=True)
+        for _ in range(30):
+            for batch in torch.randperm(len(x)).split(128):
+                optimiser.zero_grad()
+                logits = self.network_(values[batch])
+                nn.functional.binary_cross_entropy_with_logits(logits, targets[batch]).backward()
+                optimiser.step()
+        return self
+
+    def predict_proba(self, x: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            signal = self.network_(torch.from_numpy(x)).sigmoid().numpy()
+        return np.hstack([1 - signal, signal])
+
+
 class Case(NamedTuple):
     """A booking, and peers with the same settings. With no peers, TMVA is the peer."""
 
@@ -121,6 +146,12 @@ def _boosters(shape: Shape) -> dict[str, Any]:
     }
 
 
+def _networks(_: Shape) -> dict[str, Any]:
+    scikit = MLPClassifier((32,), "tanh", batch_size=128, max_iter=30, random_state=0)
+    peers = {"scikit-learn": scikit, "PyTorch": TorchNetwork()}
+    return {name: make_pipeline(StandardScaler(), peer) for name, peer in peers.items()}
+
+
 def _scikit(*steps: Any) -> Callable[[Shape], dict[str, Any]]:
     return lambda _: {"scikit-learn": make_pipeline(*steps) if len(steps) > 1 else steps[0]}
 
@@ -133,9 +164,6 @@ def _calibrated(peer: Any) -> Any:
 TINY, WIDE, LONG = Shape(500, 2), Shape(2000, 200), Shape(30_000, 2)
 AWKWARD, HUGE = Shape(500, 8, awkward=True), Shape(5_000_000, 2, threads=2)
 LDA = _scikit(LinearDiscriminantAnalysis(solver="lsqr"))
-NETWORK = _scikit(
-    StandardScaler(), MLPClassifier((32,), "tanh", batch_size=128, max_iter=30, random_state=0)
-)
 CASES = [
     Case(
         "BDT",
@@ -187,12 +215,12 @@ CASES = [
         [WIDE],
         _scikit(MinMaxScaler((-1, 1)), _calibrated(SVC(gamma=0.01))),
     ),
-    Case("MLP", "HiddenLayers=32:NCycles=30:VarTransform=N", [WIDE], NETWORK),
+    Case("MLP", "HiddenLayers=32:NCycles=30:VarTransform=N", [WIDE], _networks),
     Case(
         "DL",
         "Layout=TANH|32,LINEAR:VarTransform=N:TrainingStrategy=BatchSize=128,MaxEpochs=30",
         [WIDE],
-        NETWORK,
+        _networks,
     ),
     Case("TMlpANN", "NCycles=50:HiddenLayers=N+1:LearningMethod=BFGS", [TINY]),
     Case("CFMlpANN", "NCycles=50:HiddenLayers=N+1,N", [TINY]),
