@@ -37,7 +37,7 @@ def styled(style: Style) -> Iterator[None]:
 
 def info(text: str) -> None:
     if not _style.get().silent:
-        _console().print(_printable(text), soft_wrap=True)
+        print(_printable(text), flush=True)
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ import uproot
 
 from pytmva import log
 from pytmva._arrays import Array, Float32s, Float64s
-from pytmva._files import remove_leftovers, replacing
+from pytmva._files import replacing
 from pytmva.applying import stamps
 from pytmva.applying.layout import Pair, identity
 from pytmva.data.chunk import Chunk
@@ -28,6 +28,8 @@ from pytmva.errors import DataError, PytmvaError
 from pytmva.model import Model
 
 _COMPRESSION = uproot.ZSTD(1)
+_COMPRESSION_OF_SCORES = uproot.LZ4(1)
+"""Most scores are doubles that hardly shrink, and LZ4 is the quickest to find that out."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,6 @@ def write_friends(branches: Branches, pair: Pair, overwrite: bool, show_entries:
             with replacing(pair.output) as temporary:
                 _write(temporary, stamp, trees, branches, advance)
                 is_finished()  # another job may have taken the name meanwhile
-            remove_leftovers(pair.output)
         except OSError as error:
             if isinstance(error, PytmvaError):
                 raise
@@ -91,15 +92,15 @@ def _write(
     advance: Callable[[int], object],
 ) -> None:
     with path.open("w+b") as stream, uproot.recreate(stream, compression=_COMPRESSION) as file:
+        file[stamps.KEY] = stamp.text()
         for name, tree in trees.items():
             friend = None
             for columns, length in _columns(tree, branches) if name else ():
                 if friend is None:
-                    friend = _new_tree(file, name, columns)
+                    friend = _new_tree(file, name, columns, branches.models)
                 if length:
                     friend.extend(columns)
                 advance(length)
-        file[stamps.KEY] = stamp.text()
     with path.open("r+b") as stream:  # a rerun trusts the file, so it must outlast a power cut
         os.fsync(stream.fileno())
 
@@ -129,12 +130,15 @@ def _columns(tree: Tree, branches: Branches) -> Iterator[tuple[Columns, int]]:
         yield {name: scorer.without_entries() for name, scorer in scorers.items()}, 0
 
 
-def _new_tree(file: Any, name: str, columns: Columns) -> Any:
+def _new_tree(file: Any, name: str, columns: Columns, scores: Iterable[str]) -> Any:
     types = {branch: ak.type(column).content for branch, column in columns.items()}
     for branch, kind in types.items():
         if str(kind).count("var") > str(kind).startswith("var"):
             raise DataError(f"The branch {branch!r} holds lists of lists, which cannot be copied.")
-    return file.mktree(name, types, "Scores by pytmva")
+    tree = file.mktree(name, types, "Scores by pytmva")
+    for branch in scores:
+        tree[branch].compression = _COMPRESSION_OF_SCORES
+    return tree
 
 
 def _scorer(model: Model) -> Scorer:

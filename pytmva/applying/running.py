@@ -9,6 +9,7 @@ import msgspec
 
 from pytmva import log
 from pytmva._executors import Executor, Outcome, run_each
+from pytmva._files import remove_leftovers
 from pytmva.applying.friends import Branches, Written, write_friends
 from pytmva.applying.layout import Pair, lay_out
 from pytmva.errors import OptionError, PytmvaError, warn
@@ -66,6 +67,7 @@ def apply_models(
 
         write = functools.partial(write_friends, overwrite=overwrite, show_entries=is_one)
         run_each(write, branches, todo, executor, done)
+    remove_leftovers(result.output for result in results.values() if result.output)
     return _concluded([results[pair.file] for pair in pairs])
 
 

@@ -47,8 +47,8 @@ class Baskets(NamedTuple):
         how, count = branch.interpretation, branch.num_baskets
         if type(how) is not uproot.AsDtype or how.from_dtype.names or branch.embedded_baskets:
             return None
-        places = (branch.member(name)[:count].tolist() for name in ("fBasketSeek", "fBasketBytes"))
-        return cls(how.from_dtype, *places, edges=branch.entry_offsets)
+        starts, lengths = (branch.member(name)[:count] for name in ("fBasketSeek", "fBasketBytes"))
+        return cls(how.from_dtype, starts.tolist(), lengths.tolist(), branch.entry_offsets)
 
     def runs(self, source: Any, step: int, room: int) -> Iterator[Array]:
         """Yield about `step` entries at a time: whole baskets, unless one is over `room` bytes."""
