@@ -1,6 +1,7 @@
 """Fitting a Gaussian mixture to weighted events by expectation and maximisation."""
 
 import math
+from collections.abc import Callable
 from functools import partial, reduce
 
 import numpy as np
@@ -12,7 +13,8 @@ from pytmva.predictors.mixture_density import MixtureDensity
 
 MAX_COMPONENTS = 256
 
-_MOST_STEPS = 200
+_MOST_STEPS, _CENTRING_STEPS = 200, 3
+_EVENTS_OF_START = 25_000  # of a large sample, which take the first steps for it
 _LEAST_VARIANCE = 1e-4  # of a component in any direction, as a share of the sample's
 _LEAST_SHARP_VARIANCE = 1e-6
 _NEGLIGIBLE = 1e-20  # of an event's largest share
@@ -20,6 +22,9 @@ _SETTLED = 1e-3  # a change in sums of squares, to which a typical event adds 1
 _VALUES_PER_PIECE = 2**15
 _WIDE = 64  # variables, from which it pays to leave zeros out of products
 _TASKS = 32  # each of which holds a matrix for every component
+
+_Claims = Callable[[Float64s], Float64s]
+"""From events to the logarithms of the components' claims on them, with a row for each."""
 
 
 def fit_mixture(
@@ -36,6 +41,10 @@ def fit_mixture(
     The gain is in the mean log density. A component that is left without weight is dropped.
     With `sharp`, one that has enough events may be far narrower than the sample.
     """
+    random = np.random.default_rng(seed)
+    if isinstance(start, int) and len(rows := np.flatnonzero(weights > 0)) > 2 * _EVENTS_OF_START:
+        rows = random.choice(rows, _EVENTS_OF_START, replace=False)
+        start = fit_mixture(values[rows], weights[rows], start, seed, least_gain, sharp=sharp)
     overall = moments(values, abs(weights))
     widths = np.where(overall.variance > 0, np.sqrt(overall.variance), 1.0)
     points, width = (values - overall.mean) / widths, len(widths)
@@ -43,23 +52,31 @@ def fit_mixture(
     count = len(start.shares) if isinstance(start, MixtureDensity) else start
     # What a component of a few events would look like. It keeps them from collapsing.
     typical = _floored(overall.covariance / np.outer(widths, widths)) * count ** (-2 / width)
-    if isinstance(start, MixtureDensity):
-        mixture = _rescaled(start, 1 / widths, -overall.mean / widths)
-    else:
-        means = _seeds(points, abs(weights), count, np.random.default_rng(seed))
-        shares = np.full(len(means), 1 / len(means))
-        mixture = MixtureDensity(width, shares, means, np.array([typical] * len(means)))
     size = max(128, 2 * width, _VALUES_PER_PIECE // (count * width))
     pieces = [(points[rows], weights[rows]) for rows in slices(len(points), size)]
     tasks = [pieces[first::_TASKS] for first in range(min(_TASKS, len(pieces)))]
+
+    def sums(claims: _Claims) -> tuple[Array, ...]:
+        return reduce(_added, parallel_map(partial(_summed, claims), tasks))
+
     before, earlier = -math.inf, np.empty(0)
+    if isinstance(start, MixtureDensity):
+        mixture = _rescaled(start, 1 / widths, -overall.mean / widths)
+    elif width > _WIDE:  # single events then lie too far from all others to stand for clusters
+        centres = _centres(points, abs(weights), count, random)
+        _, totals, firsts, earlier = sums(partial(_nearest, centres))
+        mixture = _maximised(totals, firsts, earlier, typical, sharp)
+    else:  # where k-means would lead every start away from a narrow peak
+        means = _seeds(points, abs(weights), count, random)
+        shares = np.full(len(means), 1 / len(means))
+        mixture = MixtureDensity(width, shares, means, np.array([typical] * len(means)))
     for _ in range(_MOST_STEPS):
-        parts = parallel_map(partial(_summed, mixture), tasks)
-        likelihood, totals, firsts, seconds = reduce(_added, parts)
-        mixture = _maximised(totals, firsts, seconds, typical, sharp)
+        likelihood, totals, firsts, seconds = sums(partial(_log_terms, mixture))
         # Unchanged sums would only give the same mixture again. A sharp one hardly shows in them.
-        settled = earlier.shape == seconds.shape and abs(seconds - earlier).max() < _SETTLED
-        if (settled and not sharp) or likelihood - before < least_gain * weights.sum():
+        if not sharp and earlier.shape == seconds.shape and abs(seconds - earlier).max() < _SETTLED:
+            break
+        mixture = _maximised(totals, firsts, seconds, typical, sharp)
+        if likelihood - before < least_gain * weights.sum():
             break
         before, earlier = float(likelihood), seconds
     return _rescaled(mixture, widths, overall.mean)
@@ -81,6 +98,18 @@ def averaged(mixtures: list[MixtureDensity]) -> MixtureDensity:
     )
 
 
+def _centres(
+    points: Float64s, sizes: Float64s, count: int, random: np.random.Generator
+) -> Float64s:
+    """Take a few steps of k-means. With more, all starts would be alike."""
+    centres = _seeds(points, sizes, count, random)
+    for _ in range(_CENTRING_STEPS):
+        shares = (_nearest(centres, points) == 0) * sizes
+        shares = shares[shares.any(axis=1)]
+        centres = shares @ points / shares.sum(axis=1, keepdims=True)
+    return centres
+
+
 def _seeds(points: Float64s, sizes: Float64s, count: int, random: np.random.Generator) -> Float64s:
     """Draw distinct events, each likelier the further it lies from those drawn before."""
     chosen: list[Float64s] = []
@@ -91,32 +120,40 @@ def _seeds(points: Float64s, sizes: Float64s, count: int, random: np.random.Gene
     return np.array(chosen)
 
 
-def _summed(mixture: MixtureDensity, pieces: list[tuple[Float64s, Float64s]]) -> tuple[Array, ...]:
-    return reduce(_added, (_sums(mixture, events) for events in pieces))
+def _nearest(centres: Float64s, points: Float64s) -> Float64s:
+    closeness = centres @ points.T - 0.5 * np.square(centres).sum(axis=1, keepdims=True)
+    return np.where(closeness == closeness.max(axis=0), 0, -np.inf)
+
+
+def _log_terms(mixture: MixtureDensity, points: Float64s) -> Float64s:
+    means, whiteners, log_peaks = mixture.packed
+    pulls = _triangular_products(whiteners, np.ascontiguousarray(points.T))
+    pulls -= whiteners @ means[:, :, None]
+    return log_peaks[:, None] - 0.5 * np.einsum("kjn,kjn->kn", pulls, pulls)
+
+
+def _summed(claims: _Claims, pieces: list[tuple[Float64s, Float64s]]) -> tuple[Array, ...]:
+    return reduce(_added, (_sums(claims(points), points, weights) for points, weights in pieces))
 
 
 def _added(one: tuple[Array, ...], other: tuple[Array, ...]) -> tuple[Array, ...]:
     return tuple(map(np.add, one, other))
 
 
-def _sums(mixture: MixtureDensity, events: tuple[Float64s, Float64s]) -> tuple[Array, ...]:
+def _sums(logs: Float64s, points: Float64s, weights: Float64s) -> tuple[Array, ...]:
     """Return the log likelihood, and each component's sums of weight, of x, and of x xᵀ."""
-    (means, whiteners, log_peaks), (points, weights) = mixture.packed, events
-    columns = np.ascontiguousarray(points.T)
-    pulls = _triangular_products(whiteners, columns)
-    pulls -= whiteners @ means[:, :, None]
-    logs = log_peaks[:, None] - 0.5 * np.einsum("kjn,kjn->kn", pulls, pulls)
+    width = points.shape[1]
     largest = logs.max(axis=0)
     terms = np.exp(np.maximum(logs - largest, -100))
     total = terms.sum(axis=0)
     shares = terms * (weights / total)
     likelihood = weights @ (largest + np.log(total))
-    if len(columns) > _WIDE:  # nearly every event then belongs to one component alone
+    if width > _WIDE:  # nearly every event then belongs to one component alone
         members = zip(shares, terms > _NEGLIGIBLE, strict=True)
         seconds = np.array([_squares(points[rows], own[rows]) for own, rows in members])
     else:
-        seconds = np.multiply(shares[:, None], columns, out=pulls).reshape(-1, len(points)) @ points
-    return likelihood, shares.sum(axis=1), shares @ points, seconds.reshape(whiteners.shape)
+        seconds = (shares[:, None] * points.T.copy()).reshape(-1, len(points)) @ points
+    return likelihood, shares.sum(axis=1), shares @ points, seconds.reshape(-1, width, width)
 
 
 def _triangular_products(lower: Float64s, columns: Float64s) -> Float64s:

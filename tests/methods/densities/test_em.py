@@ -1,4 +1,4 @@
-"""The shortcuts of expectation and maximisation change no result."""
+"""The starts of expectation and maximisation find the clusters; its shortcuts change no result."""
 
 import numpy as np
 import pytest
@@ -12,8 +12,20 @@ def test_a_shortcut_gives_the_same_mixture(monkeypatch, name, never, least_weigh
     rng = np.random.default_rng(0)
     values = rng.normal(size=(900, 70)) + rng.integers(2, size=(900, 1))
     weights = rng.uniform(least_weight, 2, 900)
-    quick = em.fit_mixture(values, weights, 3, seed=1)
+    start = em.fit_mixture(values[:300], weights[:300], 3, seed=1)
+    quick = em.fit_mixture(values, weights, start, seed=1)
     monkeypatch.setattr(em, name, never)
-    plain = em.fit_mixture(values, weights, 3, seed=1)
+    plain = em.fit_mixture(values, weights, start, seed=1)
     for field in "shares", "means", "covariances":
         np.testing.assert_allclose(getattr(quick, field), getattr(plain, field), atol=1e-5)
+
+
+@pytest.mark.parametrize(("events", "variables"), [(1500, 70), (60_000, 2)])
+def test_a_wide_or_long_sample_gives_the_means_of_all_its_clusters_events(events, variables):
+    rng = np.random.default_rng(0)
+    clusters = rng.random(events) < 0.3
+    values = rng.normal(size=(events, variables)) + 12 * clusters[:, None]
+    weights = rng.uniform(0.5, 2, events)
+    mixture = em.fit_mixture(values, weights, 2, seed=1)
+    means = [np.average(values[rows], 0, weights[rows]) for rows in (clusters, ~clusters)]
+    np.testing.assert_allclose(mixture.means[mixture.shares.argsort()], means, atol=1e-3)
