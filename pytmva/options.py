@@ -15,6 +15,7 @@ from typing import (
     NamedTuple,
     NoReturn,
     Self,
+    TypeVar,
     get_args,
     get_origin,
     get_type_hints,
@@ -22,9 +23,10 @@ from typing import (
 
 from pytmva.errors import OptionError, suggest, warn
 
+T = TypeVar("T")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
 _LARGEST_INTEGER = 2**63 - 1
-_TRUTHS = dict.fromkeys(("t", "true", "1", "ktrue"), True) | dict.fromkeys(
+TRUTHS = dict.fromkeys(("t", "true", "1", "ktrue"), True) | dict.fromkeys(
     ("f", "false", "0", "kfalse"), False
 )
 _BOUNDS = {
@@ -42,6 +44,16 @@ def option(name: str, default: Any, help: str, **rules: Any) -> Any:
     what it takes; None stands for "chosen by the method". `Declaration` lists the rules.
     """
     return field(default=default, metadata={"name": name, "help": help, **rules})
+
+
+def given_or(given: T | None, default: T) -> T:
+    """Unlike `or`, this keeps a 0 that was given."""
+    return default if given is None else given
+
+
+def tidy(number: float) -> float:
+    """Round a default that was worked out, since it is printed and may be typed back."""
+    return float(f"{number:.3g}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,9 +117,9 @@ class Declaration:
         if self.choices:
             return self._read_choice(text)
         if self.kind is bool:
-            if text.casefold() not in _TRUTHS:
+            if text.casefold() not in TRUTHS:
                 self._refuse(text)
-            return _TRUTHS[text.casefold()]
+            return TRUTHS[text.casefold()]
         return text if self.kind is str else self._read_number(text)
 
     def _read_choice(self, text: str) -> str:

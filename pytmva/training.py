@@ -32,7 +32,7 @@ from pytmva.model import Model
 from pytmva.parts.part import Blend
 from pytmva.predictors.calibration import Calibration, Pending, settled
 from pytmva.predictors.switch import NOWHERE
-from pytmva.transforms.fitting import parse_chain
+from pytmva.transforms.requests import parse_chain
 
 E = TypeVar("E", bound=AnyEvaluation)
 

@@ -20,7 +20,8 @@ from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.separation import some_rows
 from pytmva.methods.base import Ranking
 from pytmva.transforms.chain import Chain
-from pytmva.transforms.fitting import fit_chain, parse_chain
+from pytmva.transforms.fitting import fit_chain
+from pytmva.transforms.requests import parse_chain
 
 T = TypeVar("T")
 

@@ -1,6 +1,6 @@
 """What a method is: its options, and a function that fits a predictor."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
@@ -15,6 +15,7 @@ from pytmva.options import Options, option
 from pytmva.parts.kernels import Vote
 from pytmva.parts.part import Blend, Choice
 from pytmva.predictors.kinds import AnyPredictor
+from pytmva.transforms.requests import parse_chain
 
 
 def _inactive(name: str, default: Any) -> Any:
@@ -94,6 +95,12 @@ class MethodOptions(Options):
     pdf_adaptation: Literal["Nonadaptive", "Adaptive"] = _inactive("KDEiterMVAPdf", "Nonadaptive")
     pdf_width_factor: float = _inactive("KDEFineFactorMVAPdf", 1.0)
     pdf_border: Literal["None", "Renorm", "Mirror"] = _inactive("KDEborderMVAPdf", "None")
+
+    @classmethod
+    def from_given(cls, given: Mapping[str, Any], tmva_defaults: bool = False) -> Self:
+        options = super().from_given(given, tmva_defaults)
+        parse_chain(options.transformations)  # so that a mistake is reported at booking
+        return options
 
     def for_share(self, share: float) -> Self:
         """Return options that give a like model from this share of the training events."""

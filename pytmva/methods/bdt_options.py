@@ -8,9 +8,9 @@ from pytmva import log
 from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions
-from pytmva.methods.trees.options import TreeOptions, events_for_a_mean, tidy
+from pytmva.methods.trees.options import TreeOptions, events_for_a_mean
 from pytmva.methods.trees.regression import AdaBoostLoss, GradientLoss
-from pytmva.options import option
+from pytmva.options import given_or, option, tidy
 
 BoostType = Literal["Grad", "AdaBoost", "RealAdaBoost", "AdaCost", "Bagging", "AdaBoostR2"]
 
@@ -204,15 +204,11 @@ class BDTOptions(TreeOptions):
             rate = min(rate * 800 / self.n_trees, 0.5)
         share = 0.2 if events < _REFIT_BELOW else min(0.1, 100_000 / events)
         holds_out = self.early_stopping and not len(data.validation)
-        refit = self.refit
-        if refit is None:
-            refit = events < _REFIT_BELOW and self.validation_fraction is None
+        refit = given_or(self.refit, events < _REFIT_BELOW and self.validation_fraction is None)
         return replace(
             self.sized(data, depth, least_events),
             shrinkage=self.shrinkage or tidy(rate),
-            regularisation=min(events / 50, 20.0)
-            if self.regularisation is None
-            else self.regularisation,
+            regularisation=given_or(self.regularisation, min(events / 50, 20.0)),
             bag_fraction=min(self.bag_events / events, MAX_BAG_FRACTION)
             if self.bag_events > 0
             else self.bag_fraction,

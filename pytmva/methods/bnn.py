@@ -10,7 +10,6 @@ from pytmva._arrays import Float32s
 from pytmva._memory import require_memory
 from pytmva.data.sample import TrainingData
 from pytmva.errors import OptionError
-from pytmva.methods import mlp
 from pytmva.methods.base import Fit, Method, Ranking
 from pytmva.methods.bayesian import sampling
 from pytmva.methods.bayesian.chains import BatchChain, Chain, ExactChain, Settings
@@ -18,6 +17,7 @@ from pytmva.methods.bayesian.prior import Prior
 from pytmva.methods.bnn_options import BNNOptions
 from pytmva.methods.mlp_options import MLPOptions
 from pytmva.methods.networks.architecture import Architecture, Layer
+from pytmva.methods.networks.fitting import fit_network
 from pytmva.methods.networks.layouts import hidden_widths
 from pytmva.methods.networks.plan import ending
 from pytmva.methods.networks.problem import Problem
@@ -112,7 +112,7 @@ def _mode(
         "refit": False,
     }
     with log.styled(log.Style(silent=True)):
-        network = cast(Network, mlp.fit(standardised, MLPOptions.from_given(given)).predictor)
+        network = cast(Network, fit_network(standardised, MLPOptions.from_given(given)).predictor)
     return np.concatenate([layer.weights for layer in network.layers], axis=None)
 
 

@@ -12,7 +12,7 @@ from pytmva.methods.networks import defaults
 from pytmva.methods.networks.layouts import hidden_widths
 from pytmva.methods.networks.options import SeededOptions
 from pytmva.numerics.convergence import LEAST_DRAWS
-from pytmva.options import option
+from pytmva.options import given_or, option
 
 _EXACT_UP_TO = 20_000
 _BATCH = 256
@@ -121,7 +121,7 @@ class BNNOptions(SeededOptions):
         acceptance = _REGRESSION_ACCEPTANCE if task == "Regression" else _ACCEPTANCE
         return replace(
             self._scheduled(length),
-            hidden_layers=_given_or(self.hidden_layers, ",".join(map(str, layers))),
+            hidden_layers=given_or(self.hidden_layers, ",".join(map(str, layers))),
             steps=self.steps or steps,
             acceptance=None if batch_size else self.acceptance or acceptance,
             batch_size=batch_size,
@@ -132,13 +132,13 @@ class BNNOptions(SeededOptions):
         wanted = math.ceil((self.networks or _NETWORKS) / self.chains) * (self.thinning or 1)
         usual_burn_in = usual_length // 3
         draws = max(usual_length - usual_burn_in, wanted, LEAST_DRAWS)
-        length = self.length or _given_or(self.burn_in, max(usual_burn_in, draws // 2)) + draws
+        length = self.length or given_or(self.burn_in, max(usual_burn_in, draws // 2)) + draws
         if length * self.chains > _MOST_ITERATIONS:
             raise OptionError(
                 f"{self.chains} chains of length {length:,} pass the limit of "
                 f"{_MOST_ITERATIONS:,} iterations in all."
             )
-        burn_in = _given_or(self.burn_in, length // 3)
+        burn_in = given_or(self.burn_in, length // 3)
         if (draws := length - burn_in) < LEAST_DRAWS:
             raise OptionError(
                 f"ChainLength={length} must exceed BurnIn={burn_in} by {LEAST_DRAWS} at least."
@@ -152,7 +152,3 @@ class BNNOptions(SeededOptions):
             )
         thinning = self.thinning or draws // math.ceil(networks / self.chains)
         return replace(self, length=length, burn_in=burn_in, thinning=thinning, networks=networks)
-
-
-def _given_or(given: Any, default: Any) -> Any:
-    return default if given is None else given

@@ -17,7 +17,7 @@ from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.model import Model
 from pytmva.parts.part import Choice
 from pytmva.predictors.switch import NOWHERE, Switch
-from pytmva.transforms.fitting import parse_chain
+from pytmva.transforms.requests import parse_chain
 
 
 class Region(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError, warn
-from pytmva.methods.base import Fit, Method, report_idle
+from pytmva.methods.base import Method, report_idle
 from pytmva.methods.networks import defaults
 from pytmva.methods.networks.architecture import Layer
 from pytmva.methods.networks.fitting import fit_network
@@ -75,7 +75,6 @@ class DLOptions(NetworkOptions):
         return replace(super().for_task(task), error=error)
 
     def candidates(self, data: TrainingData) -> list[Self]:
-        """Settle what follows from the sample. Validation is to choose among the results."""
         events = len(data.training)
         hidden = [f"DENSE|{width}|SILU" for width in defaults.hidden_layers(events)]
         refit = self.refit
@@ -99,7 +98,6 @@ class DLOptions(NetworkOptions):
         ]
 
     def plan(self, data: TrainingData) -> Plan:
-        """These options must come from `candidates`."""
         events = len(data.training)
         layers = layout_layers(str(self.layout), len(data.variables), data.n_outputs)
         settings = parse_strategy(str(self.strategy), self.optimiser, False)
@@ -167,10 +165,5 @@ def _validation_size(text: str) -> float:
     return number / 100 if text.endswith("%") else number
 
 
-def fit(data: TrainingData, options: DLOptions) -> Fit:
-    candidates = options.for_task(data.task).candidates(data)
-    return fit_network(data, [(chosen.plan(data), chosen) for chosen in candidates])
-
-
-DL = Method(DLOptions, fit, tasks=ALL_TASKS)
-DNN = Method(DNNOptions, fit, tasks=ALL_TASKS)
+DL = Method(DLOptions, fit_network, tasks=ALL_TASKS)
+DNN = Method(DNNOptions, fit_network, tasks=ALL_TASKS)

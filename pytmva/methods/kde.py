@@ -21,7 +21,7 @@ from pytmva.methods.densities.kernels import (
 )
 from pytmva.methods.densities.search import best_factors
 from pytmva.methods.densities.trials import Events, LocalOptions, Trials
-from pytmva.options import option
+from pytmva.options import option, tidy
 from pytmva.predictors.density_ratio import DensityRatio
 from pytmva.predictors.kernel_density import LEAST_TOLERANCE, widest_kernels
 from pytmva.transforms.requests import parse_chain
@@ -106,7 +106,7 @@ def fit(data: TrainingData, options: KDEOptions) -> Fit:
         factors = np.ones(count)
         if options.bandwidth.casefold() == "cv":
             factors = best_factors(merit, count, options.sharing != "Common", trials.least_gain)
-        bandwidths = np.array([float(f"{factor * plug_in(events):.3g}") for factor in factors])
+        bandwidths = np.array([tidy(factor * plug_in(events)) for factor in factors])
     elif len(bandwidths) not in (1, count):
         raise OptionError(f"Bandwidth has {len(bandwidths)} numbers, for {count} variables.")
     widest = widest_kernels(*domain) / units

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from pytmva import log
-from pytmva.data.sample import TrainingData
-from pytmva.methods.base import Fit, Method
+from pytmva.methods.base import Method
 from pytmva.methods.mlp_options import MLPOptions
 from pytmva.methods.networks.fitting import fit_network
 from pytmva.methods.several_tasks import ALL_TASKS
@@ -54,11 +53,6 @@ class CFMlpANNOptions(MLPOptions):
         return super().from_given({**implied, **given}, tmva_defaults)
 
 
-def fit(data: TrainingData, options: MLPOptions) -> Fit:
-    candidates = options.for_task(data.task).candidates(data)
-    return fit_network(data, [(chosen.plan(data), chosen) for chosen in candidates])
-
-
-MLP = Method(MLPOptions, fit, tasks=ALL_TASKS)
-TMLP_ANN = Method(TMlpANNOptions, fit)
-CF_MLP_ANN = Method(CFMlpANNOptions, fit)
+MLP = Method(MLPOptions, fit_network, tasks=ALL_TASKS)
+TMLP_ANN = Method(TMlpANNOptions, fit_network)
+CF_MLP_ANN = Method(CFMlpANNOptions, fit_network)

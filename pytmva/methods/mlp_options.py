@@ -14,7 +14,7 @@ from pytmva.methods.networks.layouts import hidden_widths
 from pytmva.methods.networks.options import MAX_EPOCHS, NetworkOptions
 from pytmva.methods.networks.plan import Phase, Plan, ending
 from pytmva.numerics.activations import Activation
-from pytmva.options import declarations, option
+from pytmva.options import declarations, given_or, option
 
 _TMVA_EPOCHS, _BP_RATE = 500, 0.02
 
@@ -145,11 +145,10 @@ class MLPOptions(NetworkOptions):
         return replace(super().for_task(task), estimator=estimator)
 
     def candidates(self, data: TrainingData) -> list[Self]:
-        """Settle what follows from the sample. Validation is to choose among the results."""
         events, has_validation = len(data.training), len(data.validation) > 0
         adam, batched = self.method == "Adam", self.mode == "batch"
-        share = self.validation_fraction
-        share = None if has_validation else defaults.hold_out(events) if share is None else share
+        usual_share = defaults.hold_out(events)
+        share = None if has_validation else given_or(self.validation_fraction, usual_share)
         refit = self.refit
         if refit is None:
             refit = (
@@ -162,11 +161,11 @@ class MLPOptions(NetworkOptions):
         restarts = defaults.bfgs_restarts(data) if self.method == "BFGS" else 0
         sized = replace(
             self,
-            hidden_layers=widths if self.hidden_layers is None else self.hidden_layers,
+            hidden_layers=given_or(self.hidden_layers, widths),
             epochs=self.epochs or (defaults.epochs(events, data.task) if adam else _TMVA_EPOCHS),
             rate=self.rate or {"Adam": defaults.rate(events), "BP": _BP_RATE}.get(str(self.method)),
             batch_size=size,
-            restarts=restarts if self.restarts is None else self.restarts,
+            restarts=given_or(self.restarts, restarts),
             validation_fraction=share,
             refit=refit if share else None,
         )
@@ -178,18 +177,17 @@ class MLPOptions(NetworkOptions):
         elif self.hidden_layers is not None:
             restraints = [defaults.OWN_LAYERS]
         pairs = dict.fromkeys(
-            (_given_or(self.weight_decay, decay), _given_or(self.dropout, dropout))
+            (given_or(self.weight_decay, decay), given_or(self.dropout, dropout))
             for decay, dropout in restraints
         )
         return [replace(sized, weight_decay=decay, dropout=dropout) for decay, dropout in pairs]
 
     def plan(self, data: TrainingData) -> Plan:
-        """These options must come from `candidates`."""
         assert self.epochs is not None
         activation = cast(Activation, str(self.neuron_type).lower())
         widths = hidden_widths(str(self.hidden_layers), len(data.variables))
         hidden, entropy = [Layer(n, activation) for n in widths], self.estimator == "CE"
-        adam, size = self.method == "Adam", 1 if self.batch_size is None else self.batch_size
+        adam, size = self.method == "Adam", given_or(self.batch_size, 1)
         phase = Phase(
             "ADAM" if adam else "SGD" if self.method == "BP" else "BFGS",
             self.epochs,
@@ -213,7 +211,3 @@ class MLPOptions(NetworkOptions):
             "XAVIER",
             self.validation_fraction or 0,
         )
-
-
-def _given_or(given: float | None, default: float) -> float:
-    return default if given is None else given

@@ -14,7 +14,7 @@ from pytmva.methods.densities.search import best_factor
 from pytmva.methods.densities.trials import Events, LocalOptions, Trials
 from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.numerics.search_tree import MAX_NEIGHBOURS
-from pytmva.options import option
+from pytmva.options import option, tidy
 from pytmva.predictors.range_search import MAX_ITERATIONS, Kernel, Mode, RangeSearch, spreads_of
 
 _USUAL_SIZES = {"Unscaled": 3.0, "MinMax": 0.5, "RMS": 4.0, "Adaptive": 3.0, "kNN": 3.0}
@@ -132,7 +132,7 @@ def _completed(options: PDERSOptions, events: Events, factor: float) -> PDERSOpt
         size *= factor * (1000 / len(events.values)) ** (1 / (dimensions + 4))
     # A side's middle lies at 1 / sqrt(dimensions), and the Gaussian should have faded by then.
     sigma = options.sigma or round(0.3 / max(dimensions, 1) ** 0.5, 3)
-    size = options.size or float(f"{size:.3g}")
+    size = options.size or tidy(size)
     return replace(options, size=size, fewest=fewest, most=most, sigma=sigma)
 
 

@@ -12,7 +12,6 @@ from pytmva.methods.category import CategoryOptions, Region
 from pytmva.methods.registry import METHODS
 from pytmva.tmva.booked_method import BookedMethod, method_kind
 from pytmva.tmva.option_strings import parse_options
-from pytmva.transforms.requests import parse_chain
 
 _SEPARATOR = re.compile(r"(?<!:):(?![:=])")
 
@@ -35,7 +34,6 @@ def add_method(
     is_list = isinstance(variables, list | tuple)
     names: Iterable[str] = map(str, variables) if is_list else _SEPARATOR.split(str(variables))
     parsed = parse_options(METHODS[kind].options, options, keywords, booked.tmva_defaults)
-    parse_chain(parsed.transformations)
     region = Region(
         Formula(str(cut).strip() or "true").text,
         tuple(filter(str.strip, names)),

@@ -28,7 +28,6 @@ from pytmva.tmva.roc_canvas import RocCanvas
 from pytmva.tmva.study import NOTHING_TRAINED, Failures, Study
 from pytmva.tmva.types import Types
 from pytmva.training import Trained
-from pytmva.transforms.fitting import parse_chain
 
 
 class Factory:
@@ -222,7 +221,6 @@ class Factory:
         cls, tmva_defaults = METHODS[kind].options, self._options.defaults == "TMVA"
         with self._styled():
             parsed = parse_options(cls, options, keywords, tmva_defaults)
-            parse_chain(parsed.transformations)
             if parsed.print_help:
                 log.info(f"\nOptions of {kind}\n{help_text(cls)}")
         path = gConfig().fIONames.weight_file(loader.GetName(), self._job, title)

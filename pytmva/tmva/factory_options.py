@@ -8,7 +8,7 @@ from pytmva.errors import OptionError, warn
 from pytmva.methods.base import report_idle
 from pytmva.options import Options, option
 from pytmva.selection.folds import MAX_FOLDS, Folds
-from pytmva.transforms.fitting import parse_chain
+from pytmva.transforms.requests import parse_chain
 
 
 @dataclass(frozen=True, kw_only=True)

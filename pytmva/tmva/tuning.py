@@ -25,7 +25,6 @@ from pytmva.tmva.config import gConfig
 from pytmva.tmva.dataloader import DataLoader
 from pytmva.tmva.option_strings import given_items, parse_items, parse_options
 from pytmva.training import Trainer
-from pytmva.transforms.fitting import parse_chain
 
 _FIT_TYPES = "FitGA", "Minuit", "Scan"
 
@@ -111,6 +110,4 @@ def optimise(
 def _read(kind: str, tmva_defaults: bool, items: Mapping[str, Any]) -> MethodOptions:
     """The booking has said what there is to say of the fixed options."""
     with log.styled(log.Style(silent=True)), holding_warnings():
-        options = parse_items(METHODS[kind].options, items.items(), tmva_defaults)
-    parse_chain(options.transformations)
-    return options
+        return parse_items(METHODS[kind].options, items.items(), tmva_defaults)

@@ -15,8 +15,6 @@ from pytmva.transforms.chain import Chain
 from pytmva.transforms.requests import AUTOMATIC, Request, parse_chain
 from pytmva.transforms.steps import MAX_MIXED, AnyStep, Cumulative, Flatten, Mix, Normalize
 
-__all__ = ["fit_chain", "fit_target_chain", "parse_chain"]
-
 _FLOAT32 = np.finfo(np.float32)
 # A standard deviation over an interquartile range: 0.74 for a Gaussian, 0.91 for an exponential.
 # A target often grows in step with a variable, so regression leaves more of them as they are.

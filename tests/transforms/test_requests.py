@@ -1,7 +1,7 @@
 import pytest
 
 from pytmva.errors import OptionError
-from pytmva.transforms.fitting import parse_chain
+from pytmva.transforms.requests import parse_chain
 
 LABELS = ["pt", "a+b", "max(a,b)", "n_jets"]
 

@@ -108,10 +108,8 @@ class DensityEstimator(Generic[D]):
     def _measure(self, table: Float64s, weights: Float32s) -> None:
         self._origin = np.median(table, axis=0)
         units = spreads(table, weights)
-        self._units, self._constant = (
-            np.where(units > 0, units, 1),
-            np.flatnonzero(units == 0).tolist(),
-        )
+        self._units = np.where(units > 0, units, 1)
+        self._constant = np.flatnonzero(units == 0).tolist()
 
     def _require_spread(self) -> None:
         if self._constant:

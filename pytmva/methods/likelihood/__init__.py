@@ -31,10 +31,8 @@ def fit(data: TrainingData, options: LikelihoodOptions) -> Fit:
     marginals, used = [], dict[str, bool]()
     with log.progress("Estimating densities", count) as advance:
         for j, columns in enumerate(zip(views[0], views[1], strict=True)):
-            variable, asked = (
-                data.variables[j],
-                (options.within(j, "Sig"), options.within(j, "Bkg")),
-            )
+            variable = data.variables[j]
+            asked = options.within(j, "Sig"), options.within(j, "Bkg")
             given = [item for own in asked for item in own.given.items()]
             for name, has_effect in given:
                 used[name] = used.get(name, False) or has_effect

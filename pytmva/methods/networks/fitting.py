@@ -1,7 +1,6 @@
 """From a plan and training data to a fitted network."""
 
 import math
-from collections.abc import Sequence
 from itertools import chain, repeat
 
 import numpy as np
@@ -26,8 +25,9 @@ MAX_WEIGHTS = 50_000_000
 _ERROR_RATE = 0.1  # that the rule for the sample's size aims at
 
 
-def fit_network(data: TrainingData, candidates: Sequence[tuple[Plan, NetworkOptions]]) -> Fit:
-    """Train each plan, and keep the best. They differ only in their phases."""
+def fit_network(data: TrainingData, booked: NetworkOptions) -> Fit:
+    """Train each candidate, and keep the best. Their plans differ only in their phases."""
+    candidates = [(each.plan(data), each) for each in booked.for_task(data.task).candidates(data)]
     plan, options = candidates[0]
     linear = plan.layers[-1].activation == "linear"  # any other is meant for the targets' range
     problem = Problem.of(data, plan.hold_out, options.balance, options.seed, linear)

@@ -74,9 +74,7 @@ def layout_layers(text: str, n_inputs: int, n_outputs: int) -> tuple[Layer, ...]
             continue
         width, activation = _dense(fields)
         value = float(width.evaluate({"N": np.array([float(n_inputs)])})[0])
-        nodes = _checked_width(
-            value or n_outputs, "Layout", item
-        )  # 0 stands for the output's width
+        nodes = _checked_width(value or n_outputs, "Layout", item)  # 0 means the output's width
         layers.append(Layer(nodes, activation))
     if nodes != n_outputs:
         raise OptionError(

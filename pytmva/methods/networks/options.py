@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from pytmva.data.sample import Task
+from pytmva.data.sample import Task, TrainingData
 from pytmva.methods.base import report_idle
+from pytmva.methods.networks.plan import Plan
 from pytmva.methods.several_tasks import TaskOptions
 from pytmva.options import option
 
@@ -61,4 +62,12 @@ class NetworkOptions(SeededOptions):
 
     def resolved(self, given: Mapping[str, Any], tmva_defaults: bool) -> Self:
         """Check the options together, and settle what follows from them alone."""
+        raise NotImplementedError
+
+    def candidates(self, data: TrainingData) -> list[Self]:
+        """Settle what follows from the sample. Validation is to choose among the results."""
+        raise NotImplementedError
+
+    def plan(self, data: TrainingData) -> Plan:
+        """These options must come from `candidates`."""
         raise NotImplementedError

@@ -17,7 +17,7 @@ from pytmva.methods.rulefit.options import RuleFitOptions
 from pytmva.methods.trees.grower import Shape
 from pytmva.methods.trees.histograms import DENSE_BINS
 from pytmva.methods.trees.leaves import leaves_of
-from pytmva.numerics.binning import digitise, quantile_edges
+from pytmva.numerics.binning import quantile_bins
 from pytmva.predictors.rules import Rules
 from pytmva.predictors.trees import MAX_DEPTH
 
@@ -122,8 +122,8 @@ def _boxes(events: Events, options: RuleFitOptions) -> Iterator[Float32s]:
     assert options.least_share is not None
     assert options.most_share is not None
     (count, n_inputs), labels = events.values.shape, events.labels
-    edges = quantile_edges(events.values, (labels > 0).view(np.uint8), DENSE_BINS - 1)
-    binned, random = digitise(events.values, edges), np.random.default_rng(options.seed)
+    binned = quantile_bins(events.values, (labels > 0).view(np.uint8), DENSE_BINS - 1)
+    random = np.random.default_rng(options.seed)
     # Boosting would blow up negative weights. They have their say in the coefficients.
     weights = events.weights.clip(min=0)
     least, most = sorted([options.least_share, options.most_share / 2])

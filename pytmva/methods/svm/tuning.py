@@ -18,6 +18,7 @@ from pytmva.methods.svm.problem import Events
 from pytmva.numerics.kernel_functions import GAUSSIAN, POLYNOMIAL, SIGMOID, Expansion, Kernel
 from pytmva.numerics.roc import RocCurve
 from pytmva.numerics.statistics import moments
+from pytmva.options import given_or, tidy
 from pytmva.transforms.requests import AUTOMATIC, parse_chain
 
 _EVENTS_PER_CLASS = 4000
@@ -62,7 +63,7 @@ def tuned(data: TrainingData, options: SVMOptions) -> tuple[SVMOptions, dict[str
     def at(place: _Place) -> SVMOptions:
         chosen = _completed(options, mean, covariance.diagonal(), place)
         if regression and options.epsilon is None:
-            return replace(chosen, epsilon=_short(_FIRST_EPSILON * _EPSILON_STEP ** place[2]))
+            return replace(chosen, epsilon=tidy(_FIRST_EPSILON * _EPSILON_STEP ** place[2]))
         return chosen
 
     here: _Place = (0, 0, 0)
@@ -132,34 +133,26 @@ def _completed(
     size = spread + float(mean @ mean)
     chosen = replace(options, kernel=kernel)
     if kernel == "RBF":
-        chosen = replace(chosen, gamma=options.gamma or _short(sharpness / spread))
+        chosen = replace(chosen, gamma=options.gamma or tidy(sharpness / spread))
     elif kernel == "MultiGauss":
         gammas = varies * sharpness / np.where(varies, variance * varies.sum(), 1)
         chosen = replace(chosen, gammas=options.gammas or ",".join(f"{g:.7g}" for g in gammas))
     elif kernel == "Sigmoid":
-        theta = -1.0 if options.theta is None else options.theta
-        chosen = replace(chosen, theta=theta, kappa=options.kappa or _short(sharpness / size / 2))
+        theta = given_or(options.theta, -1.0)
+        chosen = replace(chosen, theta=theta, kappa=options.kappa or tidy(sharpness / size / 2))
     elif kernel == "Polynomial":
-        theta, order = 1.0 if options.theta is None else options.theta, options.order or 3
-        chosen, cost = (
-            replace(chosen, theta=theta, order=order),
-            cost / (size + abs(theta)) ** order,
-        )
+        theta, order = given_or(options.theta, 1.0), options.order or 3
+        chosen = replace(chosen, theta=theta, order=order)
+        cost /= (size + abs(theta)) ** order
     else:
         cost /= spread
-    return replace(chosen, cost=options.cost or _short(cost))
-
-
-def _short(number: float) -> float:
-    return float(f"{number:.3g}")
+    return replace(chosen, cost=options.cost or tidy(cost))
 
 
 def _splits(data: TrainingData, options: SVMOptions) -> list[tuple[Sample, Sample]]:
     """Return events to fit and to judge on. A small sample is split several times, against luck."""
-    training, random = (
-        data.training[data.training.weights != 0],
-        np.random.default_rng(options.seed),
-    )
+    training = data.training[data.training.weights != 0]
+    random = np.random.default_rng(options.seed)
 
     def classes(sample: Sample) -> list[Bools]:
         if data.task == "Regression":

@@ -12,7 +12,7 @@ from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions, report_idle
 from pytmva.numerics.statistics import balanced_count
-from pytmva.options import declarations, option
+from pytmva.options import declarations, option, tidy
 
 Separation = Literal[
     "GiniIndex",
@@ -27,11 +27,6 @@ NegativeWeights = Literal[
 ]
 
 _TMVA_REGRESSION: dict[str, Any] = {"max_depth": 50, "min_node_size": 0.2}
-
-
-def tidy(number: float) -> float:
-    """Round a default that was worked out, since it is printed and may be typed back."""
-    return float(f"{number:.3g}")
 
 
 @dataclass(frozen=True, kw_only=True)
