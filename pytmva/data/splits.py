@@ -11,7 +11,6 @@ from pytmva._arrays import Array, Bools, Integers
 from pytmva.data.sample import Sample
 from pytmva.data.shuffling import shuffle
 from pytmva.errors import DataError, OptionError
-from pytmva.numerics.statistics import effective_count
 from pytmva.options import Options, option
 
 
@@ -223,17 +222,6 @@ def repeated(entries: Integers) -> Integers:
         return entries[:0].copy()
     ordered = np.sort(entries)
     return np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-
-
-def rows_worth(sample: Sample, events: int) -> Bools:
-    """Mark random rows of each class that are as precise as so many unweighted events, or all."""
-    random, chosen = np.random.default_rng(0), np.zeros(len(sample), bool)
-    for number in range(sample.classes.max() + 1):
-        rows = np.flatnonzero((sample.classes == number) & (sample.weights != 0))
-        if len(rows) > events and (worth := effective_count(sample.weights[rows])) > events:
-            rows = random.choice(rows, round(len(rows) * events / worth), replace=False)
-        chosen[rows] = True
-    return chosen
 
 
 def held_out(sample: Sample, fraction: float, seed: int) -> Bools:

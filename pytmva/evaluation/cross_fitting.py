@@ -16,7 +16,8 @@ from pytmva import log
 from pytmva._arrays import Bools
 from pytmva.composite import sample_scores
 from pytmva.data.sample import Sample, TrainingData
-from pytmva.data.splits import held_out, rows_worth
+from pytmva.data.splits import held_out
+from pytmva.data.subsets import rows_worth
 from pytmva.errors import PytmvaError, warn
 from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.given import Labelled, numbers

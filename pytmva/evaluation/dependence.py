@@ -7,8 +7,8 @@ from scipy.special import entr
 
 from pytmva._arrays import Array, Float64s
 from pytmva._threads import serial_blas
+from pytmva.data.subsets import some_weighty_rows
 from pytmva.evaluation.equal_bins import EqualBins
-from pytmva.evaluation.separation import some_weighty_rows
 from pytmva.numerics.statistics import effective_count
 
 _MOST_EVENTS = 100_000

@@ -7,8 +7,8 @@ import numpy as np
 
 from pytmva._arrays import Array, Bools, Float32s
 from pytmva.data.sample import Dataset, TrainingData
+from pytmva.data.subsets import some_rows
 from pytmva.errors import DataError, warn
-from pytmva.evaluation.separation import some_rows
 from pytmva.numerics.statistics import column_ranges, effective_count, linearly_dependent, moments
 
 _FEW_EVENTS = 50

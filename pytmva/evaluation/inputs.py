@@ -12,12 +12,13 @@ import numpy as np
 from pytmva._arrays import Bools, Float32s
 from pytmva._threads import serial_blas
 from pytmva.data.sample import Sample, TrainingData
+from pytmva.data.subsets import some_rows
 from pytmva.data.variables import Variable
 from pytmva.errors import PytmvaError, suggest
-from pytmva.evaluation import distributions
-from pytmva.evaluation.distributions import ByName, Matrix, axis_for, histogram, profile
+from pytmva.evaluation.by_class import ByName
+from pytmva.evaluation.distributions import axis_for, histogram, profile
 from pytmva.evaluation.estimate import Estimate
-from pytmva.evaluation.separation import some_rows
+from pytmva.evaluation.matrices import Matrix, correlations
 from pytmva.methods.base import Ranking
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain
@@ -99,8 +100,7 @@ class Inputs(ABC):
     def correlations(self) -> Sequence[Matrix]:
         labels, weights = [column.label for column in self.columns], self.data.training.weights
         return self._named(
-            distributions.correlations(labels, self._values[rows], weights[rows])
-            for rows in self._members
+            correlations(labels, self._values[rows], weights[rows]) for rows in self._members
         )
 
     def index(self, label: str) -> int:

@@ -10,10 +10,11 @@ from pytmva._arrays import Array, Bools
 from pytmva._threads import serial_blas
 from pytmva.data.sample import Sample
 from pytmva.data.variables import Variable
+from pytmva.evaluation.by_class import ByClass
 from pytmva.evaluation.dependence import Dependence
-from pytmva.evaluation.distributions import ByClass, correlations
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.inputs import Inputs, best_first
+from pytmva.evaluation.matrices import correlations
 from pytmva.evaluation.separation import separations, separations_with_errors
 from pytmva.methods.base import Ranking
 from pytmva.methods.linear import Classes

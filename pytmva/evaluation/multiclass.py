@@ -14,9 +14,9 @@ from pytmva.data.sample import Sample, Task, TrainingData
 from pytmva.errors import DataError, PytmvaError
 from pytmva.evaluation.agreement import Agreement
 from pytmva.evaluation.classification import Performance, Scored
-from pytmva.evaluation.distributions import Matrix
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.given import name_among
+from pytmva.evaluation.matrices import Matrix
 from pytmva.evaluation.merit import Merit
 from pytmva.numerics.roc import CutScan, RocCurve
 

@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pytmva._arrays import Array, Float64s
+from pytmva.data.subsets import some_weighty_rows
 from pytmva.errors import DataError
 from pytmva.evaluation.equal_bins import EqualBins
 from pytmva.evaluation.regression import Deviations
-from pytmva.evaluation.separation import some_weighty_rows
 from pytmva.numerics.statistics import effective_count
 
 _MOST_BINS = 20

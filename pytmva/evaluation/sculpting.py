@@ -7,8 +7,9 @@ import numpy as np
 
 from pytmva._arrays import Array, Float64s
 from pytmva.evaluation.agreement import Agreement
-from pytmva.evaluation.distributions import axis_for, correlations, histogram
+from pytmva.evaluation.distributions import axis_for, histogram
 from pytmva.evaluation.estimate import Estimate
+from pytmva.evaluation.matrices import correlations
 from pytmva.numerics.roc import CutScan
 
 

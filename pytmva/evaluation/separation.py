@@ -8,6 +8,7 @@ import numpy as np
 from pytmva._arrays import Array, Bools, Float32s, Float64s
 from pytmva._jit import kernel
 from pytmva._threads import serial_blas
+from pytmva.data.subsets import some_rows
 from pytmva.numerics.statistics import moments
 
 _QUANTILES = 19  # of each class, which with its minimum makes 40 edges in all
@@ -52,20 +53,6 @@ def significance(scores: Array, is_signal: Bools, weights: Array) -> tuple[float
         for sign, (_, own, offsets, shares) in zip((1, -1), classes, strict=True)
     )
     return abs(distance) / math.sqrt(variance), math.sqrt(spread / variance)
-
-
-def some_rows(members: Bools, most: int) -> Array:
-    """Return the flagged rows, or `most` of them at random; the same ones every time."""
-    rows = np.flatnonzero(members)
-    if len(rows) > most:
-        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
-    return rows
-
-
-def some_weighty_rows(members: Bools, weights: Array, most: int) -> Array:
-    """Like `some_rows`, of those with a weight; but all of them if the signs would cancel."""
-    rows = some_rows(members := members & (weights != 0), most)
-    return rows if weights[rows].sum(dtype=np.float64) > 0 else np.flatnonzero(members)
 
 
 def _counter(values: Array, is_signal: Bools) -> Callable[[Array], Float64s]:

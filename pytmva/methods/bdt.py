@@ -12,10 +12,11 @@ from pytmva.methods.base import Fit, Method
 from pytmva.methods.bdt_options import BDTOptions
 from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.methods.trees.adaboost import Costs, adaboost_trees
+from pytmva.methods.trees.adaboost_r2 import adaboost_r2_trees
 from pytmva.methods.trees.gradient import gradient_trees, softmax_trees
 from pytmva.methods.trees.independent import independent_trees
 from pytmva.methods.trees.problem import Problem
-from pytmva.methods.trees.regression import adaboost_r2_trees, residual_trees
+from pytmva.methods.trees.regression import residual_trees
 from pytmva.methods.trees.stopping import Monitor, collect, seeds
 from pytmva.methods.trees.tree import Tree
 from pytmva.predictors.forest import Link

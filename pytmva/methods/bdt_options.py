@@ -8,8 +8,9 @@ from pytmva import log
 from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions
+from pytmva.methods.trees.adaboost_r2 import AdaBoostLoss
 from pytmva.methods.trees.options import TreeOptions, events_for_a_mean
-from pytmva.methods.trees.regression import AdaBoostLoss, GradientLoss
+from pytmva.methods.trees.regression import GradientLoss
 from pytmva.options import given_or, option, tidy
 
 BoostType = Literal["Grad", "AdaBoost", "RealAdaBoost", "AdaCost", "Bagging", "AdaBoostR2"]

@@ -9,9 +9,9 @@ from matplotlib.lines import Line2D
 from scipy.ndimage import gaussian_filter
 
 from pytmva.errors import PytmvaError
-from pytmva.evaluation.distributions import Matrix
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.inputs import Inputs
+from pytmva.evaluation.matrices import Matrix
 from pytmva.model import Model
 from pytmva.plots import charts, diagrams, multiclass, regression
 from pytmva.plots.axes import LABEL, TICK_SIZE, TITLE, axes_of, draw, label_axes

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pytmva import __version__
 from pytmva._files import replacing
-from pytmva.evaluation.distributions import Matrix
 from pytmva.evaluation.estimate import Estimate
+from pytmva.evaluation.matrices import Matrix
 from pytmva.plots.chart import Chart
 from pytmva.plots.tables import Table
 from pytmva.plots.templating import render

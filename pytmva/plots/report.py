@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pytmva._threads import slices
-from pytmva.evaluation.distributions import Matrix
 from pytmva.evaluation.inputs import Inputs
+from pytmva.evaluation.matrices import Matrix
 from pytmva.parts.part import Choice
 from pytmva.plots import charts, diagrams, tables
 from pytmva.plots.chart import Chart

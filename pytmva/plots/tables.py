@@ -9,9 +9,9 @@ from pytmva import log
 from pytmva.data.sample import Dataset
 from pytmva.evaluation.agreement import Agreement
 from pytmva.evaluation.classification import BACKGROUND_EFFICIENCIES, Performance
-from pytmva.evaluation.distributions import Matrix
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.inputs import Inputs
+from pytmva.evaluation.matrices import Matrix
 from pytmva.evaluation.merit import Merit
 from pytmva.evaluation.selections import FIGURES, Selection, Selections
 from pytmva.methods.base import Fit

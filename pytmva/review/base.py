@@ -11,11 +11,12 @@ import numpy as np
 from pytmva._arrays import Array, Float64s
 from pytmva.data.sample import Dataset, Sample, Task
 from pytmva.errors import OptionError, PytmvaError, suggest
-from pytmva.evaluation.distributions import ByClass, ByName, Matrix, correlations
+from pytmva.evaluation.by_class import ByClass, ByName
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.given import require_task
 from pytmva.evaluation.importance import importances
 from pytmva.evaluation.inputs import Inputs, best_first
+from pytmva.evaluation.matrices import Matrix, correlations
 from pytmva.evaluation.tasks import AnyEvaluation
 from pytmva.training import Trained
 

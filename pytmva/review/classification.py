@@ -8,13 +8,15 @@ import hist
 import numpy as np
 
 from pytmva._arrays import Array, Bools
+from pytmva.data.subsets import some_rows
+from pytmva.evaluation.by_class import ByClass, by_class
 from pytmva.evaluation.classification import Evaluation
-from pytmva.evaluation.distributions import ByClass, Matrix, axis_for, by_class, histogram, overlaps
+from pytmva.evaluation.distributions import axis_for, histogram
 from pytmva.evaluation.inputs import axis_title
 from pytmva.evaluation.inputs_by_task import ClassificationInputs
+from pytmva.evaluation.matrices import Matrix, overlaps
 from pytmva.evaluation.sculpting import Sculpting, sculpting
 from pytmva.evaluation.selections import Selections
-from pytmva.evaluation.separation import some_rows
 from pytmva.numerics.roc import CutScan
 from pytmva.review.base import Compared, Review, SampleName
 

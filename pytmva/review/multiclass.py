@@ -6,9 +6,10 @@ from typing import Any
 import hist
 import numpy as np
 
-from pytmva.evaluation.distributions import Matrix, histogram
+from pytmva.evaluation.distributions import histogram
 from pytmva.evaluation.given import name_among
 from pytmva.evaluation.inputs_by_task import MulticlassInputs
+from pytmva.evaluation.matrices import Matrix
 from pytmva.evaluation.multiclass import MulticlassEvaluation, MulticlassPerformance
 from pytmva.review.base import Compared, Review, SampleName
 

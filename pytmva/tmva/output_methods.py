@@ -12,8 +12,9 @@ from uproot.writing.identify import to_TH1x, to_TH2x
 
 from pytmva._arrays import Float64s
 from pytmva.data.sample import Task
+from pytmva.evaluation.by_class import by_class
 from pytmva.evaluation.classification import Performance
-from pytmva.evaluation.distributions import axis_for, by_class, histogram
+from pytmva.evaluation.distributions import axis_for, histogram
 from pytmva.evaluation.inputs import axis_title
 from pytmva.evaluation.regression import Deviations
 from pytmva.numerics.roc import RocCurve

@@ -11,7 +11,7 @@ from pytmva import log
 from pytmva._executors import Executor, Outcome, run_each
 from pytmva.data.sample import Dataset, Task, TrainingData
 from pytmva.errors import PytmvaError, noting_warnings, warn
-from pytmva.evaluation.distributions import ByClass
+from pytmva.evaluation.by_class import ByClass
 from pytmva.evaluation.inputs import Inputs
 from pytmva.evaluation.tasks import inputs_of
 from pytmva.plots import selection

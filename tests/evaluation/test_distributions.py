@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytmva.evaluation.distributions import axis_for, correlations, histogram, overlaps, profile
+from pytmva.evaluation.distributions import axis_for, histogram, profile
+from pytmva.evaluation.matrices import correlations, overlaps
 
 
 def test_correlations_match_numpy_and_their_errors_the_spread():

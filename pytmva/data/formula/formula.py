@@ -8,6 +8,7 @@ from pytmva._arrays import Array, Integers
 from pytmva.data.chunk import Chunk
 from pytmva.data.formula import checks
 from pytmva.data.formula.functions import CONSTANTS
+from pytmva.data.formula.grouping import check_grouping
 from pytmva.data.formula.indexing import Column
 from pytmva.data.formula.scope import Scope
 from pytmva.data.formula.syntax import Branch, Node, Problem, Span
@@ -95,7 +96,7 @@ def _parse(text: str) -> Node:
     from pytmva.data.formula.grammar import parse
 
     root = parse(text)
-    checks.check_grouping(text, root)
+    check_grouping(text, root)
     return root
 
 

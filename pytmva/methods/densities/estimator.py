@@ -13,7 +13,7 @@ from pytmva._arrays import Float32s, Float64s
 from pytmva._threads import serial_blas
 from pytmva.errors import DataError, PytmvaError
 from pytmva.methods.densities.kernels import spreads
-from pytmva.methods.shuffling import scores
+from pytmva.methods.scoring import scores
 from pytmva.numerics.search_tree import FURTHEST, MAX_VARIABLES
 from pytmva.predictors.base import Predictor
 

@@ -20,7 +20,7 @@ from pytmva.methods.densities.kernels import (
     plug_in_factor,
 )
 from pytmva.methods.densities.search import best_factors
-from pytmva.methods.shuffling import scores
+from pytmva.methods.scoring import scores
 from pytmva.predictors.kernel_density import LEAST_TOLERANCE, KernelDensity, widest_kernels
 
 Ranges = Mapping[int, tuple[float | None, float | None]]

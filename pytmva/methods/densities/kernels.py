@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Array, Bools, Float32s, Float64s
-from pytmva.methods.shuffling import scores
+from pytmva.methods.scoring import scores
 from pytmva.numerics.statistics import effective_count, moments
 from pytmva.predictors.kernel_density import KernelDensity, widest_kernels
 

@@ -9,7 +9,7 @@ from pytmva.errors import OptionError
 from pytmva.methods.densities.em import MAX_COMPONENTS, fit_mixture
 from pytmva.methods.densities.estimator import DensityEstimator, held_out_likelihood
 from pytmva.methods.densities.search import best_count
-from pytmva.methods.shuffling import scores
+from pytmva.methods.scoring import scores
 from pytmva.predictors.mixture_density import MixtureDensity
 
 _CONVERGED, _NEARBY = 1e-4, 3e-3  # gains in the mean log density at which a fit stops

@@ -13,8 +13,9 @@ from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.errors import DataError
 from pytmva.methods.base import Ranking
+from pytmva.methods.scoring import outputs, scores
 from pytmva.methods.several_tasks import TaskOptions
-from pytmva.methods.shuffling import SHUFFLING, outputs, scores
+from pytmva.methods.shuffling import SHUFFLING
 from pytmva.methods.truth import ideal_outputs
 from pytmva.numerics.importance import permutation_importance
 from pytmva.numerics.roc import RocCurve

@@ -11,8 +11,8 @@ from pytmva.methods.base import Fit, Method, Ranking, report_idle
 from pytmva.methods.lone_tree import node_boxes
 from pytmva.methods.pdefoam.cells import Space, divide
 from pytmva.methods.pdefoam.options import Kernel, PDEFoamOptions
+from pytmva.methods.scoring import outputs
 from pytmva.methods.several_tasks import ALL_TASKS
-from pytmva.methods.shuffling import outputs
 from pytmva.methods.trees.tree import Tree, as_forest
 from pytmva.methods.truth import ideal_outputs
 from pytmva.methods.validating import Division

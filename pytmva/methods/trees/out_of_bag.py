@@ -9,7 +9,8 @@ from numba import uint64
 from pytmva._arrays import Bools, Integers
 from pytmva._jit import kernel
 from pytmva.data.sample import Sample
-from pytmva.data.splits import repeated, rows_worth
+from pytmva.data.splits import repeated
+from pytmva.data.subsets import rows_worth
 from pytmva.methods.base import OutOfBag
 from pytmva.methods.trees.grower import poisson_table
 from pytmva.methods.trees.leaves import leaves_of

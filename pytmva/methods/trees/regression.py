@@ -1,13 +1,13 @@
-"""Trees that fit one target: alone, under gradient boosting, and under AdaBoostR2."""
+"""Trees that fit one target: alone, and under gradient boosting."""
 
-import math
 from collections.abc import Generator, Iterable
 from typing import Literal
 
 import numpy as np
 
-from pytmva._arrays import Array, Float32s, Float64s, Integers
+from pytmva._arrays import Array, Float32s, Float64s
 from pytmva._jit import compiled_for
+from pytmva.data.subsets import some_rows
 from pytmva.methods.trees import residuals
 from pytmva.methods.trees.grower import Grower
 from pytmva.methods.trees.leaves import leaves_of
@@ -19,14 +19,10 @@ from pytmva.methods.trees.sums import Sizes
 from pytmva.methods.trees.tree import Tree
 
 GradientLoss = Literal["Huber", "AbsoluteDeviation", "LeastSquares"]
-AdaBoostLoss = Literal["Linear", "Quadratic", "Exponential"]
 
 _LEAST_LIMIT = 2.0**-100  # of a residual: Huber's loss is then the absolute deviation
 _QUANTILE_EVENTS = 1024
 _OUTLIER = 1024  # times the 99% quantile: further out, the rest would be lost in rounding
-_LEAST_ERROR = 1e-6
-_SMALLEST_WEIGHT = 1e-15
-_NEGATIVE_GROWTH = 1.5  # of the negative events' share of all weight
 
 
 class Regressor:
@@ -67,7 +63,7 @@ class Regressor:
             sums = sum_over_leaves(nodes, sums)
         if nodes["hessian"][0] <= 0:  # the resample is empty
             _, targets, weights = self._problem.training
-            return np.full(len(nodes), _mean(targets, weights))
+            return np.full(len(nodes), weighted_mean(targets, weights))
         return (sums / np.maximum(nodes["hessian"], 1)).clip(*self._range)
 
 
@@ -82,7 +78,9 @@ def residual_trees(
 ) -> Generator[Tree, None, None]:
     """Yield a tree for each seed, each fitted to what the earlier ones left of the target."""
     _, targets, weights = problem.training
-    offset = np.float32(_mean(targets, weights) if loss == "LeastSquares" else _median(problem))
+    offset = np.float32(
+        weighted_mean(targets, weights) if loss == "LeastSquares" else _median(problem)
+    )
     remainder, unit = _standardised(problem.training, offset)
     sizes = Sizes.of(weights)
     with problem.grower(bag_fraction, weight_counts=False) as grower:
@@ -130,7 +128,7 @@ class _MedianSteps:
             scratch=np.empty(count, np.int64),
             places=np.empty((parts, len(nodes) + 16), np.int64),
         )
-        self._core_share, self._rows = core_share, _spread_rows(state.weights, _QUANTILE_EVENTS)
+        self._core_share, self._rows = core_share, some_rows(state.weights != 0, _QUANTILE_EVENTS)
         self._arguments = state, piles
         self._quantile = compiled_for(residuals.size_quantile, state, piles, self._rows, 1.0)
         examples = state, piles, nodes, state.values, 1.0, 1.0, 1.0
@@ -145,72 +143,22 @@ class _MedianSteps:
         self._step(*self._arguments, nodes, values, rate, extra, limit)
 
 
-def adaboost_r2_trees(
-    problem: Problem, seeds: Iterable[int], bag_fraction: float | None, loss: AdaBoostLoss
-) -> Generator[Tree, None, None]:
-    """Yield a tree for each seed, each grown with more weight where the last was furthest off."""
-    _, targets, initial = problem.training
-    weights, used = initial, initial != 0
-    inverts = problem.options.negative_weights == "InverseBoostNegWeights"
-    with problem.grower(bag_fraction, weight_counts=True) as grower:
-        regressor = Regressor(problem, grower)
-
-        def attempt(seed: int) -> tuple[Tree, Float32s, float]:
-            tree = regressor.tree(seed, weights, Sizes.of(weights), problem.validation)
-            misses = np.abs(tree.values[regressor.leaves] - targets) * used
-            misses /= misses.max() or 1
-            losses = -np.expm1(-misses) if loss == "Exponential" else misses
-            return tree, misses, _mean(losses * losses if loss == "Quadratic" else losses, weights)
-
-        for seed in seeds:
-            tree, misses, error = attempt(seed)
-            if not 0 <= error < 0.5 and weights is not initial:  # boosting has run its course
-                weights = initial
-                tree, misses, error = attempt(seed)
-            error = min(max(error, _LEAST_ERROR), 0.5 - _LEAST_ERROR)
-            strength = math.log((1 - error) / error)
-            growth = np.exp(strength * (misses * np.sign(weights) if inverts else misses))
-            weights = _renormalised(weights * growth, initial)
-            yield tree._replace(weight=strength)
-
-
-def _renormalised(weights: Float32s, initial: Float32s) -> Float32s:
-    """Return weights of the initial sum, or the initial ones if negative weights are blowing up.
-
-    A negative event pushes its leaf away, and boosting answers that miss with more weight.
-    """
-    sizes, signs = np.abs(weights), np.sign(initial)
-    total = weights.sum(dtype=np.float64)
-    if total <= 0 or _mean(signs < 0, sizes) > _NEGATIVE_GROWTH * _mean(signs < 0, np.abs(initial)):
-        return initial
-    sizes *= initial.sum(dtype=np.float64) / total
-    return np.maximum(sizes, _SMALLEST_WEIGHT) * signs
-
-
-def _mean(values: Array, weights: Float32s) -> float:
+def weighted_mean(values: Array, weights: Float32s) -> float:
     return float(np.einsum("i,i", values, weights, dtype=np.float64) / weights.sum(dtype=float))
 
 
 def _median(problem: Problem) -> float:
     """It only starts the boosting, so that of some events will do."""
     _, targets, weights = problem.training
-    rows = _spread_rows(weights, 16 * _QUANTILE_EVENTS)
+    rows = some_rows(weights != 0, 16 * _QUANTILE_EVENTS)
     sizes = np.abs(weights[rows])
     return float(np.quantile(targets[rows], 0.5, weights=sizes, method="inverted_cdf"))
-
-
-def _spread_rows(weights: Float32s, most: int) -> Integers:
-    """Return at most so many rows that take part, with no stride that a pattern could match."""
-    rows = np.flatnonzero(weights)
-    if len(rows) <= most:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def _standardised(events: Labelled, centre: np.float32) -> tuple[Float32s, np.float32]:
     """Return the targets' distances from `centre` in units of their mean size, and that unit."""
     distances = (events.truth - centre) * (events.weights != 0)
-    unit = np.float32(_mean(np.abs(distances), np.abs(events.weights))) or np.float32(1)
+    unit = np.float32(weighted_mean(np.abs(distances), np.abs(events.weights))) or np.float32(1)
     return distances / unit, unit
 
 
