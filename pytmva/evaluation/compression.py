@@ -11,6 +11,7 @@ from pytmva.errors import DataError, OptionError
 from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.equal_bins import MOST_BINS, EqualBins, edges_for
 from pytmva.evaluation.estimate import Estimate
+from pytmva.evaluation.extraction import contrast
 from pytmva.evaluation.given import (
     Labelled,
     Reference,
@@ -109,7 +110,7 @@ def _informations(
     mixed = fraction * s + (1 - fraction) * b
     binned = (np.square(s - b)[mixed > 0] / mixed[mixed > 0]).sum()
     # For the right D this is the integral, and the error from a wrong one is of second order.
-    slope = (2 * d - 1) / (fraction * d + (1 - fraction) * (1 - d))
+    slope = contrast(d, fraction)
     own, other = (shares * part / (shares @ part) for part in (signal, 1 - signal))
     full = 2 * (own - other) @ slope - (fraction * own + (1 - fraction) * other) @ slope**2
     return float(binned), float(full)

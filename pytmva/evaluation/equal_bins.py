@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pytmva._arrays import Array, Float64s
 from pytmva.errors import OptionError
+from pytmva.evaluation.distributions import histogram
 from pytmva.evaluation.given import numbers, whole_number
 
 MOST_BINS = 10_000
@@ -52,5 +53,4 @@ def edges_for(values: Float64s, bins: int | ArrayLike) -> Float64s:
 
 
 def filled(edges: Float64s, label: str, values: Float64s, weights: Float64s) -> hist.Hist[Any]:
-    axis = hist.axis.Variable(edges, label=label)
-    return hist.Hist(axis, storage=hist.storage.Weight()).fill(values, weight=weights)
+    return histogram([hist.axis.Variable(edges, label=label)], weights, values)

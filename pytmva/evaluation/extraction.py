@@ -176,7 +176,7 @@ def fit_signal_fraction(
     for _ in range(_ROUNDS):
         tuned = _noisy_share(fraction, size, sizes)
         signal, background = (
-            _Mean.of(_contrast(known_d[m], tuned), known.weights[m]) for m in known.classes
+            _Mean.of(contrast(known_d[m], tuned), known.weights[m]) for m in known.classes
         )
         gap = signal.value - background.value
         if not gap > 1e-9 + _LEAST_SEPARATION * math.sqrt(signal.variance + background.variance):
@@ -184,7 +184,7 @@ def fit_signal_fraction(
                 "The reference does not show that signal scores higher than background, so it "
                 "cannot tell the signal fraction. It needs more events or a better classifier."
             )
-        sweights = (_contrast(d, tuned) - background.value) / gap
+        sweights = (contrast(d, tuned) - background.value) / gap
         fraction = float(own @ sweights / total)
 
     templates = (fraction**2 * signal.variance + (1 - fraction) ** 2 * background.variance) / gap**2
@@ -223,7 +223,7 @@ class _Mean(NamedTuple):
         return cls(mean, float(shares**2 @ squares), max(float(shares @ squares), 0))
 
 
-def _contrast(d: Float64s, fraction: float) -> Float64s:
+def contrast(d: Float64s, fraction: float) -> Float64s:
     """Return (s - b) / (f s + (1 - f) b), the slope of an event's log-likelihood."""
     return (2 * d - 1) / (fraction * d + (1 - fraction) * (1 - d))
 

@@ -49,7 +49,10 @@ class Selections:
     background: float
 
     def __post_init__(self) -> None:
-        check_yields(self.signal, self.background)
+        if not (0 < self.signal < math.inf and 0 < self.background < math.inf):
+            raise OptionError(
+                f"The yields must be finite and above 0, not {self.signal} and {self.background}."
+            )
 
     def beyond(self, cuts: Sequence[float]) -> list[Selection]:
         if np.isnan(cuts).any():
@@ -98,8 +101,3 @@ class Selections:
         kept, left = passing(1, 1), passing(self.signal, self.background)
         figures = {f: Estimate(*(x.item() for x in self.significance(f, at))) for f in FIGURES}
         return Selection(cut, kept[0], kept[1], left[0], left[1], figures, self.reliable(at).item())
-
-
-def check_yields(signal: float, background: float) -> None:
-    if not (0 < signal < math.inf and 0 < background < math.inf):
-        raise OptionError(f"The yields must be finite and above 0, not {signal} and {background}.")

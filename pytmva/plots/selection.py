@@ -8,7 +8,18 @@ import numpy as np
 from pytmva._threads import slices
 from pytmva.evaluation.estimate import Estimate
 from pytmva.numerics.roc import RocCurve
-from pytmva.plots.chart import BACKGROUND, GREY, INK, SIGNAL, Chart, Line, Points, curve, padded
+from pytmva.plots.chart import (
+    BACKGROUND,
+    GREY,
+    INK,
+    SIGNAL,
+    Chart,
+    Line,
+    Points,
+    colour_of,
+    curve,
+    padded,
+)
 from pytmva.plots.page import Row, Section
 from pytmva.plots.tables import COLUMNS_PER_TABLE, Table
 from pytmva.selection.comparing import Comparison
@@ -97,9 +108,7 @@ def _by_fold(results: Mapping[str, CrossValidated]) -> Chart:
     for number, (title, result) in enumerate(results.items()):
         values, errors = np.transpose([each.merit.estimate for each in result.evaluations])
         places = np.arange(len(values)) + 0.4 * ((number + 0.5) / len(results) - 0.5)
-        marks.append(
-            Points(places, values, curve(number, places, values, "").colour, title, errors)
-        )
+        marks.append(Points(places, values, colour_of(number), title, errors))
         reach += [values - errors, values + errors]
     labels = "Fold", result.evaluation.merit.name
     return Chart("Each fold", marks, (-0.6, len(values) - 0.4), padded(np.array(reach)), labels)

@@ -16,7 +16,7 @@ def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     from pytmva.plots.chart import Chart, Line, Points, Text, shade, shortened
-    from pytmva.plots.page import Bars, Grid, Row
+    from pytmva.plots.page import LARGE, MEDIUM, Bars, Grid, Row
     from pytmva.plots.svg import Frame
     from pytmva.plots.tables import Table
 
@@ -27,7 +27,7 @@ def _environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["Frame"] = Frame
+    environment.globals.update(Frame=Frame, MEDIUM=MEDIUM, LARGE=LARGE)
     environment.filters |= {"shade": shade, "shortened": shortened}
     for kind in Line, Points, Text, Chart, Table, Grid, Bars, Row:
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)

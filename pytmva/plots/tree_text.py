@@ -47,9 +47,8 @@ def describe_nodes(model: Model, index: int, max_depth: int | None) -> list[Node
 def tree_title(model: Model, index: int) -> str:
     names, count = [t.label for t in model.targets] or model.classes, model.predictor.n_outputs
     output = f", for {names[index % count]}" if len(names) == count > 1 else ""
-    return f"{model.title}, tree {index}{output}" + ", on transformed variables" * bool(
-        model.transforms
-    )
+    transformed = ", on transformed variables" if model.transforms else ""
+    return f"{model.title}, tree {index}{output}{transformed}"
 
 
 def format_tree(model: Model, index: int = 0, max_depth: int | None = None) -> str:

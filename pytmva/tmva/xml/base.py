@@ -1,19 +1,15 @@
 """What the reader and writer of one method are given, and give back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from pytmva.data.sample import Task
 from pytmva.errors import PytmvaError, WeightFileError
 from pytmva.model import Model
+from pytmva.options import TRUTHS
 from pytmva.predictors.kinds import AnyPredictor
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import Lines
-
-Analysis = Literal["Classification", "Regression", "Multiclass"]
-
-_BOOLEANS = dict.fromkeys(("1", "t", "true", "ktrue"), True) | dict.fromkeys(
-    ("0", "f", "false", "kfalse"), False
-)
 
 
 class NotExactError(PytmvaError):
@@ -24,7 +20,7 @@ class Setup(NamedTuple):
     """A file's root element, with what all methods share already read."""
 
     root: Element
-    analysis: Analysis
+    analysis: Task
     n_inputs: int
     n_outputs: int
     options: Mapping[str, str]
@@ -41,9 +37,9 @@ class Setup(NamedTuple):
 
     def flag(self, name: str, default: bool) -> bool:
         value = self.option(name, str(default))
-        if value not in _BOOLEANS:
+        if value not in TRUTHS:
             raise ValueError(f"the option {name} is '{value}', not True or False")
-        return _BOOLEANS[value]
+        return TRUTHS[value]
 
 
 def class_numbers(names: Sequence[str]) -> tuple[int, int]:
@@ -58,7 +54,7 @@ def class_numbers(names: Sequence[str]) -> tuple[int, int]:
 class Written(NamedTuple):
     method: str
     """The type of method that TMVA should evaluate it as."""
-    analysis: Analysis
+    analysis: Task
     options: Mapping[str, object]
     """Only those that TMVA knows for that method: any other is fatal there."""
     weights: Lines

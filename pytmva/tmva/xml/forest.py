@@ -7,18 +7,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from pytmva._arrays import Float64s
+from pytmva.data.sample import Task
 from pytmva.model import Model
 from pytmva.predictors.forest import Forest, Link
 from pytmva.predictors.trees import LEAF, Trees
-from pytmva.tmva.xml.base import Analysis, NotExactError, Setup, Written
+from pytmva.tmva.xml.base import NotExactError, Setup, Written
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import element
 from pytmva.tmva.xml.nodes import Response, StoredTrees
-from pytmva.tmva.xml.numbers import LARGEST
 from pytmva.tmva.xml.preselections import preselection_attributes, read_preselections
+from pytmva.transforms.chain import LARGEST
 
 _AVERAGING = ("adaboost", "realadaboost", "adacost", "bagging", "adaboostr2")
-_BOOST_TYPES: dict[tuple[Analysis, Link], str] = {
+_BOOST_TYPES: dict[tuple[Task, Link], str] = {
     ("Classification", "mean"): "AdaBoost",
     ("Classification", "tanh"): "Grad",
     ("Multiclass", "softmax"): "Grad",
@@ -63,8 +64,7 @@ def read_bdt(setup: Setup) -> Forest:
 
 
 def read_dt(setup: Setup) -> Forest:
-    if setup.analysis != "Classification":
-        raise ValueError(f"DT has no analysis type {setup.analysis}")
+    setup.require_classification()
     # TMVA writes the tree beside <Weights>, where its own Reader then fails to find it.
     stored = _stored_trees(setup.root if setup.root.trees else setup.root.one("Weights"))
     trees = stored.build(setup.n_inputs, "nType" if setup.flag("UseYesNoLeaf", True) else "purity")
@@ -110,10 +110,8 @@ def write_forest(model: Model) -> Written:
     return Written("BDT", analysis, options, weights)
 
 
-def _analysis(model: Model, forest: Forest) -> Analysis:
-    analysis: Analysis = "Regression" if model.targets else "Classification"
-    if forest.link in ("softmax", "shares") and not model.targets:
-        analysis = "Multiclass"
+def _analysis(model: Model, forest: Forest) -> Task:
+    analysis = model.task
     n_outputs = len(model.classes) if analysis == "Multiclass" else 1
     if (analysis, forest.link) not in _BOOST_TYPES or forest.n_outputs != n_outputs:
         raise NotExactError(

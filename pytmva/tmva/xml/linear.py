@@ -10,8 +10,7 @@ from pytmva.tmva.xml.markup import element, joined
 
 
 def read_fisher(setup: Setup) -> Linear:
-    if setup.analysis != "Classification":
-        raise ValueError(f"Fisher has no analysis type {setup.analysis}")
+    setup.require_classification()
     found = setup.root.one("Weights").indexed("Coefficient", "Index", setup.n_inputs + 1)
     return _linear(np.array([[coefficient.number("Value") for coefficient in found]]))
 
@@ -46,7 +45,7 @@ def write_ld(model: Model) -> Written:
         for (output, i), value in np.ndenumerate(table)
     )
     weights = element("Weights", joined(lines), NOut=len(table), NCoeff=table.shape[1])
-    return Written("LD", "Regression" if model.targets else "Classification", {}, weights)
+    return Written("LD", model.task, {}, weights)
 
 
 def _linear(table: Float64s) -> Linear:

@@ -6,7 +6,7 @@ from pytmva.errors import WeightFileError
 from pytmva.model import Model
 from pytmva.predictors.neighbours import Neighbours, central_widths, trimmed, weighting_of
 from pytmva.predictors.stored_events import StoredEvents
-from pytmva.tmva.xml.base import Analysis, NotExactError, Setup, Written
+from pytmva.tmva.xml.base import NotExactError, Setup, Written
 from pytmva.tmva.xml.markup import digits, element
 
 _SIGNAL, _BACKGROUND = 1, 2
@@ -76,8 +76,7 @@ def write_knn(model: Model) -> Written:
         "UseWeight": knn.weighting != "Count",
     }
     sizes = {"NEvents": len(knn.points), "NVar": knn.n_inputs, "NTgt": targets.shape[1]}
-    analysis: Analysis = "Regression" if model.targets else "Classification"
-    return Written("KNN", analysis, options, element("Weights", lines, **sizes))
+    return Written("KNN", model.task, options, element("Weights", lines, **sizes))
 
 
 def check_size(predictor: StoredEvents) -> None:

@@ -4,15 +4,15 @@ import itertools
 
 import numpy as np
 
-from pytmva._arrays import Array, Float64s
+from pytmva._arrays import Array
 from pytmva.errors import WeightFileError
 from pytmva.model import Model
 from pytmva.numerics.activations import Activation
 from pytmva.predictors.network import Dense, Network, Output, Scaling, folded
 from pytmva.predictors.precise_network import PreciseNetwork
-from pytmva.tmva.xml.base import Analysis, NotExactError, Setup, Written
+from pytmva.tmva.xml.base import NotExactError, Setup, Written
 from pytmva.tmva.xml.elements import Element
-from pytmva.tmva.xml.markup import Lines, digits, element, joined
+from pytmva.tmva.xml.markup import Lines, digits, element, joined, matrix
 
 _NEURON_TYPES: dict[Activation, str] = {
     "linear": "linear",
@@ -76,7 +76,7 @@ def read_dl(setup: Setup) -> Network:
 
 
 def write_mlp(model: Model) -> Written:
-    network, analysis = _network(model)
+    network, analysis = _network(model), model.task
     *hidden, last = network.layers
     activation, *others = {layer.activation for layer in hidden} or {"linear"}
     outputs = {"Classification": ("identity", "sigmoid"), "Regression": ("identity",)}
@@ -105,7 +105,7 @@ def write_mlp(model: Model) -> Written:
 
 
 def write_dl(model: Model) -> Written:
-    network, analysis = _network(model)
+    network, analysis = _network(model), model.task
     for layer in network.layers:
         if layer.activation not in _DL_ACTIVATIONS:
             raise NotExactError(
@@ -132,16 +132,13 @@ def _read_dense(layer: Element, inputs: int) -> Dense:
     if code not in range(len(_DL_ACTIVATIONS)):
         raise ValueError(f"the ActivationFunction {code} is not one of TMVA's")
     weights = layer.one("Weights").numbers(nodes * inputs).reshape(nodes, inputs)
-    matrix: Float64s = np.column_stack([weights, layer.one("Biases").numbers(nodes)])
-    return Dense(matrix.astype(np.float32), _DL_ACTIVATIONS[code])
+    table = np.column_stack([weights, layer.one("Biases").numbers(nodes)])
+    return Dense(table.astype(np.float32), _DL_ACTIVATIONS[code])
 
 
 def _dense_lines(layer: Dense) -> Lines:
     parts = {"Weights": layer.weights[:, :-1], "Biases": layer.weights[:, -1:]}
-    matrices = (
-        element(tag, digits(matrix), Rows=len(matrix), Columns=matrix.shape[1])
-        for tag, matrix in parts.items()
-    )
+    matrices = itertools.starmap(matrix, parts.items())
     code = _DL_ACTIVATIONS.index(layer.activation)
     return element("DenseLayer", joined(matrices), Width=layer.n_nodes, ActivationFunction=code)
 
@@ -152,10 +149,8 @@ def _checked(network: Network, setup: Setup) -> Network:
     return network
 
 
-def _network(model: Model) -> tuple[Network, Analysis]:
+def _network(model: Model) -> Network:
     network = model.predictor
     if not isinstance(network, Network):
         raise NotExactError(f"TMVA's {model.method} is one network")
-    if model.targets:
-        return network, "Regression"
-    return network, "Multiclass" if network.n_outputs > 1 else "Classification"
+    return network

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytmva._arrays import Float32s
+from pytmva.transforms.chain import LARGEST
 
-LARGEST = float(np.finfo(np.float32).max)
 _BITS_LOST = 2**29  # from float64 to float32
 
 

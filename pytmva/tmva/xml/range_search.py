@@ -32,8 +32,7 @@ def read_pders(setup: Setup) -> RangeSearch:
     )
     if not all(weights[rows].sum(dtype=np.float64) > 0 for rows in members.T):
         raise ValueError("the stored events of a class have no positive weight")
-    names = [each["Name"] for each in setup.root.all("Classes/Class")]
-    is_signal = is_first if _signal_is_first(names) else ~is_first
+    is_signal = is_first if _signal_is_first(setup.classes) else ~is_first
     return RangeSearch(
         setup.n_inputs,
         points,
@@ -58,7 +57,7 @@ def write_pders(model: Model) -> Written:
     assert isinstance(pders, RangeSearch)
     if pders.n_outputs > 1:
         raise NotExactError("TMVA's PDERS has only one output")
-    is_first = pders.is_signal == (bool(model.targets) or _signal_is_first(list(model.classes)))
+    is_first = pders.is_signal == (bool(model.targets) or _signal_is_first(model.classes))
     check_size(pders)
     odds = 1 if model.targets else _odds(pders.weights, is_first)
     if not math.isclose(pders.odds, odds, rel_tol=1e-5):
@@ -82,7 +81,7 @@ def write_pders(model: Model) -> Written:
     return Written("PDERS", model.task, options, element("Weights", tree))
 
 
-def _signal_is_first(classes: list[str]) -> bool:
+def _signal_is_first(classes: tuple[str, ...]) -> bool:
     return "Signal" not in classes[1:]
 
 

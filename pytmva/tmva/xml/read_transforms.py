@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,17 @@ _Selection = list[tuple[str, int]]
 """The role and the index of each input of a transformation."""
 _Owner = int | None
 """The number of the class whose parameters are wanted; None for all classes together."""
+
+
+class _Stored(NamedTuple):
+    """One <Transform>, as far as it concerns one role."""
+
+    transform: Element
+    inputs: _Selection
+    places: list[int]
+    """Of that role's inputs among all."""
+    columns: tuple[int, ...]
+    owner: _Owner
 
 
 def read_class_chains(setup: Setup) -> tuple[Chain, Chain]:
@@ -54,7 +66,8 @@ def read_chain(root: Element, role: Role, owner: _Owner = None) -> Chain | None:
         if not places:
             continue
         columns = tuple(inputs[place][1] for place in places)
-        steps.append(_READERS[transform["Name"]](transform, inputs, places, columns, owner))
+        stored = _Stored(transform, inputs, places, columns, owner)
+        steps.append(_READERS[transform["Name"]](stored))
         results = [outputs[place][1] for place in places]
         if list(columns) != results:  # the keyword _REARRANGE_
             if len(columns) > MAX_MIXED:
@@ -96,13 +109,8 @@ def _selection(root: Element, transform: Element, side: str) -> _Selection:
     return [(name[0], next(matches[name])) for name in names]
 
 
-def _normalize(
-    transform: Element,
-    inputs: _Selection,
-    places: list[int],
-    columns: tuple[int, ...],
-    owner: _Owner,
-) -> Normalize:
+def _normalize(stored: _Stored) -> Normalize:
+    transform, inputs, places, columns, owner = stored
     parameters = transform.last("Class", owner)
     if transform.all("Selection"):
         ranges = parameters.indexed("Ranges/Range", "Index", len(inputs))
@@ -114,13 +122,8 @@ def _normalize(
     return Normalize(columns, low, high, shifts=transform.get("UseOffsetOrNot") != "NoOffset")
 
 
-def _mix(
-    transform: Element,
-    inputs: _Selection,
-    places: list[int],
-    columns: tuple[int, ...],
-    owner: _Owner,
-) -> Mix:
+def _mix(stored: _Stored) -> Mix:
+    transform, inputs, _, columns, owner = stored
     if any(role != "Variable" for role, _ in inputs):
         raise ValueError(f"its {transform['Name']} takes a target or spectator, not only variables")
     count = len(columns)
@@ -131,13 +134,8 @@ def _mix(
     return Mix(columns, np.zeros(count), matrix.T.copy())
 
 
-def _flatten(
-    transform: Element,
-    inputs: _Selection,
-    places: list[int],
-    columns: tuple[int, ...],
-    owner: _Owner,
-) -> Flatten:
+def _flatten(stored: _Stored) -> Flatten:
+    transform, inputs, places, columns, owner = stored
     variables = transform.indexed("Variable", "VarIndex", len(inputs))
     distributions = tuple(_cumulative(variables[place], owner) for place in places)
     return Flatten(columns, distributions, gaussian=transform["FlatOrGauss"] != "Flat")
@@ -152,9 +150,7 @@ def _cumulative(variable: Element, owner: _Owner) -> Cumulative:
     return Cumulative(*read_histogram(pdf), interpolated=interpolation == 1)
 
 
-_READERS: dict[
-    str, Callable[[Element, _Selection, list[int], tuple[int, ...], _Owner], AnyStep]
-] = {
+_READERS: dict[str, Callable[[_Stored], AnyStep]] = {
     "Normalize": _normalize,
     "Decorrelation": _mix,
     "PCA": _mix,

@@ -10,13 +10,14 @@ from typing import get_args
 
 import numpy as np
 
+from pytmva.data.sample import Task
 from pytmva.data.variables import Variable
 from pytmva.errors import MissingFileError, WeightFileError, warn
 from pytmva.model import Model
 from pytmva.parts.part import Blend, Choice
 from pytmva.predictors.by_class import ByClass
 from pytmva.predictors.kinds import AnyPredictor
-from pytmva.tmva.xml.base import Analysis, Setup
+from pytmva.tmva.xml.base import Setup
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.output_densities import read_calibration
 from pytmva.tmva.xml.parsing import parse
@@ -109,10 +110,10 @@ def _transforms_itself(method: str, predictor: AnyPredictor | Blend | Choice) ->
     return method in ("Category", "CrossValidation") or isinstance(predictor, ByClass)
 
 
-def _analysis(root: Element) -> Analysis:
+def _analysis(root: Element) -> Task:
     infos = {info.get("name"): info.get("value") for info in root.all("GeneralInfo/Info")}
     name = infos.get("AnalysisType", "Classification")
-    for analysis in get_args(Analysis):
+    for analysis in get_args(Task):
         if analysis == name.capitalize():
             return analysis
     raise ValueError(f"the AnalysisType '{name}' is not one of TMVA's")
