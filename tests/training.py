@@ -27,40 +27,48 @@ def true_probability(x):
     return expit(x @ SHIFT)
 
 
+def _variables(x):
+    return tuple(Variable.parse(f"x{j}") for j in range(x.shape[1]))
+
+
+def _two_classes(x, y, weights, validation=None):
+    sample = Sample.of(x, ~y, weights)
+    held = sample[:0] if validation is None else Sample.of(validation[0], ~validation[1])
+    return TrainingData(_variables(x), ("Signal", "Background"), sample, held)
+
+
+def _train(kind, options, dataset, task=None):
+    with log.styled(log.Style(silent=True)):
+        return Trainer(dataset, task).train(
+            kind, kind, parse_options(METHODS[kind].options, options)
+        )
+
+
 def fit(kind, options, x, y, weights=None, validation=None, tmva_defaults=False):
     """Return the model and the method's `Fit`. `validation` is (variables, is-signal)."""
-    method, sample = METHODS[kind], Sample.of(x, ~y, weights)
-    variables = tuple(Variable.parse(f"x{j}") for j in range(x.shape[1]))
-    held = sample[:0] if validation is None else Sample.of(validation[0], ~validation[1])
+    method, data = METHODS[kind], _two_classes(x, y, weights, validation)
     with log.styled(log.Style(silent=True)):
-        parsed = parse_options(method.options, options, tmva_defaults=tmva_defaults)
-        fitted = method.fit(TrainingData(variables, ("Signal", "Background"), sample, held), parsed)
-    return Model(kind, kind, variables, fitted.predictor), fitted
+        fitted = method.fit(
+            data, parse_options(method.options, options, tmva_defaults=tmva_defaults)
+        )
+    return Model(kind, kind, data.variables, fitted.predictor), fitted
 
 
 def trained_for(task, kind, options, x, truth, weights=None):
     """Train on targets (events, targets), or on class numbers. It tests on the same events."""
-    variables = tuple(Variable.parse(f"x{j}") for j in range(x.shape[1]))
     if task == "Regression":
         values = np.float32(truth).reshape(len(x), -1)
         sample = replace(Sample.of(x, np.zeros(len(x)), weights), targets=values)
-        names, targets = ("Regression",), [f"t{j}" for j in range(values.shape[1])]
+        names, targets = ("Regression",), [Variable.parse(f"t{j}") for j in range(values.shape[1])]
     else:
         sample = Sample.of(x, truth, weights)
         names, targets = tuple(f"c{k}" for k in range(max(truth) + 1)), []
-    data = TrainingData(variables, names, sample, sample[:0], tuple(map(Variable.parse, targets)))
-    with log.styled(log.Style(silent=True)):
-        trainer = Trainer(Dataset("", data, sample), task)
-        return trainer.train(kind, kind, parse_options(METHODS[kind].options, options))
+    data = TrainingData(_variables(x), names, sample, sample[:0], tuple(targets))
+    return _train(kind, options, Dataset("", data, sample), task)
 
 
 def trained(kind, options, x, y, weights=None, test=None):
     """Go through the Trainer, which applies VarTransform. `test` is (variables, is-signal)."""
     test_x, test_y = test or gaussians(4000, seed=99)
-    sample, variables = Sample.of(x, ~y, weights), [f"x{j}" for j in range(x.shape[1])]
-    data = TrainingData(
-        tuple(map(Variable.parse, variables)), ("Signal", "Background"), sample, sample[:0]
-    )
-    with log.styled(log.Style(silent=True)):
-        trainer = Trainer(Dataset("", data, Sample.of(test_x, ~test_y)))
-        return trainer.train(kind, kind, parse_options(METHODS[kind].options, options))
+    dataset = Dataset("", _two_classes(x, y, weights), Sample.of(test_x, ~test_y))
+    return _train(kind, options, dataset)
