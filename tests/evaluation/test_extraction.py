@@ -5,7 +5,6 @@ from scipy.stats import norm
 
 import pytmva
 from pytmva.errors import DataError, OptionError, PytmvaWarning
-from pytmva.evaluation import extraction
 from pytmva.evaluation.shape_tests import independence
 from tests.evaluation.experiments import WEIGHTINGS, assert_uniform, booked, draw, true_d
 from tests.training import gaussians
@@ -52,8 +51,12 @@ def test_the_fit_is_as_good_as_the_unbinned_likelihood_of_the_true_densities():
     random = np.random.default_rng(1)
     scores, is_signal, _ = draw(random, 20_000, 0.1)
     fit, d = pytmva.fit_signal_fraction(draw(random, 1_000_000), scores), true_d(scores)
-    best = brentq(lambda f: extraction._contrast(d, f).sum(), 0.01, 0.5)
-    error = np.square(extraction._contrast(d, best)).sum() ** -0.5
+
+    def slopes(f):
+        return (2 * d - 1) / (f * d + (1 - f) * (1 - d))
+
+    best = brentq(lambda f: slopes(f).sum(), 0.01, 0.5)
+    error = np.square(slopes(best)).sum() ** -0.5
     assert fit.fraction.value == pytest.approx(best, abs=error / 2)
     assert fit.fraction.error == pytest.approx(error, rel=0.05)
     assert abs(fit.signal_yield.value - is_signal.sum()) < 3 * fit.signal_yield.error
