@@ -57,6 +57,7 @@ def fit(data: TrainingData, options: CategoryOptions) -> Fit:
     parts, used, rows = [], [], []
     for number, (region, own) in enumerate(zip(regions, columns, strict=True)):
         log.info(f"Region {region.cut}: {region.booking.title}")
+        _report_misplaced(region.booking.options)
         inside = replace(
             data,
             variables=tuple(data.variables[column] for column in own),
@@ -82,6 +83,12 @@ def _fit_region(region: Region, data: TrainingData) -> tuple[Model, Fit]:
         return fit_model(region.booking, data)
     except (DataError, OptionError) as error:
         raise type(error)(f"In the region {region.cut!r}: {error}") from error
+
+
+def _report_misplaced(options: MethodOptions) -> None:
+    given = {"H": options.print_help, "V": options.verbose, "CreateMVAPdfs": options.create_pdfs}
+    if names := ", ".join(name for name, value in given.items() if value):
+        log.info(f"These act on a whole method, and have no effect in a region: {names}.")
 
 
 def _report_coverage(switch: Switch, data: TrainingData, chosen: Integers) -> None:

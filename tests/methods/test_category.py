@@ -143,3 +143,8 @@ def test_the_log_and_the_report_show_the_options_of_each_region(capsys):
     for shown in capsys.readouterr().out, Path("data/job.html").read_text("utf-8"):
         assert "Method=Mahalanobis" in shown
         assert "VarTransform=G" in shown
+
+
+def test_options_that_a_region_cannot_act_on_are_reported(capsys):
+    job([("true", "x", "Fisher", "!H:V:CreateMVAPdfs")], settings="!Report")
+    assert "no effect in a region: V, CreateMVAPdfs." in capsys.readouterr().out
