@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import awkward as ak
 import numpy as np
 import uproot
 
@@ -131,14 +130,20 @@ def _columns(tree: Tree, branches: Branches) -> Iterator[tuple[Columns, int]]:
 
 
 def _new_tree(file: Any, name: str, columns: Columns, scores: Iterable[str]) -> Any:
-    types = {branch: ak.type(column).content for branch, column in columns.items()}
-    for branch, kind in types.items():
-        if str(kind).count("var") > str(kind).startswith("var"):
-            raise DataError(f"The branch {branch!r} holds lists of lists, which cannot be copied.")
+    types = {branch: _entry_type(branch, column) for branch, column in columns.items()}
     tree = file.mktree(name, types, "Scores by pytmva")
     for branch in scores:
         tree[branch].compression = _COMPRESSION_OF_SCORES
     return tree
+
+
+def _entry_type(branch: str, column: Any) -> Any:
+    if isinstance(column, np.ndarray):
+        return np.dtype((column.dtype, column.shape[1:]))
+    kind = column.type.content
+    if "var" in str(kind).removeprefix("var"):
+        raise DataError(f"The branch {branch!r} holds lists of lists, which cannot be copied.")
+    return kind
 
 
 def _scorer(model: Model) -> Scorer:

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytmva.data.sources.access import is_url
 from pytmva.data.sources.files import matching_files, split_name
-from pytmva.data.sources.stored import is_url
 from pytmva.errors import MissingFileError, PytmvaError
 
 

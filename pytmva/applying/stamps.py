@@ -6,9 +6,8 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import uproot
 
-from pytmva.data.sources.local_file import LocalFile
+from pytmva.data.sources.access import open_file
 from pytmva.errors import PytmvaError
 
 KEY = "pytmva_apply"
@@ -60,7 +59,7 @@ def digest(model: Any) -> str:
 
 def _read(output: Path) -> Stamp:
     try:
-        with uproot.open({str(output): None}, handler=LocalFile) as file:
+        with open_file(str(output)) as file:
             return msgspec.json.decode(str(file[KEY]), type=Stamp)
     except Exception as error:  # damage surfaces from uproot as many types
         raise PytmvaError(

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from pytmva import log
 from pytmva._executors import Executor
 from pytmva.applying.running import Applied, apply_models
-from pytmva.data.sources.stored import is_url
+from pytmva.data.sources.access import is_url
 from pytmva.errors import OptionError
 from pytmva.model import Model
 from pytmva.predictors.boxes import Boxes

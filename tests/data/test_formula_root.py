@@ -74,7 +74,7 @@ def events(reference):
 
 def instances_by_entry(text, source):
     formula = Formula(text)
-    (chunk,) = source.chunks(formula.branches)
+    ((chunk, _),) = source.read([formula])
     values, counts, *_ = formula.instances(chunk)
     return ak.unflatten(values, 1 if counts is None else counts).tolist()
 

@@ -32,8 +32,12 @@ def write(path, name="tree", step=None, compression=None, **columns):
     return path
 
 
+def chunks_of(events, names):
+    return (chunk for chunk, _ in open_source(events).read([pytmva.Formula("Entries$")], names))
+
+
 def column(events, name):
-    return [x for c in open_source(events).chunks([name]) for x in ak.to_list(c.columns[name])]
+    return [x for c in chunks_of(events, [name]) for x in ak.to_list(c.columns[name])]
 
 
 @pytest.fixture
@@ -122,7 +126,7 @@ def test_chunks_cover_a_chain_whatever_its_baskets(step, room, codec, monkeypatc
     for name, rows in {"a": slice(0, 31), "b": slice(0, 0), "c": slice(31, 50)}.items():
         write(f"{name}.root", "tree", step, codec, **{k: v[rows] for k, v in columns.items()})
     uproot.recreate("b_no_keys.root").close()
-    chunks = list(open_source("*.root:tree").chunks(columns))
+    chunks = list(chunks_of("*.root:tree", columns))
     for chunk in chunks:
         assert chunk.total_entries == 50
         assert chunk.columns["x"].dtype.isnative
@@ -148,7 +152,7 @@ def test_a_huge_basket_is_never_held_whole(codec, monkeypatch):
     monkeypatch.setattr(combined, "ROOM_FOR_BASKETS", 2**20)
     monkeypatch.setattr(combined, "MAX_CHUNK_ENTRIES", 2**14)
     x = np.arange(1_000_000, dtype=np.int32) % 1000
-    chunks = open_source(write("a.root", compression=codec, x=x)).chunks(["x"])
+    chunks = chunks_of(write("a.root", compression=codec, x=x), ["x"])
     tracemalloc.start()
     try:
         assert sum(chunk.columns["x"].sum() for chunk in chunks) == x.sum()
@@ -174,10 +178,10 @@ def test_single_numbers_of_any_type_are_read_without_uproots_tree(monkeypatch):
     kinds = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
     columns = {kind * 300: np.arange(-3, 4).astype(kind) for kind in kinds}
     write("a.root", step=3, j=ak.Array([[1]] * 7), fixed=np.ones((7, 1)), **columns)
-    (chunk,) = open_source("a.root").chunks(["fixed"])
+    (chunk,) = chunks_of("a.root", ["fixed"])
     assert chunk.columns["fixed"].shape == (7, 1)
     monkeypatch.setattr(uproot.reading.ReadOnlyKey, "get", None)
-    (chunk,) = open_source("a.root").chunks(columns)
+    (chunk,) = chunks_of("a.root", columns)
     for name, truth in columns.items():
         np.testing.assert_array_equal(chunk.columns[name], truth, strict=True)
 
@@ -197,7 +201,7 @@ def test_only_one_file_of_a_chain_is_open_at_a_time():
     for index in range(30):
         write(f"{index:02}.root", x=np.array([index]))
     before = len(os.listdir("/dev/fd"))  # noqa: PTH208
-    opened = [len(os.listdir("/dev/fd")) for _ in open_source("*.root").chunks(["x"])]  # noqa: PTH208
+    opened = [len(os.listdir("/dev/fd")) for _ in chunks_of("*.root", ["x"])]  # noqa: PTH208
     assert len(opened) == 30
     assert max(opened) <= before + 1
 

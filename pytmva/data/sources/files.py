@@ -12,10 +12,10 @@ from typing import Any
 import fsspec  # type: ignore[import-untyped]
 import uproot
 
+from pytmva.data.sources.access import is_url, open_file, reading
 from pytmva.data.sources.combined import Chain, Single
-from pytmva.data.sources.local_file import LocalFile
 from pytmva.data.sources.source import Source
-from pytmva.data.sources.stored import is_url, reading, tree_at, wrapped
+from pytmva.data.sources.stored import tree_at, wrapped
 from pytmva.data.sources.tree import Tree
 from pytmva.errors import DataError, MissingFileError, suggest
 
@@ -64,8 +64,7 @@ def matching_files(pattern: str) -> list[str]:
 @contextmanager
 def opened(path: str, tree: str) -> Iterator[Tree]:
     with reading(path):
-        handler = None if is_url(path) else LocalFile
-        directory = uproot.open({path: None}, handler=handler, object_cache=None, array_cache=None)
+        directory = open_file(path)
     with directory:
         with reading(path):
             if not directory.fSeekKeys:

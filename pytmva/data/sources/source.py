@@ -69,9 +69,6 @@ class Source(ABC):
     def length(self) -> int:
         return sum(len(piece.entries) for piece in self.stored(set()))
 
-    def chunks(self, branch_names: Iterable[str]) -> Iterator[Chunk]:
-        return (chunk for chunk, _ in self._read(set(branch_names), counted=True))
-
     def read(
         self, formulas: Sequence["Formula"], also: Iterable[str] = ()
     ) -> Iterator[tuple[Chunk, Piece]]:

@@ -5,39 +5,20 @@ import functools
 import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import uproot
 
+from pytmva.data.sources.access import is_url, reading
 from pytmva.data.sources.baskets import Baskets
 from pytmva.data.sources.tree import Tree
 from pytmva.data.sources.tree_record import TreeRecord
-from pytmva.errors import DataError, MissingFileError, PytmvaError
+from pytmva.errors import DataError
 
 _Leaf: TypeAlias = tuple[Any, Sequence[str]]
 """A branch, and the path to a member of what it holds."""
-
-
-def is_url(name: str) -> bool:
-    return "://" in name
-
-
-@contextmanager
-def reading(what: str) -> Iterator[None]:
-    """Name the file in any failure: damage surfaces from uproot as many types of exception."""
-    try:
-        yield
-    except (PytmvaError, MemoryError):
-        raise
-    except FileNotFoundError as error:
-        raise MissingFileError(f"There is no file {what!r}, or it cannot be reached.") from error
-    except ImportError as error:
-        raise DataError(f"Reading {what} needs another package: {error}") from error
-    except Exception as error:
-        reason = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise DataError(f"Cannot read {what}, which may be damaged: {reason}") from error
 
 
 def tree_at(key: Any) -> "FileTree":

@@ -1,15 +1,45 @@
-"""How uproot is to read a file on this machine."""
+"""Opens a ROOT file, here or by its URL, and names it in any failure."""
 
 import queue
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import uproot
 
+from pytmva.errors import DataError, MissingFileError, PytmvaError
 
-class LocalFile(uproot.source.chunk.Source):  # type: ignore[misc]
+
+def is_url(name: str) -> bool:
+    return "://" in name
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Name the file in any failure: damage surfaces from uproot as many types of exception."""
+    try:
+        yield
+    except (PytmvaError, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise MissingFileError(f"There is no file {what!r}, or it cannot be reached.") from error
+    except ImportError as error:
+        raise DataError(f"Reading {what} needs another package: {error}") from error
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise DataError(f"Cannot read {what}, which may be damaged: {reason}") from error
+
+
+def open_file(path: str) -> Any:
+    """Return uproot's directory. A colon in the path does not start the name of an object."""
+    handler = None if is_url(path) else _LocalFile
+    return uproot.open({path: None}, handler=handler, object_cache=None, array_cache=None)
+
+
+class _LocalFile(uproot.source.chunk.Source):  # type: ignore[misc]
     """Reads in the calling thread, and only the bytes asked for.
 
     uproot's default passes each request through two more threads, and its memory map would count
