@@ -83,6 +83,8 @@ class Declaration:
     """The value is checked, and then reported as having no effect."""
     printing_only: bool = False
     """It changes what is printed and nothing else, so it is not saved with a model."""
+    boosting: bool = False
+    """It sets up `Boost_Num`'s blend of the method, and not the method itself."""
     per_variable: bool = False
     """`Name[1]` sets it for the second variable only."""
     per_class: bool = False

@@ -56,19 +56,27 @@ class MethodOptions(Options):
         "Train the method up to this many times, and blend the results.",
         at_least=0,
         at_most=10_000,
+        boosting=True,
     )
     boost_kind: Literal["AdaBoost", "RealAdaBoost", "Bagging"] | None = option(
         "Boost_Type",
         None,
         "How each training's events are weighted. AdaBoost for two classes, and else Bagging.",
+        boosting=True,
     )
     boost_vote: Vote | None = option(
         "Boost_Transform",
         None,
         "What each member's score becomes. step for two classes, and else linear.",
+        boosting=True,
     )
     boost_beta: float | None = option(
-        "Boost_AdaBoostBeta", None, "AdaBoost's learning rate, 1 unless given.", above=0, at_most=10
+        "Boost_AdaBoostBeta",
+        None,
+        "AdaBoost's learning rate, 1 unless given.",
+        above=0,
+        at_most=10,
+        boosting=True,
     )
     boost_fraction: float | None = option(
         "Boost_BaggedSampleFraction",
@@ -76,8 +84,11 @@ class MethodOptions(Options):
         "How often Bagging draws an event on average, 0.6 unless given.",
         above=0,
         at_most=100,
+        boosting=True,
     )
-    boost_seed: int | None = option("Boost_RandomSeed", None, "Bagging's seed.", at_least=0)
+    boost_seed: int | None = option(
+        "Boost_RandomSeed", None, "Bagging's seed.", at_least=0, boosting=True
+    )
     boost_monitor: bool = _inactive("Boost_MonitorMethod", False)
     boost_details: bool = _inactive("Boost_DetailedMonitoring", False)
 

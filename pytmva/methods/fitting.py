@@ -10,6 +10,7 @@ from pytmva.errors import OptionError
 from pytmva.methods.base import Booking, Fit, quietly, report_idle
 from pytmva.methods.boost import boosted
 from pytmva.model import Model
+from pytmva.options import declarations
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain, fit_target_chain
 
@@ -29,7 +30,8 @@ def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
         seen = _transformed(_transformed(data, "values", chain), "targets", of_targets)
         fit = boosted(booking, seen) if options.boost_count else method.fit(seen, options)
     if not options.boost_count:
-        report_idle(name for name in options.effective() if name.startswith("Boost_"))
+        for_boosting = (each for each in declarations(type(options)) if each.boosting)
+        report_idle(d.name for d in for_boosting if getattr(options, d.attribute) is not None)
     model = Model(
         "Boost" if options.boost_count else kind,
         title,

@@ -127,8 +127,8 @@ def _read_item(
                 return declared, scope, declared.read(raw)
     if raw is True:  # a bare value sets the first option that lists it
         for declared in known:
-            is_own = not declared.name.startswith("Boost_")  # Bagging is for a BDT's BoostType
-            if is_own and not declared.inactive and declared.spelling(name):
+            # Bagging is for a BDT's BoostType, not for Boost_Type.
+            if not (declared.boosting or declared.inactive) and declared.spelling(name):
                 return declared, Scope(), declared.read(name)
     current = [declared.name for declared in known if not (declared.retired or declared.inactive)]
     hint = suggest(name, [*(declared.name for declared in known), *ignored])
