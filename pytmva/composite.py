@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from pytmva._arrays import Array, Float64s, Integers
-from pytmva.data.sample import Sample
+from pytmva._arrays import Array, Integers
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError, OptionError
 from pytmva.model import Model
@@ -74,15 +73,6 @@ def folded(models: Sequence[Model], split: str | None) -> Model:
         target_transforms=None,
         calibration=None,
     )
-
-
-def sample_scores(model: Model, sample: Sample) -> Float64s:
-    """Score events to judge a model by. One in no category passes no cut, so it ranks lowest."""
-    scores = model.predict(sample.values, spectators=sample.spectators)
-    if model.switch and model.task == "Classification" and np.isfinite(scores).any():
-        low, high = np.nanmin(scores), np.nanmax(scores)
-        scores[model.switch.choose_among(sample) == NOWHERE] = low - 0.05 * (high - low or 1)
-    return scores
 
 
 def _program(text: str, variables: Sequence[Variable], spectators: Sequence[Variable]) -> Program:

@@ -1,23 +1,22 @@
 """Training, testing and evaluating methods on one dataset."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, SupportsFloat, TypeVar, cast
 
 import msgspec
 import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Array, Float64s
-from pytmva._threads import serial_blas
-from pytmva.composite import sample_scores
 from pytmva.data.sample import Dataset, Sample, Task, TrainingData
 from pytmva.data.variables import Variable
-from pytmva.errors import DataError, warn
+from pytmva.errors import DataError, PytmvaError, warn
 from pytmva.evaluation.cross_fitting import UnseenScores
 from pytmva.evaluation.given import require_task
 from pytmva.evaluation.input_checks import survey
+from pytmva.evaluation.scoring import sample_scores
 from pytmva.evaluation.tasks import (
     AnyEvaluation,
     AnyPerformance,
@@ -29,7 +28,6 @@ from pytmva.methods.base import Booking, Fit, MethodOptions, Ranking
 from pytmva.methods.fitting import fit_model, fit_quietly
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
-from pytmva.parts.part import Blend
 from pytmva.predictors.calibration import Calibration, Pending, settled
 from pytmva.predictors.switch import NOWHERE
 from pytmva.transforms.requests import parse_chain
@@ -53,6 +51,8 @@ class Trained:
     fit: Fit
     seconds: float
     dataset: Dataset
+    booking: Booking | None = field(default=None, kw_only=True)
+    """A model from a file has none."""
 
     @cached_property
     def scores(self) -> Scores:
@@ -85,10 +85,9 @@ class Trained:
 
     def retrain(self, data: TrainingData) -> Model:
         """Train the method quietly on other events, with the options that were in effect."""
-        kind, title = self.model.method, self.model.title
-        if isinstance(self.model.predictor, Blend):
-            kind = self.model.predictor.parts[0].method
-        return fit_quietly(Booking(kind, METHODS[kind], title, self.fit.options), data)
+        if self.booking is None:
+            raise PytmvaError(f"To train {self.model.title} on other events, book it in a Factory.")
+        return fit_quietly(self.booking._replace(options=self.fit.options), data)
 
     def _score(self, sample: Sample) -> Float64s:
         scores = sample_scores(self.model, sample)
@@ -107,11 +106,10 @@ class Trained:
 class Trainer:
     """Checks a dataset once, and then trains any number of methods on it."""
 
-    def __init__(self, dataset: Dataset, task: Task | None = None) -> None:
-        """With no `task`, the classes and targets decide it."""
+    def __init__(self, dataset: Dataset, task: Task | None = None, *, advise: bool = True) -> None:
+        """With no `task`, the classes and targets decide it. To `advise` is to warn of the data."""
         self.dataset = replace(dataset, data=_for_task(dataset.data, task))
-        with serial_blas():
-            self._survey = survey(self.dataset)
+        self._survey = survey(self.dataset, advise)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -139,15 +137,15 @@ class Trainer:
         is_linear = METHODS[kind].linear and not options.boost_count
         unseen = UnseenScores(bare, data, fit.held_out, is_linear, retrain)
         calibration = Pending(partial(_calibration, log.style(), unseen))
-        ranges = np.column_stack([self._survey.minima, self._survey.maxima])
+        ranges = self._survey.minima, self._survey.maxima
         model = msgspec.structs.replace(
             bare,
-            variables=tuple(map(_with_range, data.variables, ranges)),
+            variables=tuple(map(_ranging, data.variables, *ranges)),
             spectators=tuple(map(_with_range, data.spectators, data.training.spectators)),
             targets=tuple(map(_with_range, bare.targets, data.training.targets.T)),
             calibration=calibration if data.task == "Classification" else None,
         )
-        return Trained(model, fit, time.perf_counter() - began, self.dataset)
+        return Trained(model, fit, time.perf_counter() - began, self.dataset, booking=booking)
 
 
 def _for_task(data: TrainingData, task: Task | None) -> TrainingData:
@@ -173,8 +171,8 @@ def _calibration(style: log.Style, unseen: UnseenScores) -> Calibration | None:
 
 def _with_range(variable: Variable, values: Array) -> Variable:
     finite = values[np.isfinite(values)]
-    if not len(finite):
-        return variable
-    return msgspec.structs.replace(
-        variable, minimum=float(finite.min()), maximum=float(finite.max())
-    )
+    return _ranging(variable, finite.min(), finite.max()) if len(finite) else variable
+
+
+def _ranging(variable: Variable, minimum: SupportsFloat, maximum: SupportsFloat) -> Variable:
+    return msgspec.structs.replace(variable, minimum=float(minimum), maximum=float(maximum))

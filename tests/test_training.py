@@ -141,6 +141,16 @@ def test_ordinary_variables_raise_no_alarm(column):
     assert messages(lambda: train(dataset(sample)).evaluation) == []
 
 
+@pytest.mark.parametrize(
+    ("value", "every", "expected"), [(-20, 70, "-20 in"), (200, 10**6, "outlier")]
+)
+def test_what_is_rare_is_found_in_a_large_sample(value, every, expected):
+    sample = events(20_000, 20_000)
+    sample.values[1::every, 0] = value
+    with pytest.warns(PytmvaWarning, match=expected):
+        train(dataset(sample))
+
+
 def test_a_marker_is_no_concern_to_a_robust_method_unless_it_is_transformed(spy):
     sample = events()
     sample.values[::10, 0] = -999

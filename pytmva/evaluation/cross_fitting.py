@@ -14,13 +14,13 @@ import numpy as np
 
 from pytmva import log
 from pytmva._arrays import Bools
-from pytmva.composite import sample_scores
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.data.subsets import rows_worth
 from pytmva.errors import PytmvaError, warn
 from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.given import Labelled, numbers
+from pytmva.evaluation.scoring import sample_scores
 from pytmva.methods.base import HeldOut, OutOfBag
 from pytmva.model import Model
 from pytmva.numerics.statistics import balanced_count

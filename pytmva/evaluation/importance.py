@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from pytmva._arrays import Array, Float64s
-from pytmva.composite import sample_scores
 from pytmva.data.sample import Dataset
 from pytmva.data.subsets import some_weighty_rows
 from pytmva.evaluation.estimate import Estimate
 from pytmva.evaluation.multiclass import MulticlassPerformance
 from pytmva.evaluation.regression import RegressionPerformance
+from pytmva.evaluation.scoring import sample_scores
 from pytmva.model import Model
 from pytmva.numerics.importance import permutation_importance
 

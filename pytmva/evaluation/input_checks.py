@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from pytmva._arrays import Array, Bools, Float32s
+from pytmva._threads import serial_blas
 from pytmva.data.sample import Dataset, TrainingData
 from pytmva.data.subsets import some_rows
+from pytmva.data.variables import Variable
 from pytmva.errors import DataError, warn
 from pytmva.numerics.statistics import column_ranges, effective_count, linearly_dependent, moments
 
 _FEW_EVENTS = 50
-_ROWS_PER_CLASS = 5000
+_FIRST_LOOK, _CLOSER_LOOK = 500, 5000  # rows of each class
 _VALUES_FOR_DEPENDENCE = 500_000
 _OUTLIER_DISTANCE = 20  # in widths of the central 98% of the values
 _LEAST_DISTINCT = 10  # values besides a marker; with fewer, the variable is a category
@@ -28,44 +31,59 @@ class Survey:
     """By label, a value such as -999 that many events share and that lies far from the rest."""
 
 
-def survey(dataset: Dataset) -> Survey:
-    """Refuse a dataset that cannot be trained on, and warn of all that would harm any method."""
-    data, sample = dataset.data, dataset.data.training
-    _check_class_sizes(dataset)
-    _check_negative_weights(data)
-
-    labels = np.array([variable.label for variable in data.variables], object)
-    minima, maxima = column_ranges(sample.values)
-    _check_constants(labels, minima == maxima)
-
+def survey(dataset: Dataset, advise: bool) -> Survey:
+    """Refuse a dataset that cannot be trained on. To `advise` is to warn of what harms methods."""
+    data = dataset.data
+    minima, maxima = _ranges(data.training.values, data.variables, "variable")
     if data.task == "Regression":
-        _check_targets(data)
+        _ranges(data.training.targets, data.targets, "target")
 
-    members = [sample.classes == number for number in range(len(data.class_names))]
-    parts = [sample.values[some_rows(rows, _ROWS_PER_CLASS)] for rows in members]
-    if data.task == "Classification":
-        for index in np.flatnonzero(_disjoint(*parts)):
-            if _disjoint(*(sample.values[rows, index] for rows in members)):
-                warn(
-                    f"One cut on {labels[index]!r} separates the training classes perfectly. "
-                    "Check that the class has not leaked into it."
-                )
-
-    some = np.concatenate(parts)
-    fewer = some[:: 1 + some.size // _VALUES_FOR_DEPENDENCE]
-    if _dependent(fewer).any() and (dependent := _dependent(sample.values)).any():
-        warn(
-            f"The variables {_listed(labels[dependent])} are linearly dependent: "
-            "at least one of them adds no information."
-        )
+    parts = _some_of_each_class(data, _FIRST_LOOK)
+    odd = _odd_variables(np.concatenate(parts), minima, maxima)
+    if len(odd) or 2 * len(minima) > _FIRST_LOOK:
+        parts = _some_of_each_class(data, _CLOSER_LOOK)
+    if advise:
+        _check_class_sizes(dataset)
+        _check_negative_weights(data)
+        if (constant := minima == maxima).any():
+            listed = _listed(compress(data.variables, constant))
+            warn(f"Constant in the training sample, and so of no use: {listed}.")
+        if data.task == "Regression":
+            _check_targets(data)
+        if data.task == "Classification":
+            _check_overlap(data, parts)
+        _check_dependence(data, np.concatenate(parts))
 
     markers = {}
-    for label, values, low, high in zip(labels, some.T, minima, maxima, strict=True):
-        column = np.sort(values).astype(np.float64)
-        _check_outliers(label, column, float(low), float(high))
-        if (marker := _marker(column)) is not None:
+    for j in odd:
+        label, column = data.variables[j].label, np.concatenate([part[:, j] for part in parts])
+        ordered = np.sort(column).astype(np.float64)
+        if advise:
+            _check_outliers(label, ordered, float(minima[j]), float(maxima[j]))
+        if (marker := _marker(ordered)) is not None:
             markers[label] = marker
     return Survey(minima, maxima, markers)
+
+
+def _ranges(values: Float32s, names: Iterable[Variable], what: str) -> tuple[Float32s, Float32s]:
+    minima, maxima = column_ranges(values)
+    if (minima == maxima).all():
+        raise DataError(f"No {what} varies in the training sample: {_listed(names)}.")
+    return minima, maxima
+
+
+def _some_of_each_class(data: TrainingData, most: int) -> list[Float32s]:
+    values, classes = data.training.values, data.training.classes
+    return [values.take(some_rows(classes == k, most), 0) for k in range(len(data.class_names))]
+
+
+def _odd_variables(values: Float32s, minima: Float32s, maxima: Float32s) -> Array:
+    """Return those that may have a marker or an outlier: a repeated end, or a long tail."""
+    ordered = np.sort(values.T.copy()).T
+    tail = _tail(len(ordered), 10)
+    width = np.subtract(ordered[-1 - tail], ordered[tail], dtype=np.float64)
+    is_long = np.subtract(maxima, minima, dtype=np.float64) > _OUTLIER_DISTANCE * width
+    return np.flatnonzero(is_long | (ordered[0] == ordered[1]) | (ordered[-1] == ordered[-2]))
 
 
 def _check_class_sizes(dataset: Dataset) -> None:
@@ -96,27 +114,39 @@ def _check_negative_weights(data: TrainingData) -> None:
             )
 
 
-def _check_constants(labels: Array, constant: Bools) -> None:
-    if constant.all():
-        raise DataError(f"No variable varies in the training sample: {_listed(labels)}.")
-    if constant.any():
-        warn(f"Constant in the training sample, and so of no use: {_listed(labels[constant])}.")
+def _check_overlap(data: TrainingData, parts: list[Float32s]) -> None:
+    sample = data.training
+    for index in np.flatnonzero(_disjoint(*parts)):
+        if _disjoint(*(sample.values[sample.classes == number, index] for number in (0, 1))):
+            warn(
+                f"One cut on {data.variables[index].label!r} separates the training classes "
+                "perfectly. Check that the class has not leaked into it."
+            )
+
+
+@serial_blas()
+def _check_dependence(data: TrainingData, some: Float32s) -> None:
+    fewer = some[:: 1 + some.size // _VALUES_FOR_DEPENDENCE]
+    if _dependent(fewer).any() and (dependent := _dependent(data.training.values)).any():
+        warn(
+            f"The variables {_listed(compress(data.variables, dependent))} are linearly "
+            "dependent: at least one of them adds no information."
+        )
 
 
 def _check_targets(data: TrainingData) -> None:
-    sample, labels = data.training, np.array([target.label for target in data.targets], object)
-    minima, maxima = column_ranges(sample.targets)
-    constant = minima == maxima
-    if constant.all():
-        raise DataError(f"No target varies in the training sample: {_listed(labels)}.")
+    sample = data.training
+    constant = np.equal(*column_ranges(sample.targets))
     if constant.any():
-        warn(f"These targets are constant in the training sample: {_listed(labels[constant])}.")
-    for label, column in zip(labels[~constant], sample.targets.T[~constant], strict=True):
+        listed = _listed(compress(data.targets, constant))
+        warn(f"These targets are constant in the training sample: {listed}.")
+    for target, column in compress(zip(data.targets, sample.targets.T, strict=True), ~constant):
         for index in np.flatnonzero(sample.values[0] == column[0]):
             if np.array_equal(sample.values[:, index], column):
                 warn(
-                    f"The target {label!r} equals the variable {data.variables[index].label!r}, "
-                    "so a method need only copy it. Check that it is meant to be an input."
+                    f"The target {target.label!r} equals the variable "
+                    f"{data.variables[index].label!r}, so a method need only copy it. "
+                    "Check that it is meant to be an input."
                 )
 
 
@@ -141,8 +171,12 @@ def _marker(ordered: Array) -> float | None:
 
 
 def _central_range(ordered: Array) -> tuple[float, float]:
-    tail = min(max(1, len(ordered) // 100), (len(ordered) - 1) // 2)
+    tail = _tail(len(ordered), 100)
     return float(ordered[tail]), float(ordered[-1 - tail])
+
+
+def _tail(count: int, one_in: int) -> int:
+    return min(max(1, count // one_in), (count - 1) // 2)
 
 
 def _disjoint(one: Float32s, other: Float32s) -> Bools:
@@ -156,5 +190,5 @@ def _dependent(values: Float32s) -> Bools:
     return linearly_dependent(covariance, mean)
 
 
-def _listed(labels: Iterable[str]) -> str:
-    return ", ".join(map(repr, labels))
+def _listed(variables: Iterable[Variable]) -> str:
+    return ", ".join(repr(variable.label) for variable in variables)

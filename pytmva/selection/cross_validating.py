@@ -11,9 +11,9 @@ import numpy as np
 from pytmva import log
 from pytmva._arrays import Float64s
 from pytmva.composite import folded
-from pytmva.data.sample import Dataset, Sample, TrainingData
+from pytmva.data.sample import Dataset, Sample
 from pytmva.data.variables import Variable
-from pytmva.errors import PytmvaError, holding_warnings
+from pytmva.errors import holding_warnings
 from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.given import Labelled, whole_number
 from pytmva.evaluation.merit import Merit
@@ -41,8 +41,7 @@ class FoldFit(NamedTuple):
 
 def fit_fold(folds: Folds, task: tuple[Booking, int]) -> FoldFit:
     (kind, _, title, options), number = task
-    with holding_warnings():  # the events have been checked as a whole
-        trainer = Trainer(folds.part(number), folds.data.task)
+    trainer = Trainer(folds.part(number), folds.data.task, advise=False)  # given for the whole
     with log.styled(log.Style(silent=True)):
         # A fold needs no calibration, and so no events for one.
         trained = trainer.train(kind, title, options.for_share(1.0))
@@ -147,12 +146,6 @@ class CrossValidated(Prescored):
         data = replace(data, training=training, validation=validation, spectators=spectators)
         dataset = replace(self.dataset, data=data, test=training)
         return Prescored(model, self.fit, self.seconds, dataset, self.scores)
-
-    def retrain(self, data: TrainingData) -> Model:
-        raise PytmvaError(
-            f"{self.model.title} is cross-validated. To train it on other events, book it in a "
-            "Factory."
-        )
 
 
 def mean_curve(curves: Sequence[RocCurve], signal_efficiencies: Float64s) -> RocCurve:

@@ -11,7 +11,7 @@ from pytmva import log
 from pytmva._arrays import Array, Float32s, Float64s
 from pytmva.data.sample import Dataset, Sample, Task, TrainingData
 from pytmva.data.variables import Variable
-from pytmva.errors import DataError, holding_warnings
+from pytmva.errors import DataError
 from pytmva.methods.base import MethodOptions
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
@@ -104,10 +104,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         kind = method_kind(self.method)
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
         variables = tuple(map(Variable.parse, names))
-        data = TrainingData(variables, class_names, sample, sample[:0], targets)
+        nothing = sample[:0]
+        data = TrainingData(variables, class_names, sample, nothing, targets)
+        # A search would repeat the advice on the data for every fit.
+        trainer = Trainer(Dataset("", data, nothing), task, advise=False)
         with log.styled(log.Style(silent=True)):
-            with holding_warnings():  # a search would repeat the advice on the data for every fit
-                trainer = Trainer(Dataset("", data, sample[:0]), task)
             trained = trainer.train(kind, kind, options)
         self._ranking = trained.fit.ranking
         return trained.model

@@ -115,7 +115,8 @@ class Study:
             return
 
         def done(index: int, outcome: Outcome[Detached]) -> None:
-            finish(methods[index], lambda: Trained(*outcome.result(), trainer.dataset))
+            method, dataset = methods[index], trainer.dataset
+            finish(method, lambda: Trained(*outcome.result(), dataset, booking=method.booking))
 
         run_each(train_detached, trainer, [method.booking for method in methods], executor, done)
 
