@@ -5,10 +5,14 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numba import float32
 
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
-from pytmva._jit import inlined, inner, kernel
+from pytmva._jit import allocating_kernel, inlined, inner, kernel
+from pytmva.numerics.dense import BLOCK
+from pytmva.numerics.lanes import fill_lanes, lanes_for, new_block, store_block
 from pytmva.numerics.stack import stack_array
+from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import COSTLY_TASK, Predictor, scores_events
 from pytmva.predictors.trees import LEAF, MAX_DEPTH, Trees
 
@@ -67,7 +71,10 @@ class Foam(Predictor, frozen=True, tag="foam"):
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
+        if self.width is None:
+            _score_events(self.packed, values, out)
+        else:
+            _blur_blocks(self.packed, values, lanes_for(len(values)), out)
 
 
 @inner
@@ -99,51 +106,98 @@ def _interpolated(foam: PackedFoam, root: int, x: Float32s) -> float:
     return foam.value[cell] + change / max(count, 1)
 
 
-@inner
-def _blurred(foam: PackedFoam, root: int, x: Float32s) -> float:
-    """Visit the nodes that are near. A child's distance differs from its parent's in one term."""
-    nodes, squares = stack_array(_ROOM, _ROOM, np.int64), stack_array(_ROOM, _ROOM, np.float64)
-    nodes[0], squares[0], waiting = root, 0.0, 1
-    total = weights = 0.0
+@inlined
+def _blur(
+    foam: PackedFoam, root: int, x: Float32s, lanes: int, squares: Float64s, out: Float64s
+) -> None:
+    """Visit the nodes that are near any lane. `squares` has the distances of those that wait."""
+    nodes, weights = stack_array(_ROOM, _ROOM, np.int64), stack_array(BLOCK, lanes, np.float64)
+    nodes[0], waiting = root, 1
+    for i in range(lanes):
+        squares[i] = weights[i] = out[i] = 0.0
     while waiting:
         waiting -= 1
-        node, square = nodes[waiting], squares[waiting]
-        j = foam.variable[node]
-        if j == LEAF:
-            weight = math.exp(-square / 2)
-            total, weights = total + weight * foam.value[node], weights + weight
-            continue
-        at, left = _inside(foam, x, j), root + foam.left[node]
-        others = square - _square_gap(foam, node, j, at)
-        for child in range(left, left + 2):
-            nodes[waiting], squares[waiting] = child, others + _square_gap(foam, child, j, at)
-            waiting += squares[waiting] < _FAR
-    return total / weights
+        node, own, near = nodes[waiting], squares[waiting * lanes :], 0
+        for i in range(lanes):
+            near += own[i] < _FAR
+        if near and foam.variable[node] == LEAF:
+            value = np.float64(foam.value[node])
+            for i in range(lanes):
+                weight = np.float64(exp32(float32(-0.5 * own[i]))) * (own[i] < _FAR)
+                out[i], weights[i] = out[i] + weight * value, weights[i] + weight
+        elif near:
+            left = root + foam.left[node]
+            _to_children(foam, node, left, x[foam.variable[node] * lanes :], lanes, own)
+            nodes[waiting], nodes[waiting + 1] = left, left + 1
+            waiting += 2
+    for i in range(lanes):
+        out[i] /= weights[i]
 
 
 @inlined
-def _square_gap(foam: PackedFoam, node: int, j: int, at: float) -> float:
-    gap = max(foam.boxes[node, j, 0] - at, at - foam.boxes[node, j, 1], 0.0) * foam.precisions[j]
+def _to_children(
+    foam: PackedFoam, node: int, left: int, x: Float32s, lanes: int, squares: Float64s
+) -> None:
+    """Put two children's distances in place of their parent's, from which one term differs."""
+    j, later = foam.variable[node], squares[lanes:]
+    (low, high), precision = _ends(foam, 0, j), foam.precisions[j]
+    parent, first, second = _ends(foam, node, j), _ends(foam, left, j), _ends(foam, left + 1, j)
+    for i in range(lanes):
+        at = min(max(x[i], low), high)
+        others = squares[i] - _square_gap(parent, at, precision)
+        squares[i] = others + _square_gap(first, at, precision)
+        later[i] = others + _square_gap(second, at, precision)
+
+
+@inner
+def _ends(foam: PackedFoam, node: int, j: int) -> tuple[float, float]:
+    return foam.boxes[node, j, 0], foam.boxes[node, j, 1]
+
+
+@inner
+def _square_gap(ends: tuple[float, float], at: float, precision: float) -> float:
+    gap = max(ends[0] - at, at - ends[1], 0.0) * precision
     return gap * gap
 
 
 @inner
-def _score_event(foam: PackedFoam, x: Float32s, out: Float64s) -> None:
+def _link(foam: PackedFoam, out: Float64s) -> None:
     total = 0.0
     for k in range(len(out)):
-        root = int(foam.starts[k])
-        value = _blurred(foam, root, x) if foam.gauss else _interpolated(foam, root, x)
-        out[k] = (1.0 if value >= 0.5 else -1.0) if foam.votes else value
-        total += value
-    if foam.shares:
-        for k in range(len(out)):
-            out[k] /= total
+        total += out[k]
+    for k in range(len(out)):
+        out[k] = (1.0 if out[k] >= 0.5 else -1.0) if foam.votes else out[k]
+        out[k] /= total if foam.shares else 1.0
+
+
+@inner
+def _score_event(foam: PackedFoam, x: Float32s, out: Float64s) -> None:
+    squares = stack_array(_ROOM, _ROOM, np.float64)
+    for k in range(len(out)):
+        if foam.gauss:
+            _blur(foam, int(foam.starts[k]), x, 1, squares, out[k:])
+        else:
+            out[k] = _interpolated(foam, int(foam.starts[k]), x)
+    _link(foam, out)
 
 
 @kernel
 def _score_events(foam: PackedFoam, values: Float32s, out: Float64s) -> None:
     for i in range(len(values)):
         _score_event(foam, values[i], out[i])
+
+
+@allocating_kernel
+def _blur_blocks(foam: PackedFoam, values: Float32s, lanes: int, out: Float64s) -> None:
+    block, squares = new_block(values.shape[1]), np.empty(_ROOM * BLOCK)
+    scores = np.empty(out.shape[1] * BLOCK)
+    for first in range(0, len(values), lanes):
+        fill_lanes(values[first:], lanes, block)
+        for k in range(out.shape[1]):
+            _blur(foam, int(foam.starts[k]), block, lanes, squares, scores[k * BLOCK :])
+        store_block(scores, out[first : first + lanes])
+    for i in range(len(out)):
+        _link(foam, out[i])
 
 
 scores_events(PackedFoam, _score_event)
