@@ -32,9 +32,9 @@ def remove_leftovers(paths: Iterable[Path]) -> None:
         folders[path.parent][_prefix(path)] = path
     for folder, written in folders.items():
         for leftover in folder.glob(".*-*.part"):
-            if path := written.get(leftover.name.partition("-")[0]):
+            if whole := written.get(leftover.name.partition("-")[0]):
                 with suppress(OSError):  # another job was first, or it is not ours to remove
-                    if leftover.stat().st_mtime <= path.stat().st_mtime:
+                    if leftover.stat().st_mtime <= whole.stat().st_mtime:
                         leftover.unlink()
 
 
