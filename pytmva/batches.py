@@ -1,68 +1,73 @@
-"""Scoring an array of any size, type and layout, in blocks that stay in the cache."""
+"""Scoring an array of any size, type and layout, in pieces that stay in the cache."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
-from pytmva._arrays import Array, Float32s, Float64s
-from pytmva._jit import inner, kernel
+from pytmva._arrays import Array, Float64s
+from pytmva._jit import compiled_for
 from pytmva._threads import parallel_map, slices, thread_count
+from pytmva.numerics.tables import READABLE, as_rows
+from pytmva.packed import evaluate_all
 from pytmva.parts.part import Choice, Part
+from pytmva.predictors.lanewise import blank_missing
 
 _VALUES_PER_TASK = 2**18
-_FEW_COLUMNS = 8
 
 
-def score_rows(whole: Part, values: Array, spectators: Sequence[Array]) -> Float64s:
-    """Return the scores (events, outputs). `spectators` are the columns that choose a part."""
-    count, least = len(values), whole.predictor.least_task
-    scores = np.empty((count, whole.predictor.n_outputs))
+class Batches:
+    """What can be settled before the events come, since a few take less time than finding it."""
 
-    def score(rows: slice) -> None:
-        _score_block(whole, values[rows], [column[rows] for column in spectators], scores[rows])
+    def __init__(self, whole: Part) -> None:
+        self._whole, self._outputs = whole, whole.predictor.n_outputs
+        self._least = whole.predictor.least_task
+        self._most = min(4 * self._least, math.ceil(_VALUES_PER_TASK / len(whole.columns)))
+        self._alone = min(self._least, self._most)
+        self._fill = (whole.is_bare and whole.predictor.table_scorer) or partial(_from_rows, whole)
+        needs_spectators = isinstance(whole.predictor, Choice) and whole.predictor.switch.needed
+        self._plain_width = None if needs_spectators else len(whole.columns)
 
-    if count > least or values.size > _VALUES_PER_TASK:
-        size = min(max(count // (8 * thread_count()), least), 4 * least)
-        parallel_map(score, slices(count, min(size, math.ceil(_VALUES_PER_TASK / values.shape[1]))))
-    elif count:
-        _score_block(whole, values, spectators, scores)
-    return scores
+    def scores(self, values: Array, spectators: Sequence[Array]) -> Float64s:
+        """Return the scores (events, outputs). `spectators` are the columns that choose a part."""
+        count, scores = len(values), np.empty((len(values), self._outputs))
+
+        def score(rows: slice) -> None:
+            self._fill(values[rows], [column[rows] for column in spectators], scores[rows])
+
+        if count > self._alone:
+            size = min(max(count // (8 * thread_count()), self._least), self._most)
+            parallel_map(score, slices(count, size))
+        elif count:
+            self._fill(values, spectators, scores)
+        return scores
+
+    def few(self, values: Array) -> Float64s | None:
+        """Return what `predict` does, if these are a few events that need no other check."""
+        shape = values.shape
+        if len(shape) != 2 or shape[1] != self._plain_width or values.dtype not in READABLE:
+            return None
+        if shape[0] == 1:  # the set-up of a batch would outweigh the work
+            is_ready = values.dtype is READABLE[0] and values.flags.carray
+            outputs = self._evaluate((values if is_ready else as_rows(values)[0])[0], None)
+            return outputs if self._outputs == 1 else outputs[None]
+        if not 0 < shape[0] <= self._alone:
+            return None
+        self._fill(values, (), scores := np.empty((shape[0], self._outputs)))
+        return scores.ravel() if self._outputs == 1 else scores
+
+    @cached_property
+    def _evaluate(self) -> Callable[[Array, None], Float64s]:
+        packed = self._whole.packed
+        return partial(compiled_for(evaluate_all, packed, np.empty(0, np.float32), None), packed)
 
 
-def _score_block(whole: Part, values: Array, spectators: Sequence[Array], out: Float64s) -> None:
-    if not (values.dtype == np.float32 and values.flags.carray):
-        values = _converted(values)
+def _from_rows(whole: Part, values: Array, spectators: Sequence[Array], out: Float64s) -> None:
+    rows, missing = as_rows(values)
     if type(choice := whole.predictor) is Choice:
-        choice.score_chosen(values, choice.switch.choose(values, spectators), out)
+        choice.score_chosen(rows, choice.switch.choose(rows, spectators), out)
     else:
-        whole.score(values, out)
-    _blank_missing(values, out)
-
-
-@np.errstate(over="ignore")  # too large for float32 is infinite, as in TMVA
-def _converted(values: Array) -> Float32s:
-    block = np.empty(values.shape, np.float32)
-    if values.shape[1] > _FEW_COLUMNS or values.flags.c_contiguous:
-        block[:] = values
-    else:  # numpy would start a loop for each row
-        for j in range(values.shape[1]):
-            block[:, j] = values[:, j]
-    return block
-
-
-@kernel
-def _blank_missing(values: Float32s, out: Float64s) -> None:
-    """Give NaN to the events that have a NaN."""
-    if _has_nan(values.reshape(-1)):
-        for i in range(len(values)):
-            if _has_nan(values[i]):
-                out[i] = math.nan
-
-
-@inner
-def _has_nan(values: Float32s) -> bool:
-    found = False
-    for j in range(len(values)):
-        found |= values[j] != values[j]
-    return found
+        whole.score(rows, out)
+    if missing:
+        blank_missing(rows, out)

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Array, Float64s
-from pytmva.batches import score_rows
+from pytmva.batches import Batches
 from pytmva.data.sample import Task
 from pytmva.data.spectators import spectator_columns
 from pytmva.data.variables import Variable
@@ -82,10 +82,8 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
         """
         if signal_efficiency is not None:
             return self.at_efficiency(signal_efficiency).predict(events)
-        # For a few events, the general way would take longer than the scoring.
-        if type(events) is np.ndarray and (events.shape[1:], events.dtype.kind) == self._usual_form:
-            scores = score_rows(self._whole, events, ())
-            return scores[:, 0] if scores.shape[1] == 1 else scores
+        if type(events) is np.ndarray and (scores := self._batches.few(events)) is not None:
+            return scores
         return self._predict(events, spectators, lambda scores: scores)
 
     def probability(
@@ -125,7 +123,7 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
 
     def for_numba(self) -> PackedModel:
         """Return the model in a form that your own `@njit` function can take as an argument."""
-        return self._whole.packed
+        return self.as_part().packed
 
     def as_part(self, columns: Sequence[int] | None = None) -> Part:
         """Return it as a part of a larger model, of whose variables it takes these columns."""
@@ -141,7 +139,7 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
 
     def predict_members(self, events: Any) -> Float64s:
         """Return the scores (events, members[, outputs]) of the models that `predict` averages."""
-        scores, outputs = self._viewed_as(Members).predict(events), self.predictor.n_outputs
+        scores, outputs = self._view(Members, events), self.predictor.n_outputs
         if self.target_transforms:
             restore_targets(self.target_transforms.packed, scores.reshape(-1, outputs))
         shape = len(scores), self.predictor.n_members, outputs
@@ -151,25 +149,21 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
         """Return the standard deviation of each event's scores among the members."""
         if self.target_transforms:
             return self.predict_members(events).std(axis=1)
-        return self._viewed_as(Spread).predict(events)
+        return self._view(Spread, events)
 
-    def _viewed_as(self, view: type[Members | Spread]) -> "Model":
+    def _view(self, view: type[Members | Spread], events: Any) -> Float64s:
         if not self.predictor.n_members:
             raise PytmvaError(
                 f"{self.title} is a single {self.method} model, so it has no members and no "
                 "spread. The method BNN has them, and pytmva.bootstrap makes them for any other."
             )
         viewed = view(len(self.variables), self.predictor)
-        return msgspec.structs.replace(self, predictor=viewed, target_transforms=None)
+        model = msgspec.structs.replace(self, predictor=viewed, target_transforms=None)
+        return model._predict(events, None, lambda scores: scores)
 
     @cached_property
-    def _whole(self) -> Part:
-        return self.as_part()
-
-    @cached_property
-    def _usual_form(self) -> tuple[tuple[int], str] | None:
-        """The shape of a row and the kind of number, of arrays that need no other check."""
-        return None if self.needed_spectators else ((len(self.variables),), "f")
+    def _batches(self) -> Batches:
+        return Batches(self.as_part())
 
     @property
     def _labels(self) -> str:
@@ -193,7 +187,7 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
 
     def _predict(self, events: Any, spectators: Any, finish: Callable[[Float64s], Any]) -> Any:
         def score(values: Array, columns: list[Array]) -> Float64s:
-            return finish(score_rows(self._whole, values, columns))
+            return finish(self._batches.scores(values, columns))
 
         if _is_matrix(events):
             values = self._checked(events)

@@ -8,14 +8,11 @@ import numpy as np
 from numba.extending import overload
 
 from pytmva._arrays import Float32s, Float64s, Integers
-from pytmva._jit import allocating_kernel, inner, kernel, reentrant
-from pytmva.numerics.dense import BLOCK, fill_block
-from pytmva.numerics.lanes import new_block, store_block
+from pytmva._jit import kernel, reentrant
 from pytmva.numerics.stack import stack_array
 from pytmva.packed import PackedModel, evaluate_into
 from pytmva.parts.shelves import Shelf, taken
 from pytmva.predictors.base import scores_events
-from pytmva.predictors.linear import PackedLinear, score_lanes
 
 MAX_WIDTH = 10_000
 """Of a part's inputs, and of its outputs, which kernels keep on the stack."""
@@ -96,26 +93,6 @@ def add_votes(vote: int, ballot: Float64s, scores: Float64s, totals: Float64s) -
             totals[i] += share * math.log((0.0 if beyond < 0 else beyond) + 1 / math.e)
         else:
             totals[i] += share * math.exp(-0.5 * (beyond - 1) ** 2)
-
-
-@allocating_kernel
-def score_linear_votes(
-    parts: PackedLinear, ballots: Float64s, vote: int, values: Float32s, out: Float64s
-) -> None:
-    block, totals = new_block(values.shape[1]), np.empty(BLOCK)
-    scores = np.empty((len(ballots), BLOCK))
-    for first in range(0, len(values), BLOCK):
-        fill_block(values[first:], block)
-        score_lanes(parts, block, BLOCK, scores.reshape(-1))
-        _count_votes(vote, ballots, scores, totals)
-        store_block(totals, out[first:])
-
-
-@inner
-def _count_votes(vote: int, ballots: Float64s, scores: Float64s, totals: Float64s) -> None:
-    totals[:] = 0
-    for part in range(len(ballots)):
-        add_votes(vote, ballots[part], scores[part], totals)
 
 
 @kernel

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
+from pytmva.numerics.dense import BLOCK
 from pytmva.packed import PackedModel, restore_targets
 from pytmva.parts.kernels import (
     MAX_WIDTH,
@@ -17,11 +18,12 @@ from pytmva.parts.kernels import (
     add_votes,
     find_rows,
     put_rows,
-    score_linear_votes,
 )
+from pytmva.parts.linear import FEW_REGIONS, LinearRegions, LinearVotes, score_regions
 from pytmva.parts.shelves import shelved
-from pytmva.predictors.base import Predictor
+from pytmva.predictors.base import Predictor, TableScorer
 from pytmva.predictors.kinds import AnyPredictor
+from pytmva.predictors.lanewise import lanes_scorer
 from pytmva.predictors.linear import Linear
 from pytmva.predictors.switch import Switch
 from pytmva.transforms.chain import Chain
@@ -60,6 +62,10 @@ class Part(msgspec.Struct, frozen=True, eq=False, dict=True):
             self.target_transforms and self.target_transforms.packed,
             self.predictor.switch.packed if isinstance(self.predictor, Choice) else None,
         )
+
+    @property
+    def is_bare(self) -> bool:
+        return not (self.transforms or self.target_transforms)
 
     @cached_property
     def _takes_first(self) -> bool:
@@ -100,6 +106,14 @@ class Composite(Predictor, frozen=True):
     def levels(self) -> int:
         return 1 + max(getattr(part.predictor, "levels", 0) for part in self.parts)
 
+    @cached_property
+    def _sums(self) -> tuple[Float64s, Float64s] | None:
+        """If the parts are bare weighted sums: their coefficients end to end, and offsets."""
+        sums = [p.predictor for p in self.parts if p.is_bare and isinstance(p.predictor, Linear)]
+        if len(sums) < len(self.parts) or self.n_outputs > 1:
+            return None
+        return np.hstack([s.coefficients[0] for s in sums]), np.hstack([s.offsets for s in sums])
+
     @property
     def _packed_parts(self) -> list[PackedPart]:
         return [PackedPart(np.array(part.columns, np.int64), part.packed) for part in self.parts]
@@ -117,12 +131,16 @@ class Blend(Composite, frozen=True, tag="blend"):
         require_finite("ballots", self.ballots, np.float64, len(self.parts), 3)
 
     @cached_property
-    def packed(self) -> PackedBlend:
-        return PackedBlend(*shelved(self._packed_parts), self.ballots, self._vote)
+    def packed(self) -> PackedBlend | LinearVotes:
+        return self._linear or PackedBlend(*shelved(self._packed_parts), self.ballots, self._vote)
+
+    @cached_property
+    def table_scorer(self) -> TableScorer | None:
+        return lanes_scorer(self._linear) if self._linear else None
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        if self._as_one_linear:
-            score_linear_votes(self._as_one_linear.packed, self.ballots, self._vote, values, out)
+        if self.table_scorer:
+            self.table_scorer(values, (), out)
             return
         out[:], own = 0, np.empty_like(out)
         for part, ballot in zip(self.parts, self.ballots, strict=True):
@@ -134,15 +152,14 @@ class Blend(Composite, frozen=True, tag="blend"):
         return VOTES.index(self.vote)
 
     @cached_property
-    def _as_one_linear(self) -> Linear | None:
-        """Linear parts as the outputs of one predictor, which reads the events only once."""
-        every, rows = tuple(range(self.n_inputs)), []
-        for part in self.parts:
-            is_bare = not (part.transforms or part.target_transforms) and part.columns == every
-            if not (is_bare and isinstance(part.predictor, Linear) and self.n_outputs == 1):
-                return None
-            rows.append(part.predictor.packed)
-        return Linear(self.n_inputs, *map(np.concatenate, zip(*rows, strict=True)))
+    def _linear(self) -> LinearVotes | None:
+        every = tuple(range(self.n_inputs))
+        if not (self._sums and all(part.columns == every for part in self.parts)):
+            return None
+        coefficients, offsets = self._sums
+        return LinearVotes(
+            coefficients.reshape(len(offsets), -1), offsets, self.ballots, self._vote
+        )
 
 
 class Choice(Composite, frozen=True, tag="choice"):
@@ -160,6 +177,15 @@ class Choice(Composite, frozen=True, tag="choice"):
     @cached_property
     def packed(self) -> PackedChoice:
         return PackedChoice(*shelved(self._packed_parts))
+
+    @cached_property
+    def table_scorer(self) -> TableScorer | None:
+        if self.switch.n_folds or not self._sums or len(self.parts) > FEW_REGIONS:
+            return None
+        starts = np.cumsum([0, *(len(part.columns) for part in self.parts)])
+        columns, read = np.hstack([part.columns for part in self.parts]), self.switch.read
+        regions = LinearRegions(self.switch.packed, starts, columns, *self._sums)
+        return lambda values, given, out: score_regions(regions, values, BLOCK, read(given), out)
 
     def score_chosen(self, values: Float32s, chosen: Integers, out: Float64s) -> None:
         """Give NaN to an event for which no part is chosen."""

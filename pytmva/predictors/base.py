@@ -1,16 +1,19 @@
 """What every predictor offers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
 from numba import types
 from numba.extending import overload
 
-from pytmva._arrays import Float32s, Float64s
+from pytmva._arrays import Array, Float32s, Float64s
 
 COSTLY_TASK = 128
 """The `least_task` of a predictor that visits many stored events for each one."""
+
+TableScorer = Callable[[Array, Sequence[Array], Float64s], None]
+"""Takes events of any type and layout, and the needed spectators. An event with a NaN gets NaN."""
 
 
 class Predictor(msgspec.Struct, frozen=True, eq=False, dict=True, tag_field="kind"):
@@ -34,6 +37,11 @@ class Predictor(msgspec.Struct, frozen=True, eq=False, dict=True, tag_field="kin
     def score(self, values: Float32s, out: Float64s) -> None:
         """Fill `out` (events, outputs) from `values` (events, inputs). Both are C-ordered."""
         raise NotImplementedError
+
+    @property
+    def table_scorer(self) -> TableScorer | None:
+        """If copying the events would outweigh the work, a way to score them as they are."""
+        return None
 
     @property
     def least_task(self) -> int:

@@ -8,12 +8,11 @@ from numba import uint64
 from numba.extending import register_jitable
 
 from pytmva._arrays import Float32s, Float64s, Integers, require, require_finite
-from pytmva._jit import allocating_kernel, inlined, inner
+from pytmva._jit import inlined
 from pytmva.errors import OptionError
-from pytmva.numerics.dense import BLOCK, fill_block
+from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.lanes import new_block, store_block
-from pytmva.predictors.base import Predictor, scores_events
+from pytmva.predictors.lanewise import Lanewise, scores_lanes
 
 
 class PackedBoxes(NamedTuple):
@@ -23,7 +22,7 @@ class PackedBoxes(NamedTuple):
     rows: Integers
 
 
-class Boxes(Predictor, frozen=True, tag="boxes"):
+class Boxes(Lanewise, frozen=True, tag="boxes"):
     """The share of the boxes in which `lower < x <= upper`. An infinite bound passes everything."""
 
     lower: Float64s
@@ -63,9 +62,6 @@ class Boxes(Predictor, frozen=True, tag="boxes"):
         lower[self.lower == np.inf] = np.nan  # nothing lies above it
         return PackedBoxes(lower, upper, self.rows)
 
-    def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
-
     def index_at(self, signal_efficiency: float) -> int:
         if not 0 < signal_efficiency <= 1:
             raise OptionError(
@@ -103,18 +99,4 @@ def _score_lanes(boxes: PackedBoxes, x: Float32s, lanes: int, out: Float64s) -> 
         out[i] /= len(boxes.lower)
 
 
-@inner
-def _score_event(boxes: PackedBoxes, x: Float32s, out: Float64s) -> None:
-    _score_lanes(boxes, x, 1, out)
-
-
-@allocating_kernel
-def _score_events(boxes: PackedBoxes, values: Float32s, out: Float64s) -> None:
-    block, scores = new_block(values.shape[1]), np.empty(BLOCK)
-    for first in range(0, len(values), BLOCK):
-        fill_block(values[first:], block)
-        _score_lanes(boxes, block, BLOCK, scores)
-        store_block(scores, out[first:])
-
-
-scores_events(PackedBoxes, _score_event)
+scores_lanes(PackedBoxes, _score_lanes)

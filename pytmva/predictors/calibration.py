@@ -1,19 +1,22 @@
 """What a score means: the probability of signal, and how much of each class lies below it."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytmva._arrays import Float64s, require
+from pytmva._arrays import Float64s, Integers, require
 from pytmva._jit import kernel
 from pytmva.errors import OptionError
 from pytmva.transforms.cumulative import last_at_or_below
 
+_CELLS = 4096
 
-class Calibration(msgspec.Struct, frozen=True, eq=False):
+
+class Calibration(msgspec.Struct, frozen=True, eq=False, dict=True):
     """Values at some scores, joined by straight lines, and level beyond the ends.
 
     A fitted probability never falls as the score rises. One from TMVA's densities can.
@@ -49,12 +52,12 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
 
     def probability(self, scores: ArrayLike, signal_fraction: float = 0.5) -> Any:
         """Return the chance of being signal, in a sample with this share of it."""
-        if not 0 < signal_fraction < 1:
-            raise OptionError(f"A signal fraction lies between 0 and 1, unlike {signal_fraction}.")
-        given = np.array(scores, np.float64, order="C")
-        densities = self.signal, self.background
-        _to_probabilities(self.scores, *densities, float(signal_fraction), given.reshape(-1))
-        return given[()]
+        given = np.asarray(scores, np.float64, order="C")
+        return self._chances(given.reshape(-1), signal_fraction, 1).reshape(given.shape)[()]
+
+    def both_chances(self, scores: Float64s, signal_fraction: float) -> Float64s:
+        """Return a column for the background and one for the signal."""
+        return self._chances(scores, signal_fraction, 2)
 
     def rarity(self, scores: Any) -> Any:
         """Return the share of background with no higher score, which for background is uniform."""
@@ -62,21 +65,52 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
         # With one point, numpy gives its value even for NaN.
         return found if len(self.scores) > 1 else np.where(np.isnan(scores), np.nan, found)[()]
 
+    def _chances(self, scores: Float64s, signal_fraction: float, columns: int) -> Float64s:
+        if not 0 < signal_fraction < 1:
+            raise OptionError(f"A signal fraction lies between 0 and 1, unlike {signal_fraction}.")
+        chances = np.empty((len(scores), columns))
+        _look_up(*self._tables, float(signal_fraction), scores, chances)
+        return chances
+
+    @cached_property
+    def _tables(self) -> tuple[Float64s, Float64s, Integers]:
+        """The scores and infinity; the densities and their slopes; the score before each cell."""
+        heights, points = np.column_stack([self.signal, self.background]), self.scores
+        slopes = np.zeros_like(heights)
+        with np.errstate(all="ignore"):
+            slopes[:-1] = np.nan_to_num(np.diff(heights, axis=0) / np.diff(points)[:, None])
+            cells = np.nan_to_num((points - points[0]) * (_CELLS / (points[-1] - points[0])))
+        below = np.minimum(cells, _CELLS).searchsorted(np.arange(_CELLS + 2))
+        below = (below.clip(1) - 1).astype(np.uint32)
+        return np.append(points, np.inf), np.hstack([heights, slopes]), below
+
 
 @kernel
-def _to_probabilities(
-    points: Float64s, signal: Float64s, background: Float64s, fraction: float, scores: Float64s
+def _look_up(
+    points: Float64s,
+    lines: Float64s,
+    below: Integers,
+    fraction: float,
+    scores: Float64s,
+    out: Float64s,
 ) -> None:
-    """Replace each score. Both densities are interpolated as by numpy, but after one search."""
-    for i, score in enumerate(scores):
-        j = last_at_or_below(points, score)
-        s, b = signal[j], background[j]
-        if j + 1 < len(points) and score > points[j]:
-            run, beyond = points[j + 1] - points[j], score - points[j]
-            s += (signal[j + 1] - s) / run * beyond
-            b += (background[j + 1] - b) / run * beyond
-        if score == score:
-            scores[i] = fraction * s / (fraction * s + (1 - fraction) * b)
+    """An even grid of cells spares most scores a search."""
+    low, high, one = points[0], points[-2], np.uint64(1)
+    scale, signal_column = _CELLS / (high - low), np.uint64(out.shape[1] - 1)
+    for i in range(len(scores)):
+        score = min(max(scores[i], low), high)
+        place = (score - low) * scale
+        cell = np.uint32(min(place, _CELLS) if place > 0 else 0)
+        j, last = np.uint64(below[cell]), np.uint64(below[cell + one])
+        if last > j + one:
+            j += np.uint64(last_at_or_below(points[j : last + one], score))
+        j += np.uint64(points[j + one] <= score)
+        beyond = score - points[j]
+        signal = fraction * (lines[j, 0] + lines[j, 2] * beyond)
+        chance = signal / (signal + (1 - fraction) * (lines[j, 1] + lines[j, 3] * beyond))
+        chance = chance if scores[i] == scores[i] else np.nan
+        out[i, 0] = 1 - chance
+        out[i, signal_column] = chance
 
 
 class Pending:

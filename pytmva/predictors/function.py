@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
-from pytmva._jit import allocating_kernel, inner
-from pytmva.numerics.dense import BLOCK, fill_block
-from pytmva.numerics.lanes import new_block, store_block
+from pytmva._jit import inlined
+from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.softmax import softmax_in_place
-from pytmva.predictors.base import Predictor, scores_events
-from pytmva.predictors.program import ROOM, PackedProgram, Program, run, run_lanes
+from pytmva.numerics.stack import stack_array
+from pytmva.predictors.lanewise import Lanewise, scores_lanes
+from pytmva.predictors.program import ROOM, PackedProgram, Program, run_lanes
+
+_STACK = ROOM * BLOCK
 
 
 class PackedFunction(NamedTuple):
@@ -21,7 +23,7 @@ class PackedFunction(NamedTuple):
     softmax: bool
 
 
-class Function(Predictor, frozen=True, tag="function"):
+class Function(Lanewise, frozen=True, tag="function"):
     """The program reads the parameters in place of spectators."""
 
     program: Program
@@ -44,33 +46,17 @@ class Function(Predictor, frozen=True, tag="function"):
         wholes = np.where(np.abs(self.parameters) < 2.0**63, self.parameters, 0).astype(np.int64)
         return PackedFunction(self.program.packed, self.parameters, wholes, self.softmax)
 
-    def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, BLOCK, out)
+
+@inlined
+def _score_lanes(function: PackedFunction, x: Float32s, lanes: int, out: Float64s) -> None:
+    real, whole = stack_array(_STACK, _STACK, np.float64), stack_array(_STACK, _STACK, np.int64)
+    for k, parameters in enumerate(function.parameters):
+        run_lanes(function.program, x, lanes, (parameters, function.wholes[k], 0), (real, whole))
+        own = out[k * lanes :]
+        for i in range(lanes):
+            own[i] = real[i]
+    for i in range(lanes if function.softmax else 0):
+        softmax_in_place(out[i : len(function.parameters) * lanes : lanes])
 
 
-@inner
-def _score_event(function: PackedFunction, x: Float32s, out: Float64s) -> None:
-    for k in range(len(out)):
-        out[k] = run(function.program, x, function.parameters[k], function.wholes[k])
-    if function.softmax:
-        softmax_in_place(out)
-
-
-@allocating_kernel
-def _score_events(function: PackedFunction, values: Float32s, lanes: int, out: Float64s) -> None:
-    block, scores = new_block(values.shape[1]), np.empty(out.shape[1] * BLOCK)
-    real, whole = np.empty(ROOM * BLOCK), np.empty(ROOM * BLOCK, np.int64)
-    for first in range(0, len(values), BLOCK):
-        fill_block(values[first:], block)
-        for k, parameters in enumerate(function.parameters):
-            shared = parameters, function.wholes[k], 0
-            run_lanes(function.program, block, lanes, shared, (real, whole))
-            own = scores[k * lanes :]
-            for i in range(lanes):
-                own[i] = real[i]
-        store_block(scores, out[first:])
-    for i in range(len(out) if function.softmax else 0):
-        softmax_in_place(out[i])
-
-
-scores_events(PackedFunction, _score_event)
+scores_lanes(PackedFunction, _score_lanes)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, require_finite
-from pytmva._jit import allocating_kernel, inlined, inner
-from pytmva.numerics.dense import BLOCK, fill_block
-from pytmva.numerics.lanes import new_block, store_block, weighted_sums
-from pytmva.predictors.base import Predictor, scores_events
+from pytmva._jit import inlined
+from pytmva.numerics.linear_sums import linear_sums
+from pytmva.predictors.lanewise import Lanewise, scores_lanes
 
 
 class PackedLinear(NamedTuple):
@@ -17,7 +16,7 @@ class PackedLinear(NamedTuple):
     offsets: Float64s
 
 
-class Linear(Predictor, frozen=True, tag="linear"):
+class Linear(Lanewise, frozen=True, tag="linear"):
     """`coefficients @ x + offsets`, with one row of coefficients for each output."""
 
     coefficients: Float64s
@@ -35,28 +34,10 @@ class Linear(Predictor, frozen=True, tag="linear"):
     def packed(self) -> PackedLinear:
         return PackedLinear(self.coefficients, self.offsets)
 
-    def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(self.packed, values, out)
-
 
 @inlined
-def score_lanes(linear: PackedLinear, x: Float32s, lanes: int, out: Float64s) -> None:
-    for k, offset in enumerate(linear.offsets):
-        weighted_sums(offset, linear.coefficients[k], x, lanes, out[k * lanes :])
+def _score_lanes(linear: PackedLinear, x: Float32s, lanes: int, out: Float64s) -> None:
+    linear_sums(linear.offsets, linear.coefficients, x, lanes, out)
 
 
-@inner
-def _score_event(linear: PackedLinear, x: Float32s, out: Float64s) -> None:
-    score_lanes(linear, x, 1, out)
-
-
-@allocating_kernel
-def _score_events(linear: PackedLinear, values: Float32s, out: Float64s) -> None:
-    block, scores = new_block(values.shape[1]), np.empty(out.shape[1] * BLOCK)
-    for first in range(0, len(values), BLOCK):
-        fill_block(values[first:], block)
-        score_lanes(linear, block, BLOCK, scores)
-        store_block(scores, out[first:])
-
-
-scores_events(PackedLinear, _score_event)
+scores_lanes(PackedLinear, _score_lanes)

@@ -13,14 +13,13 @@ import numpy as np
 from pytmva._arrays import Float32s, Float64s, Integers
 from pytmva._jit import inlined, inner
 from pytmva.data.formula_steps import MAX_STACK, OPERANDS, Op, Step
-from pytmva.numerics.stack import stack_array
 
 ROOM = MAX_STACK + 2  # every step looks at two values, whatever it needs
 
 
 class PackedProgram(NamedTuple):
     codes: Integers
-    """Rows of operation, number of operands, and a column or a number's whole part."""
+    """Rows of: operation; operands; a column or a whole part; whether any step needs wholes."""
     numbers: Float64s
 
 
@@ -55,21 +54,15 @@ class Program(msgspec.Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def packed(self) -> PackedProgram:
-        rows = [(Op[name], OPERANDS[Op[name]], _whole_part(a) % 2**64) for name, a in self.steps]
+        steps = [(Op[name], _whole_part(argument) % 2**64) for name, argument in self.steps]
+        needs_wholes = any(Op.REMAINDER <= op <= Op.SHIFT_RIGHT for op, _ in steps)
+        rows = [(op, OPERANDS[op], argument, needs_wholes) for op, argument in steps]
         numbers = np.array([argument for _, argument in self.steps], np.float64)
         return PackedProgram(np.array(rows, np.uint64).view(np.int64), numbers)
 
 
 def _whole_part(number: float) -> int:
     return int(number) if isinstance(number, int) or abs(number) < 2**63 else 0
-
-
-@inner
-def run(program: PackedProgram, x: Float32s, reals: Float64s, wholes: Integers) -> float:
-    """Return the formula's value for the variables `x`, and the spectators in both forms."""
-    real, whole = stack_array(ROOM, ROOM, np.float64), stack_array(ROOM, ROOM, np.int64)
-    run_lanes(program, x, 1, (reals, wholes, 0), (real, whole))
-    return real[0]
 
 
 @inlined
@@ -85,18 +78,24 @@ def run_lanes(
     The spectators come in both forms, with the distance between events' own; 0 if all share them.
     """
     (reals, wholes, apart), (real, whole) = spectators, stacks
-    needs_wholes, top = lanes == 1, 0
-    for step in range(len(program.codes) if lanes > 1 else 0):
-        needs_wholes |= Op.REMAINDER <= program.codes[step, 0] <= Op.SHIFT_RIGHT
-    for step in range(len(program.codes)):
+    needs_wholes, top, step = program.codes[0, 3], 0, 0
+    while step < len(program.codes):
         op, argument = program.codes[step, 0], program.codes[step, 2]
         top -= program.codes[step, 1] * lanes
         a, b, first, second = real[top:], real[top + lanes :], whole[top:], whole[top + lanes :]
         if op == Op.NUMBER or (op == Op.SPECTATOR and not apart):
             value = program.numbers[step] if op == Op.NUMBER else reals[argument]
             exact = argument if op == Op.NUMBER else wholes[argument]
-            for i in range(lanes):
-                a[i], first[i] = value, exact
+            if not needs_wholes and _adds_weighted_variable(program.codes[step:]):
+                top, variable = top - lanes, x[program.codes[step + 1, 2] * lanes :]
+                total, step = real[top:], step + 3
+                for i in range(lanes):
+                    total[i] += value * variable[i]
+            else:
+                for i in range(lanes):
+                    a[i] = value
+                for i in range(lanes if needs_wholes else 0):
+                    first[i] = exact
         elif op == Op.SPECTATOR:
             for i in range(lanes):
                 a[i], first[i] = reals[i * apart + argument], wholes[i * apart + argument]
@@ -117,7 +116,14 @@ def run_lanes(
             _on_reals(op, x[argument * lanes :], lanes, a, b)
             for i in range(lanes if needs_wholes else 0):
                 first[i] = np.int64(a[i]) if abs(a[i]) < 2.0**63 else 0
-        top += lanes
+        top, step = top + lanes, step + 1
+
+
+@inlined
+def _adds_weighted_variable(codes: Integers) -> bool:
+    """Tell the usual term of a fitted formula, whose four steps are worth a loop of their own."""
+    usual = Op.VARIABLE, Op.MULTIPLY, Op.ADD
+    return len(codes) > 3 and (codes[1, 0], codes[2, 0], codes[3, 0]) == usual
 
 
 @inlined

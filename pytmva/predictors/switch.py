@@ -15,12 +15,14 @@ from pytmva.data.sample import Sample
 from pytmva.errors import DataError
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.stack import stack_array
+from pytmva.numerics.tables import for_tables
 from pytmva.predictors.program import ROOM, PackedProgram, Program, run_lanes
 
 NOWHERE, NO_FOLD, ROUNDED = -1, -2, -3
 """In place of a part's number: no cut holds, or the event's number is missing, unfit or unsure."""
 
 _INEXACT = -(2**63)  # as a whole part
+_NO_SPECTATORS = np.empty(0), np.empty(0, np.int64)
 
 
 class PackedSwitch(NamedTuple):
@@ -64,15 +66,21 @@ class Switch(msgspec.Struct, frozen=True, eq=False, dict=True):
 
     def choose(self, values: Float32s, columns: Sequence[Array]) -> Integers:
         """Return each event's part, or NOWHERE. `columns` are those of the needed spectators."""
-        shape = len(values) + BLOCK, self.n_spectators  # the last block reads past the events
-        reals, wholes = np.empty(shape), np.empty(shape, np.int64)
-        for number, column in zip(self.needed, columns, strict=True):
-            read_spectator(compilable(column), number, reals, wholes)
         parts = np.empty(len(values), np.int64)
-        _choose_all(self.packed, self._variables, values, BLOCK, reals, wholes, parts)
+        _choose_all(self.packed, values, self._variables, BLOCK, *self.read(columns), parts)
         if len(parts) and parts.min() < NOWHERE:
             self._refuse(parts.min(), [column[parts.argmin()] for column in columns])
         return parts
+
+    def read(self, columns: Sequence[Array]) -> tuple[Float64s, Integers]:
+        """Return the events' spectators in both forms, flat. Only the needed ones are filled."""
+        if not self.needed:
+            return _NO_SPECTATORS
+        shape = len(columns[0]) + BLOCK, self.n_spectators  # the last block reads past the events
+        reals, wholes = np.empty(shape), np.empty(shape, np.int64)
+        for number, column in zip(self.needed, columns, strict=True):
+            read_spectator(compilable(column), number, reals, wholes)
+        return reals.ravel(), wholes.ravel()
 
     def choose_among(self, sample: Sample) -> Integers:
         return self.choose(sample.values, [sample.spectators[number] for number in self.needed])
@@ -118,12 +126,12 @@ def both_forms(value: Any) -> tuple[float, Any]:
 def choose_part(switch: PackedSwitch, x: Float32s, reals: Float64s, wholes: Integers) -> int:
     stacks = stack_array(ROOM, ROOM, np.float64), stack_array(ROOM, ROOM, np.int64)
     part = stack_array(1, 1, np.int64)
-    _choose_lanes(switch, x, 1, reals, wholes, stacks, part)
+    choose_lanes(switch, x, 1, reals, wholes, stacks, part)
     return part[0]
 
 
 @inlined
-def _choose_lanes(
+def choose_lanes(
     switch: PackedSwitch,
     x: Float32s,
     lanes: int,
@@ -133,13 +141,15 @@ def _choose_lanes(
     parts: Integers,
 ) -> None:
     (codes, numbers), values, folds = switch.steps, stacks[0], switch.n_folds
-    parts[:] = NOWHERE
+    for i in range(len(parts)):
+        parts[i] = NOWHERE
     for part in range(len(switch.starts) - 2, -1, -1):  # so the first cut that holds decides
         own = slice(switch.starts[part], switch.starts[part + 1])
         program = PackedProgram(codes[own], numbers[own])
         run_lanes(program, x, lanes, (reals, wholes, switch.n_spectators), stacks)
         for i in range(len(parts)):
-            parts[i] = part if values[i] >= 0.5 else parts[i]  # as for any of TMVA's cuts
+            holds = np.int64(values[i] >= 0.5)  # as for any of TMVA's cuts
+            parts[i] ^= (parts[i] ^ part) & -holds  # a choice would become a slow, masked store
     for i in range(len(parts) if folds else 0):
         value = values[i]
         parts[i] = int(value) if 0 <= value < folds and value == int(value) else NO_FOLD
@@ -150,11 +160,12 @@ def _choose_lanes(
                 break
 
 
+@for_tables
 @allocating_kernel
 def _choose_all(
     switch: PackedSwitch,
-    variables: Integers,
     values: Float32s,
+    variables: Integers,
     lanes: int,
     reals: Float64s,
     wholes: Integers,
@@ -168,6 +179,5 @@ def _choose_all(
             row = block[j * lanes :]
             for i in range(len(own)):
                 row[i] = events[i, j]
-        _choose_lanes(
-            switch, block, lanes, reals[first:].reshape(-1), wholes[first:].reshape(-1), stacks, own
-        )
+        at = first * switch.n_spectators
+        choose_lanes(switch, block, lanes, reals[at:], wholes[at:], stacks, own)

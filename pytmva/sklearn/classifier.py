@@ -66,8 +66,17 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Float64s:
         """Return each event's probability for each of `classes_`."""
-        chances = self._chances(X)
-        return chances if chances.ndim > 1 else np.column_stack([1 - chances, chances])
+        scores = self._scores(X)
+        if scores.ndim > 1:
+            return scores
+        if not self._score_range:
+            return self.model_.require_calibration().both_chances(scores, self.class_prior_[1])
+        (low, high), both = self._score_range, np.empty((len(scores), 2))
+        scores -= low
+        scores /= high - low
+        both[:, 1] = scores.clip(0, 1, out=scores)  # a preselection gives -1
+        np.subtract(1, scores, out=both[:, 0])
+        return both
 
     def decision_function(self, X: Any) -> Float64s:
         """Return the log-odds of `classes_[1]`; for more classes, the log of each probability."""
@@ -128,13 +137,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _chances(self, X: Any) -> Float64s:
         """Return the signal's probability, or a column for each of more than two classes."""
-        scores = self._scores(X)
-        if scores.ndim > 1:
-            return scores
-        if self._score_range:
-            low, high = self._score_range
-            return ((scores - low) / (high - low)).clip(0, 1)  # a preselection gives -1
-        return self.model_.require_calibration().probability(scores, self.class_prior_[1])
+        chances = self.predict_proba(X)
+        return chances if len(self.classes_) > 2 else chances[:, 1]
 
 
 def _gives_probability(options: MethodOptions) -> TypeGuard[TreeOptions]:

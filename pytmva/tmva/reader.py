@@ -50,11 +50,12 @@ class Reader:
         self._buffers = Buffers()
         self._booked: dict[str, Booked] = {}
         self._direct: dict[str, Callable[[], float]] = {}
+        self._direct_values: dict[str, Callable[[Any], float]] = {}
         self._uncertain: tuple[Model, Float32s] | None = None
         self._is_copy = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_direct": {}, "_is_copy": True}
+        return vars(self) | {"_direct": {}, "_direct_values": {}, "_is_copy": True}
 
     def AddVariable(self, expression: str, buffer: Any) -> None:
         """Declare the next variable. The first item of `buffer` is read at each evaluation."""
@@ -103,9 +104,13 @@ class Reader:
         An event with a NaN variable gets -999. `aux` is the signal efficiency for the method Cuts,
         and can follow the tag in both forms. As in TMVA, other methods ignore it.
         """
-        # An event loop's usual call. For a small model, anything more would outweigh the scoring.
+        # An event loop's usual calls. For a small model, anything more would outweigh the scoring.
         if second is None and not aux and type(first) is str and first in self._direct:
             self._uncertain, score = None, self._direct[first]()
+            if score == score:
+                return score
+        elif type(second) is str and not aux and second in self._direct_values:
+            self._uncertain, score = None, self._direct_values[second](first)
             if score == score:
                 return score
         if type(second) is not str and (second is None or isinstance(second, _NUMBERS)):
@@ -117,6 +122,8 @@ class Reader:
             score = booked.only_output().score_buffers()
         else:
             booked = self._find(second).at_efficiency(aux) if aux else self._find(second)
+            if booked.is_plain and not aux:
+                self._direct_values[str(second)] = booked.score_values
             score = booked.only_output().score_values(values := first)
         self._uncertain = None
         if score == score:

@@ -1,14 +1,18 @@
 """Predictors that score blocks of events, beside plain numpy and their own single events."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from pytmva.composite import region_switch
 from pytmva.data.variables import Variable
 from pytmva.model import Model
-from pytmva.parts.part import Blend, Part
+from pytmva.numerics.tables import as_rows
+from pytmva.parts.part import Blend, Choice, Part
 from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import Calibration
 from pytmva.predictors.chi_squares import ChiSquares
@@ -17,6 +21,7 @@ from pytmva.predictors.linear import Linear
 from pytmva.transforms.chain import Chain
 from tests.forests import random_events, random_forest, responses
 
+ETA = Variable.parse("eta")
 SIZES = {
     "seed": st.integers(0, 99),
     "width": st.sampled_from([1, 3, 8, 21]),
@@ -40,7 +45,7 @@ def check(predictor, events, expected):
 @given(**SIZES)
 def test_linear_outputs(seed, width, count):
     rng = np.random.default_rng(seed)
-    slopes, offsets = rng.normal(size=(1 + seed % 3, width)), rng.normal(size=1 + seed % 3)
+    slopes, offsets = rng.normal(size=(1 + seed % 6, width)), rng.normal(size=1 + seed % 6)
     x = np.float32(rng.normal(size=(count, width)))
     check(Linear(width, slopes, offsets), x, x @ slopes.T + offsets)
 
@@ -48,7 +53,7 @@ def test_linear_outputs(seed, width, count):
 @given(**SIZES)
 def test_votes_of_linear_parts(seed, width, count):
     rng = np.random.default_rng(seed)
-    slopes, ballots = rng.normal(size=(4, width)), rng.normal(size=(4, 3))
+    slopes, ballots = rng.normal(size=(6, width)), rng.normal(size=(6, 3))
     x, (shares, cuts, sides) = np.float32(rng.normal(size=(count, width))), ballots.T
     linears = [Linear(width, row[None], np.ones(1)) for row in slopes]
     parts = tuple(Part("LD", "LD", tuple(range(width)), linear) for linear in linears)
@@ -102,27 +107,72 @@ def test_a_median_agrees_with_a_stable_sort(depth):
     check(forest, x, expected)
 
 
-@pytest.mark.parametrize("width", [2, 300])
-@pytest.mark.parametrize("dtype", ["f4", "f8", ">f4", "i2"])
-@pytest.mark.parametrize("order", ["C", "F"])
-def test_every_layout_gives_the_same_scores_and_marks_missing_values(width, dtype, order):
-    x = np.array(np.random.default_rng(0).integers(-9, 9, (9000, width)), dtype, order=order)
-    if dtype != "i2":
-        x[[5, 8999], [0, width - 1]] = np.nan
-    box = Boxes.from_table(np.full((1, width), -9.0), np.full((1, width), 9.0), np.zeros((1, 2)))
-    expected = np.where(np.isnan(x).any(axis=1), np.nan, (x > -9).all(axis=1))
-    np.testing.assert_array_equal(model_of(box).predict(x), expected)
-    sums = model_of(Linear(width, np.ones((1, width)), np.zeros(1))).predict(x)
-    np.testing.assert_array_equal(sums, x.sum(axis=1))
+LAYOUTS = {
+    "C": lambda x: x,
+    "F": np.asfortranarray,
+    "some columns": lambda x: np.hstack([x, np.full_like(x, x.max())])[:, : x.shape[1]],
+    "every other row": lambda x: np.asfortranarray(x.repeat(2, axis=0))[::2],
+    "reversed": lambda x: x[::-1, ::-1].copy()[::-1, ::-1],
+    "unaligned": lambda x: np.frombuffer(b"0" + x.tobytes(), x.dtype, offset=1).reshape(x.shape),
+}
 
 
-@pytest.mark.parametrize("count", [1, 2, 37])
-def test_probabilities_interpolate_as_numpy_does(count):
+@pytest.mark.parametrize("dtype", ["f4", "f8", ">f4", "f2", "i2"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_scores_and_marks_missing_values(dtype, layout):
+    rng = np.random.default_rng(0)
+    for width, count in [*product([1, 2, 3, 7, 8, 21], [1, 7, 64, 71, 137]), (300, 2000)]:
+        x = rng.integers(-9, 9, (count, width)).astype(dtype)
+        if dtype != "i2" and count > 1:
+            x[[5, -1], [0, -1]] = np.nan
+        slopes, given = np.arange(1.0, width + 1), LAYOUTS[layout](x)
+        bounds = np.full((2, 1, width), 9.0) * [[[-1]], [[1]]]
+        expected = np.where(np.isnan(x).any(axis=1), np.nan, (x > -9).all(axis=1))
+        box = Boxes.from_table(*bounds, np.zeros((1, 2)))
+        np.testing.assert_array_equal(model_of(box).predict(given), expected)
+        sums = model_of(Linear(width, slopes[None], np.zeros(1))).predict(given)
+        np.testing.assert_array_equal(sums, x @ slopes)
+        rows, missing = as_rows(given)
+        np.testing.assert_array_equal(rows, x)
+        assert missing == np.isnan(x).any()
+
+
+def test_one_event_that_is_repeated_by_a_stride_of_zero():
+    x = np.broadcast_to(np.float32([1, 2, 3, 4, 5]), (200, 5))
+    assert (model_of(Linear(5, np.ones((1, 5)), np.zeros(1))).predict(x) == 15).all()
+
+
+@given(**SIZES)
+def test_regions_of_linear_parts(seed, width, count):
+    rng = np.random.default_rng(seed)
+    x, eta = np.float32(rng.normal(size=(count, width))), rng.normal(size=count)
+    columns = [rng.permutation(width)[: rng.integers(width) + 1].tolist() for _ in range(2)]
+    slopes = [rng.normal(size=len(own)) for own in columns]
+    parts = tuple(
+        Part("LD", "LD", tuple(own), Linear(len(own), row[None], np.ones(1)))
+        for own, row in zip(columns, slopes, strict=True)
+    )
+    plain, spectators = model_of(Linear(width, x[:1] * np.ones(1), np.ones(1))), (ETA,)
+    switch = region_switch(["eta > 0", "x0 > 0"], plain.variables, spectators)
+    model = replace(plain, predictor=Choice(width, parts, switch), spectators=spectators)
+    sums = [x[:, own] @ row + 1 for own, row in zip(columns, slopes, strict=True)]
+    batch = model.predict(x, spectators=(eta,))
+    np.testing.assert_allclose(batch, np.select([eta > 0, x[:, 0] > 0], sums, np.nan), atol=1e-12)
+    packed = model.for_numba()
+    singly = [packed.evaluate(event, spectators=[e]) for event, e in zip(x, eta, strict=True)]
+    np.testing.assert_array_equal(singly, batch)
+
+
+@pytest.mark.parametrize("count", [1, 2, 37, 3000])
+@pytest.mark.parametrize("power", [1, 9])  # which crowds the points around 0
+def test_probabilities_interpolate_as_numpy_does(count, power):
     rng = np.random.default_rng(count)
-    points, shares = np.sort(rng.normal(size=count)), rng.random((4, count))
+    points, shares = np.sort(rng.normal(size=count) ** power), rng.random((4, count))
     scores = np.concatenate([points, rng.normal(size=200) * 2, [-np.inf, np.inf]])
     s, b = (np.interp(scores, points, own) for own in shares[:2])
     calibration = Calibration(points, *shares)
     expected = 0.2 * s / (0.2 * s + 0.8 * b)
-    np.testing.assert_allclose(calibration.probability(scores, 0.2), expected, rtol=1e-14)
+    np.testing.assert_allclose(calibration.probability(scores, 0.2), expected, rtol=1e-13)
+    both = calibration.both_chances(scores, 0.2)
+    np.testing.assert_allclose(both, np.column_stack([1 - expected, expected]), atol=1e-13)
     assert np.isnan(calibration.probability(np.nan))

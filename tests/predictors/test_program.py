@@ -12,7 +12,7 @@ from pytmva.data.formula.compiling import names_of, steps_of
 from pytmva.data.formula_steps import Op
 from pytmva.data.variables import Variable
 from pytmva.errors import FormulaError
-from pytmva.predictors.program import Program, run
+from pytmva.predictors.program import ROOM, Program, run_lanes
 
 NAMES = names_of([*map(Variable.parse, ["a", "b", "j := abs(Jet_eta[0])"])], [Variable.parse("n")])
 RANDOM = np.random.default_rng(0)
@@ -24,15 +24,17 @@ INFIX = "+ - * / % & | < <= > >= == != && ||"
 
 
 @kernel
-def run_all(program, x, reals, wholes, out):
+def run_all(program, x, reals, wholes, stacks, out):
     for i in range(len(x)):
-        out[i] = run(program, x[i], reals[i : i + 1], wholes[i : i + 1])
+        run_lanes(program, x[i], 1, (reals[i:], wholes[i:], 0), stacks)
+        out[i] = stacks[0][0]
 
 
 def values(text, n=np.arange(-20, 20)):  # noqa: B008
     out, program = np.empty(len(n)), Program(text, steps_of(text, NAMES))
     program = msgspec.json.decode(msgspec.json.encode(program), type=Program)
-    run_all(program.packed, X[: len(n)], n.astype(float), n.astype(np.int64), out)
+    stacks = np.empty(ROOM), np.empty(ROOM, np.int64)
+    run_all(program.packed, X[: len(n)], n.astype(float), n.astype(np.int64), stacks, out)
     return out
 
 

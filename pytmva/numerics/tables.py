@@ -1,0 +1,198 @@
+"""Reading a table of events, float32 or float64 and of any layout, as float32."""
+# mypy: disable-error-code="untyped-decorator"
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types, uint64
+from numba.extending import intrinsic
+
+from pytmva._arrays import Array, Float32s
+from pytmva._jit import inlined, inner, kernel
+from pytmva.numerics.dense import BLOCK
+from pytmva.numerics.intrinsics import pointer_to, prefetch
+from pytmva.numerics.llvm import INDEX, floats, inline, load, offset, shuffle, store
+from pytmva.numerics.panels import HALF, transposed
+
+READABLE = np.dtype(np.float32), np.dtype(np.float64)
+_CACHE_LINE = 64
+_AHEAD = 4096  # bytes
+
+
+def for_tables(function: Any) -> Callable[..., Any]:
+    """Wrap a kernel `(packed, values, ...)`, so that `values` can be any table of numbers.
+
+    All layouts share one compilation, and a call skips numba's search for it, which can outweigh
+    the work. So the class of `packed` must decide the types of all the other arguments.
+    """
+    entries: dict[tuple[type, Any], Callable[..., Any]] = {}
+
+    def call(packed: Any, values: Array, *others: Any) -> Any:
+        if entry := entries.get((type(packed), values.dtype)):
+            return entry(packed, values, *others)
+        if values.dtype not in READABLE:
+            return call(packed, _narrowed(values), *others)
+        table = types.Array(numba.from_dtype(values.dtype), 2, "A", readonly=True)
+        signature = numba.typeof(packed), table, *map(numba.typeof, others)
+        entries[type(packed), values.dtype] = function.compile(signature)
+        return call(packed, values, *others)
+
+    return call
+
+
+def as_rows(values: Array) -> tuple[Float32s, bool]:
+    """Return the values as C-ordered float32, and whether any is NaN."""
+    if values.dtype == np.float32 and values.flags.carray:
+        return values, has_nan(values.reshape(-1))
+    rows = np.empty(values.shape, np.float32)
+    return rows, _read_rows(None, values, rows)
+
+
+@np.errstate(over="ignore")  # too large for float32 is infinite, as in TMVA
+def _narrowed(values: Array) -> Float32s:
+    return values.astype(np.float32)
+
+
+@kernel
+def has_nan(values: Array) -> bool:
+    found = False
+    for j in range(len(values)):
+        found |= values[j] != values[j]
+    return found
+
+
+@inner
+def read_block(values: Array, block: Float32s) -> bool:
+    """Transpose the first events into a block, whose rows must number a multiple of `HALF`.
+
+    Return whether they may have a NaN.
+    """
+    (count, width), (down, across), size = values.shape, values.strides, values.itemsize
+    start, done, missing = _address(values), 0, False
+    if count >= BLOCK and down == size:
+        for j in range(width):
+            _prefetch(start + j * across + BLOCK * size, BLOCK * size)
+            missing |= _deal(values, start + j * across, block[j * BLOCK :], 1)
+        return missing
+    if count >= BLOCK and across == size and down == width * size and width <= 3:
+        return _deal(values, start, block, 2) if width == 2 else _deal(values, start, block, 3)
+    if across == size and down >= width * size:
+        spare = (-width % HALF + width - 1) // width  # rows that a tile may read into
+        done = min(max(count - spare, 0) // HALF * HALF, BLOCK)
+    for line in range(0, done, 2 * HALF):  # each cache line of the block is filled at one go
+        ahead = start + line * down + max(2 * HALF * down, _AHEAD)
+        for j in range(0, width, HALF):
+            for event in range(line, min(line + 2 * HALF, done), HALF):
+                _prefetch(ahead, HALF * HALF * size)
+                first, ahead = start + event * down + j * size, ahead + HALF * HALF * size
+                missing |= _transpose(values, first, down, block, j * BLOCK + event, BLOCK)
+    for event in range(done, min(count, BLOCK)):
+        for j in range(width):
+            value = block[uint64(j * BLOCK + event)] = values[uint64(event), uint64(j)]
+            missing |= value != value
+    return missing
+
+
+@for_tables
+@kernel
+def _read_rows(_: None, values: Array, rows: Float32s) -> bool:
+    (count, width), (down, across), size = values.shape, values.strides, values.itemsize
+    start, missing = _address(values), False
+    if across == size and down == width * size:
+        return _copy(values, start, rows.size, rows.reshape(-1))
+    if down == size and min(count, width) >= HALF:
+        for strip in range(0, count, BLOCK):
+            for left in range(0, width, HALF):
+                j = min(left, width - HALF)  # the last tiles overlap their neighbours
+                for top in range(strip, min(strip + BLOCK, count), HALF):
+                    i, column = min(top, count - HALF), j + (top - strip) // HALF
+                    _prefetch(start + column * across + (strip + BLOCK) * size, BLOCK * size)
+                    first = start + j * across + i * size
+                    missing |= _transpose(values, first, across, rows, i * width + j, width)
+    elif across == size and width >= HALF:
+        for i in range(count):
+            missing |= _copy(values, start + i * down, width, rows[i])
+    else:
+        for j in range(width):
+            for i in range(count):
+                rows[uint64(i), uint64(j)] = values[uint64(i), uint64(j)]
+        missing = has_nan(rows.reshape(-1))
+    return missing
+
+
+@inlined
+def _address(values: Array) -> Any:
+    return np.int64(values.ctypes.data)  # signed, as strides are
+
+
+@inner
+def _copy(table: Array, address: int, count: int, target: Float32s) -> bool:
+    """Copy items of `table` that lie side by side. Return whether any is NaN."""
+    source, missing = _items_at(table, address), False
+    for i in range(count):
+        value = target[i] = np.float32(source[i])
+        missing |= value != value
+    return missing
+
+
+@inlined
+def _prefetch(address: int, size: int) -> None:
+    for line in range(0, size, _CACHE_LINE):
+        prefetch(pointer_to(address, np.uint8), line)
+
+
+@intrinsic
+def _items_at(_: Any, table: Any, address: Any) -> Any:
+    def emit(builder: Any, table: Any, address: Any) -> Any:
+        return builder.inttoptr(address, table.type)
+
+    return inline(types.CPointer(table.dtype), (table, types.int64), emit)
+
+
+@intrinsic(prefer_literal=True)
+def _deal(_: Any, table: Any, at: Any, block: Any, width: Any) -> Any:
+    """Fill a block from rows at an address that are too short for tiles. Tell if one is NaN."""
+    count = width.literal_value
+
+    def emit(builder: Any, table: Any, at: Any, block: Any, _: Any) -> Any:
+        columns, start = [], builder.inttoptr(at, table.type)
+        for event in range(0, BLOCK, HALF):
+            items = _load(builder, offset(builder, start, event * count), HALF * count)
+            for j in range(count):
+                columns.append(shuffle(builder, items, items, range(j, HALF * count, count)))
+                store(builder, columns[-1], block, j * BLOCK + event)
+        return _any_nan(builder, columns)
+
+    return inline(types.boolean, (table, types.int64, block, width), emit)
+
+
+@intrinsic
+def _transpose(_: Any, table: Any, at: Any, apart: Any, target: Any, place: Any, step: Any) -> Any:
+    """Transpose a tile whose runs start at an address, bytes `apart`. Tell if it has a NaN."""
+
+    def emit(builder: Any, table: Any, at: Any, apart: Any, target: Any, *rest: Any) -> Any:
+        place, step = rest
+        starts = [builder.add(at, builder.mul(INDEX(i), apart)) for i in range(HALF)]
+        runs = [_load(builder, builder.inttoptr(start, table.type), HALF) for start in starts]
+        for i, column in enumerate(transposed(builder, runs)):
+            store(builder, column, offset(builder, target, place), builder.mul(INDEX(i), step))
+        return _any_nan(builder, runs)
+
+    index = types.int64
+    return inline(types.boolean, (table, index, index, target, index, index), emit)
+
+
+def _load(builder: Any, pointer: Any, count: int) -> Any:
+    items = load(builder, ir.VectorType(pointer.type.pointee, count), pointer)
+    return builder.fptrunc(items, floats(count))
+
+
+def _any_nan(builder: Any, vectors: list[Any]) -> Any:
+    pairs = zip(vectors[::2], vectors[1::2], strict=True)
+    lanes = reduce(builder.or_, [builder.fcmp_unordered("uno", *pair) for pair in pairs])
+    bits = builder.bitcast(lanes, ir.IntType(HALF))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))

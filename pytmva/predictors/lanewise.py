@@ -1,0 +1,91 @@
+"""Predictors so cheap that copying the events would outweigh them, so they read any table as it is.
+
+Each has one kernel for an event and for a block alike, as `numerics/lanes.py` describes.
+"""
+# mypy: disable-error-code="untyped-decorator"
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from pytmva._arrays import Array, Float32s, Float64s
+from pytmva._jit import allocating_kernel, inner, kernel
+from pytmva.numerics.dense import BLOCK
+from pytmva.numerics.lanes import new_block, store_block
+from pytmva.numerics.tables import for_tables, has_nan, read_block
+from pytmva.predictors.base import Predictor, TableScorer, scores_events
+
+TABLE_TASK = 2**16
+"""The `least_task` of a predictor that has a `table_scorer`."""
+
+_LANES_KERNELS: dict[type, Callable[..., None]] = {}
+
+
+class Lanewise(Predictor, frozen=True):
+    """Its `packed` is of a class that is registered with `scores_lanes`."""
+
+    def score(self, values: Float32s, out: Float64s) -> None:
+        _score_table(self.packed, values, BLOCK, out)
+
+    @property
+    def table_scorer(self) -> TableScorer:
+        return lanes_scorer(self.packed)
+
+    @property
+    def least_task(self) -> int:
+        return TABLE_TASK
+
+
+def scores_lanes(packed_class: type, lanes_kernel: Callable[..., None]) -> None:
+    """Register `lanes_kernel(packed, x, lanes, out)` for this kind of packed predictor."""
+    _LANES_KERNELS[packed_class] = lanes_kernel
+    scores_events(packed_class, _score_event)
+
+
+def lanes_scorer(packed: tuple[Any, ...]) -> TableScorer:
+    return lambda values, _, out: _score_table(packed, values, BLOCK, out)
+
+
+def _score_lanes(packed: Any, x: Float32s, lanes: int, out: Float64s) -> None:
+    raise NotImplementedError("_score_lanes is for compiled code")
+
+
+@overload(_score_lanes, jit_options={"_nrt": False}, strict=False)
+def _choose_lanes_kernel(packed: Any, x: Any, lanes: Any, out: Any) -> Any:
+    lanes_kernel = _LANES_KERNELS[packed.instance_class]
+    return lambda packed, x, lanes, out: lanes_kernel(packed, x, lanes, out)
+
+
+@inner
+def _score_event(packed: Any, x: Float32s, out: Float64s) -> None:
+    _score_lanes(packed, x, 1, out)
+
+
+@for_tables
+@allocating_kernel
+def _score_table(packed: Any, values: Array, lanes: int, out: Float64s) -> None:
+    block, scores = new_block(values.shape[1]), np.empty(out.shape[1] * BLOCK)
+    _score_blocks(packed, values, lanes, block, scores, out)
+
+
+@inner
+def _score_blocks(
+    packed: Any, values: Array, lanes: int, block: Float32s, scores: Float64s, out: Float64s
+) -> None:
+    for first in range(0, len(values), BLOCK):
+        missing = read_block(values[first:], block)
+        _score_lanes(packed, block, lanes, scores)
+        store_block(scores, out[first:])
+        if missing:
+            blank_missing(values[first : first + BLOCK], out[first:])
+
+
+@kernel
+def blank_missing(values: Array, out: Float64s) -> None:
+    """Give NaN to the events that have a NaN."""
+    for i in range(len(values)):
+        if has_nan(values[i]):
+            out[i] = math.nan
