@@ -128,14 +128,7 @@ class Trainer:
                 )
         booking = Booking(kind, METHODS[kind], title, options)
         bare, fit = fit_model(booking, data)
-
-        def retrain(part: TrainingData) -> Model:
-            share = len(part.training) / len(data.training)
-            twin_options = (fit.twin_options or fit.options).for_share(share)
-            return fit_quietly(booking._replace(options=twin_options), part)
-
-        is_linear = METHODS[kind].linear and not options.boost_count
-        unseen = UnseenScores(bare, data, fit.held_out, is_linear, retrain)
+        unseen = UnseenScores(bare, fit, booking, data)
         calibration = Pending(partial(_calibration, log.style(), unseen))
         ranges = self._survey.minima, self._survey.maxima
         model = msgspec.structs.replace(

@@ -57,12 +57,23 @@ def test_a_forest_is_calibrated_by_the_trees_that_did_not_see_each_event():
 
 
 def test_the_twins_of_a_forest_that_stopped_early_do_not_search_again(monkeypatch):
-    method, twins = booked("BDT", gaussians(300), TEST, ""), []
+    method, twins = booked("BDT", gaussians(300), TEST, "VarTransform=N"), []
     fit_model = fitting.fit_model
     monkeypatch.setattr(fitting, "fit_model", lambda *a: twins.append(fit_model(*a)) or twins[-1])
     method.model.require_calibration()
     best = method.history["trees"][method.history["loss"].argmin()]
     assert [(len(m.predictor.weights), fit.history) for m, fit in twins] == [(best, {})] * 3
+
+
+@pytest.mark.parametrize("options", ["", "BoostType=Grad:NTrees=60:SigToBkgFraction=3"])
+def test_the_quick_twins_of_gradient_boosting_are_like_whole_ones(trainings, options):
+    """A transformation that keeps the order changes no tree, but bars the shortcut."""
+    quick, whole = (
+        booked("BDT", gaussians(1200), TEST, options + more).model.probability(TEST[0])
+        for more in ("", ":VarTransform=N")
+    )
+    assert trainings == [1200, 1200, 800, 800, 800]
+    assert np.sqrt(np.mean((quick - whole) ** 2)) < 0.02
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ trained on part of them stand in for it, and score the rest.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from pytmva import log
-from pytmva._arrays import Bools
+from pytmva._arrays import Bools, Float64s
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.splits import held_out
 from pytmva.data.subsets import rows_worth
@@ -21,7 +21,8 @@ from pytmva.errors import PytmvaError, warn
 from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.given import Labelled, numbers
 from pytmva.evaluation.scoring import sample_scores
-from pytmva.methods.base import HeldOut, OutOfBag
+from pytmva.methods.base import Booking, Fit, OutOfBag, quietly
+from pytmva.methods.fitting import fit_quietly, quick_twin
 from pytmva.model import Model
 from pytmva.numerics.statistics import balanced_count
 from pytmva.predictors.calibration import Calibration
@@ -40,10 +41,9 @@ class UnseenScores(NamedTuple):
     """The ways to get them for one trained model."""
 
     model: Model
+    fit: Fit
+    booking: Booking
     data: TrainingData
-    held_out: HeldOut | OutOfBag | None
-    linear: bool
-    retrain: Callable[[TrainingData], Model]
 
     def calibration(self) -> Calibration | None:
         try:
@@ -57,31 +57,42 @@ class UnseenScores(NamedTuple):
             return None
 
     def _at_hand(self, worth: float) -> Labelled | None:
-        training, model = self.data.training, self.model
-        if self.linear and worth >= _EVENTS_PER_VARIABLE * len(model.variables):
+        training, model, unseen = self.data.training, self.model, self.fit.held_out
+        is_linear = self.booking.method.linear and not self.booking.options.boost_count
+        if is_linear and worth >= _EVENTS_PER_VARIABLE * len(model.variables):
             return self._scored(model, training)
         enough = min(_ENOUGH_EVENTS, worth / 4)
         if self._worth(self.data.validation) >= enough:
             return self._scored(model, self.data.validation)
         # A method that was given only some of the events has numbered them differently.
-        if not self.held_out or len(self.held_out.rows) != len(training):
+        if not unseen or len(unseen.rows) != len(training):
             return None
-        if self._worth(held := training[self.held_out.rows]) < enough:
+        if self._worth(held := training[unseen.rows]) < enough:
             return None
-        if isinstance(self.held_out, OutOfBag):
-            return self._labelled(held)._replace(values=self.held_out.scores)
-        return self._scored(msgspec.structs.replace(model, predictor=self.held_out.predictor), held)
+        if isinstance(unseen, OutOfBag):
+            return self._labelled(unseen.rows, unseen.scores)
+        return self._scored(msgspec.structs.replace(model, predictor=unseen.predictor), held)
 
     def _cross_fitted(self, worth: float) -> Labelled:
         training, parts = self.data.training, []
+        options = self.fit.twin_options or self.fit.options
+        with quietly():
+            quick = quick_twin(self.booking._replace(options=options), self.data)
         for rows in _folds(training, worth):
+            left_out = int(np.count_nonzero(rows))
             log.info(
-                f"Calibrating {self.model.title}: training it again without {rows.sum()} events."
+                f"Calibrating {self.model.title}: training it again without {left_out} events."
             )
-            rest = training[~rows]
-            self._labelled(rest)  # no method can do without a class
-            twin = self.retrain(replace(self.data, training=rest))
-            parts.append(self._scored(twin, training[rows]))
+            rest = self._labelled(~rows, np.zeros(len(rows) - left_out))
+            Labelled.checked(*rest)  # no method can do without a class
+            if quick:
+                with quietly():
+                    parts.append(self._labelled(rows, quick(rows)))
+            else:
+                own = options.for_share(len(rest.values) / len(rows))
+                data = replace(self.data, training=training[~rows])
+                twin = fit_quietly(self.booking._replace(options=own), data)
+                parts.append(self._scored(twin, training[rows]))
         return Labelled.checked(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _scored(self, model: Model, sample: Sample) -> Labelled:
@@ -92,9 +103,10 @@ class UnseenScores(NamedTuple):
             scores, sample.classes == self.data.signal_class, sample.weights.astype(np.float64)
         )
 
-    def _labelled(self, sample: Sample) -> Labelled:
-        is_signal = sample.classes == self.data.signal_class
-        return Labelled.checked(np.zeros(len(sample)), is_signal, sample.weights)
+    def _labelled(self, rows: Bools, scores: Float64s) -> Labelled:
+        sample = self.data.training
+        is_signal = sample.classes[rows] == self.data.signal_class
+        return Labelled(scores, is_signal, sample.weights[rows].astype(np.float64))
 
     def _worth(self, sample: Sample) -> float:
         is_signal = sample.classes == self.data.signal_class

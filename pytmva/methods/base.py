@@ -177,6 +177,10 @@ class Fit:
     """What gives a like model sooner than `options` do, since it takes a search as settled."""
 
 
+Twin = Callable[[Bools], Float64s]
+"""It trains without the marked training events, and returns their scores."""
+
+
 class Method(NamedTuple):
     options: type[MethodOptions]
     fit: Callable[[TrainingData, Any], Fit]
@@ -188,6 +192,8 @@ class Method(NamedTuple):
     """The events that D and P are fitted to. With "each", `fit` applies `VarTransform` itself."""
     tasks: tuple[Task, ...] = ("Classification",)
     """Those that `fit` can be given, as `data.task`."""
+    twin: Callable[[TrainingData, Any], Twin | None] | None = None
+    """A shortcut for the calibration, if the options that `fit` chose leave one."""
 
 
 class Booking(NamedTuple):

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from pytmva import log
-from pytmva._arrays import Float64s
+from pytmva._arrays import Bools, Float32s, Float64s
 from pytmva.data.sample import Task, TrainingData
-from pytmva.methods.base import Fit, Method
+from pytmva.methods.base import Fit, Method, Twin
 from pytmva.methods.bdt_options import BDTOptions
 from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.methods.trees.adaboost import Costs, adaboost_trees
@@ -51,6 +51,22 @@ def fit(data: TrainingData, options: BDTOptions) -> Fit:
         refitted.append(collect(_trees(part, options, count), count, None, part.n_outputs))
     final = problem.fit(refitted, link)
     return replace(final, history=history, held_out=held_out, twin_options=twin_options)
+
+
+def twin(data: TrainingData, options: BDTOptions) -> Twin | None:
+    """Gradient boosting scores events of no weight as it goes, so its twins need no forest."""
+    if options.boost_type != "Grad" or options.preselect or options.fisher_cuts:
+        return None
+    sample, binned = data.training, Problem.of(data, options).binned
+
+    def scores_without(rows: Bools) -> Float64s:
+        assert options.n_trees is not None
+        rest = replace(data, training=replace(sample, weights=sample.weights * ~rows))
+        problem, sums = Problem.of(rest, options, None, binned), np.zeros(len(rows), np.float32)
+        collect(_trees(problem, options, options.n_trees, sums), options.n_trees)
+        return np.tanh(sums[rows], dtype=np.float64)
+
+    return scores_without
 
 
 def _link(options: BDTOptions) -> Link:
@@ -96,7 +112,9 @@ def _joined(histories: list[_History], data: TrainingData) -> _History:
     }
 
 
-def _trees(problem: Problem, options: BDTOptions, count: int) -> Generator[Tree, None, None]:
+def _trees(
+    problem: Problem, options: BDTOptions, count: int, sums: Float32s | None = None
+) -> Generator[Tree, None, None]:
     common = problem, seeds(options.seed, count), options.bag_fraction if options.bagged else None
     if options.boost_type == "Grad":
         assert options.shrinkage is not None
@@ -105,7 +123,9 @@ def _trees(problem: Problem, options: BDTOptions, count: int) -> Generator[Tree,
         steps = options.shrinkage, options.regularisation
         if options.task == "Regression":
             return residual_trees(*common, *steps, options.regression_loss, options.huber_quantile)
-        return (softmax_trees if options.task == "Multiclass" else gradient_trees)(*common, *steps)
+        if options.task == "Multiclass":
+            return softmax_trees(*common, *steps)
+        return gradient_trees(*common, *steps, sums)
     if options.boost_type == "Bagging":
         return independent_trees(*common, weight_counts=True)
     if options.boost_type == "AdaBoostR2":
@@ -116,4 +136,4 @@ def _trees(problem: Problem, options: BDTOptions, count: int) -> Generator[Tree,
     return adaboost_trees(*common, options.beta, costs)
 
 
-BDT = Method(BDTOptions, fit, robust=True, tasks=ALL_TASKS)
+BDT = Method(BDTOptions, fit, robust=True, tasks=ALL_TASKS, twin=twin)

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable
 
 import numpy as np
 
+from pytmva._arrays import Float32s
 from pytmva._jit import compiled_for
 from pytmva.methods.trees import logistic, softmax
 from pytmva.methods.trees.grower import Grower
@@ -19,12 +20,16 @@ def gradient_trees(
     bag_fraction: float | None,
     shrinkage: float,
     regularisation: float,
+    scores: Float32s | None = None,
 ) -> Generator[Tree, None, None]:
-    """Yield a tree for each seed, each one Newton step on what the earlier ones left."""
+    """Yield a tree for each seed, each one Newton step on what the earlier ones left.
+
+    Its responses are added to `scores`, also for events of no weight.
+    """
     _, is_signal, weights = problem.training
     with problem.grower(bag_fraction, weight_counts=False) as grower:
         criterion = _criterion(problem, grower, regularisation)
-        scores = np.zeros(len(weights), np.float32)
+        scores = np.zeros(len(weights), np.float32) if scores is None else scores
         state = logistic.Logistic(
             grower.team, problem.events, is_signal, weights, criterion.unit, scores, grower.pairs
         )
