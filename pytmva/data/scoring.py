@@ -8,7 +8,6 @@ import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s
 from pytmva.data.chunk import Chunk
-from pytmva.data.columns import fill_rows
 from pytmva.data.formula import Formula
 from pytmva.data.instances import per_entry, require_equal_sizes, sizes
 from pytmva.data.sources import open_source
@@ -57,8 +56,8 @@ class Scorer(NamedTuple):
             return own.values
 
         columns = [*map(column, self.variables)]
-        values = np.empty((len(columns[0]), len(columns)), np.float32)
-        fill_rows(values, columns)
+        with np.errstate(over="ignore"):  # too large for float32 is infinite, as in TMVA
+            values = np.array(columns, np.float32).T
         scores = self.score(values, [*map(column, self.spectators)])
         return scores if counts is None else ak.unflatten(scores, counts)
 
