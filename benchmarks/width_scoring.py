@@ -2,10 +2,10 @@
 
 import json
 import shutil
-import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +14,13 @@ import numba
 import numpy as np
 import uproot
 from click.testing import CliRunner
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils import check_array
 from threadpoolctl import threadpool_limits
 
 import pytmva
 from benchmarks import _scoring_peers as peers
-from benchmarks.common import Row, run_root, speedup, toy
+from benchmarks.common import Row, median_seconds, run_root, speedup, toy
 from pytmva import weights
 from pytmva.cli import main
 from pytmva.sklearn import Classifier, Regressor
@@ -73,6 +74,8 @@ TRAINING_EVENTS = 2000
 MOST_VALUES = 4_000_000
 """Of a large array. It has fewer where ours or the fastest peer would take over `LONGEST`."""
 LONGEST = 0.015
+HUGE, LONGEST_HUGE = 5_000_000, 40
+"""The events of one more array of 2 variables, unless the peer would take more seconds."""
 
 # Both Readers run this. It times the calls alone, and gives each the values in its own container.
 EVENT_LOOP = """
@@ -128,16 +131,17 @@ def users_loop(model, rows, spectators):
     return total
 
 
-def seconds(call: Callable[..., object], *arguments: object) -> float:
-    """Return the median of three runs, each of as many calls as fill a millisecond."""
-    times, calls = [], 1
-    for _ in range(4):
-        began = time.perf_counter()
-        for _ in range(calls):
+def seconds(calls: Collection[Callable[..., object]], *arguments: object) -> list[float]:
+    """Return each call's time. A run has as many calls as fill two milliseconds."""
+
+    def run(call: Callable[..., object], count: int) -> None:
+        for _ in range(count):
             call(*arguments)
-        times.append((time.perf_counter() - began) / calls)
-        calls = int(1e-3 / min(times)) + 1
-    return sorted(times[1:])[1]
+
+    once = [partial(run, call, 1) for call in calls]
+    counts = [int(2e-3 / first) + 1 for first in median_seconds(*once, repeats=2)]
+    runs = [partial(run, call, count) for call, count in zip(calls, counts, strict=True)]
+    return list(np.divide(median_seconds(*runs, repeats=5), counts))
 
 
 def sample(task: str, width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -185,13 +189,14 @@ def trained(title: str, x: np.ndarray, y: np.ndarray) -> pytmva.Model:
 
 
 def beside(shape: str, ours: Callable, rivals: peers.Peers, given: object, count: int) -> Timing:
-    peer, name = min((seconds(call, given), name) for name, call in rivals.items())
-    return Timing(shape, seconds(ours, given) / count, name, peer / count)
+    own, *theirs = seconds([ours, *rivals.values()], given)
+    peer, name = min(zip(theirs, rivals, strict=True))
+    return Timing(shape, own / count, name, peer / count)
 
 
 def batches(title: str, model: pytmva.Model, x: np.ndarray, y: np.ndarray) -> Iterator[tuple]:
     """Yield each interface's name with a timing, for several shapes."""
-    case, numbers = CASES[title], np.arange(MOST_VALUES)
+    case, numbers = CASES[title], np.arange(HUGE)
     model = model.at_efficiency(0.7) if case.method == "Cuts" else model
     rivals, some = case.peers(model, x, y), like(x, 500)
     predict = model.predict
@@ -202,7 +207,7 @@ def batches(title: str, model: pytmva.Model, x: np.ndarray, y: np.ndarray) -> It
 
     count = int(max(500, min(MOST_VALUES / x.shape[1], LONGEST / min(small.ours, small.peer))))
     many, arrays = like(x, count), "`predict` on large arrays"
-    times = {name: seconds(call, many[: count // 8]) for name, call in rivals.items()}
+    times = dict(zip(rivals, seconds(rivals.values(), many[: count // 8]), strict=True))
     rivals = {name: call for name, call in rivals.items() if times[name] < 2 * min(times.values())}
     count = int(max(500, min(count, LONGEST * count / 8 / min(times.values()))))
     many = many[:count]
@@ -211,10 +216,14 @@ def batches(title: str, model: pytmva.Model, x: np.ndarray, y: np.ndarray) -> It
     for shape, events in (others | {"Fortran order": np.asfortranarray(many)}).items():
         yield "`predict` on other types and orders", beside(shape, predict, rivals, events, count)
     name, peer = large.peer_name, rivals[large.peer_name]
-    if x.shape[1] < 200:  # at which both sides mostly wait for uproot to open the file
-        yield from on_files(model, name, peer, many[: 200_000 // x.shape[1]])
+    yield from on_files(model, name, peer, many[: 200_000 // x.shape[1]])
     if not model.switch and case.method != "Cuts":
         yield "scikit-learn", in_sklearn(case, name, peer, x, y, many)
+
+    if x.shape[1] == 2 and large.peer * HUGE < LONGEST_HUGE:
+        calls = map(partial, (predict, peer), [like(x, HUGE)] * 2)
+        own, theirs = median_seconds(*calls, repeats=3 if large.peer * HUGE < 1 else 1)
+        yield "`predict` on 5M events", Timing("", own / HUGE, large.peer_name, theirs / HUGE)
 
     pytmva.set_threads(2)
     yield arrays, beside("2 threads", predict, {name: peers.on_threads(peer)}, many, count)
@@ -254,7 +263,11 @@ def in_sklearn(case: Case, name: str, peer: Callable, *samples: np.ndarray) -> T
     options = dict(item.split("=") for item in case.options.split(":") if item)
     estimator = (Regressor if case.task == "Regression" else Classifier)(case.method, **options)
     call = getattr(estimator.fit(x, y), "predict_proba", estimator.predict)
-    return beside("", call, {name: lambda x: peer(check_array(x))}, events, len(events))
+    rivals = {name: lambda x: peer(check_array(x))}
+    if case.task == "Classification" and case.peers in (peers.linear, peers.formula):
+        # A line of numpy gives no probabilities, which for so cheap a score are most of the work.
+        rivals = {"scikit-learn": LinearDiscriminantAnalysis().fit(x, y).predict_proba}
+    return beside("", call, rivals, events, len(events))
 
 
 def single_events(file: str, model: pytmva.Model, x: np.ndarray) -> tuple[dict[str, float], list]:
@@ -264,7 +277,8 @@ def single_events(file: str, model: pytmva.Model, x: np.ndarray) -> tuple[dict[s
     exec(EVENT_LOOP, names := {"Reader": pytmva.Reader, "as_values": np.float32})  # noqa: S102
     ours = {f"Reader with {way}": time for way, time in names["timed"](*job).items()}
     packed = (model.at_efficiency(0.7) if job[-1] else model).for_numba()
-    ours["in numba"] = seconds(users_loop, packed, x[:100], np.ones(len(model.spectators))) / 100
+    (loop,) = seconds([users_loop], packed, x[:100], np.ones(len(model.spectators)))
+    ours["in numba"] = loop / 100
     with suppress(NotExactError):
         write_xml(model, f"{file}.xml")
         return ours, [[f"{file}.xml", *job[1:]]]
