@@ -138,7 +138,8 @@ class Trainer:
             targets=tuple(map(_with_range, bare.targets, data.training.targets.T)),
             calibration=calibration if data.task == "Classification" else None,
         )
-        return Trained(model, fit, time.perf_counter() - began, self.dataset, booking=booking)
+        seconds = time.perf_counter() - began
+        return Trained(model, replace(fit, twin=None), seconds, self.dataset, booking=booking)
 
 
 def _for_task(data: TrainingData, task: Task | None) -> TrainingData:

@@ -22,7 +22,7 @@ from pytmva.evaluation.calibrating import fit_calibration
 from pytmva.evaluation.given import Labelled, numbers
 from pytmva.evaluation.scoring import sample_scores
 from pytmva.methods.base import Booking, Fit, OutOfBag, quietly
-from pytmva.methods.fitting import fit_quietly, quick_twin
+from pytmva.methods.fitting import fit_quietly
 from pytmva.model import Model
 from pytmva.numerics.statistics import balanced_count
 from pytmva.predictors.calibration import Calibration
@@ -74,26 +74,25 @@ class UnseenScores(NamedTuple):
         return self._scored(msgspec.structs.replace(model, predictor=unseen.predictor), held)
 
     def _cross_fitted(self, worth: float) -> Labelled:
-        training, parts = self.data.training, []
-        options = self.fit.twin_options or self.fit.options
-        with quietly():
-            quick = quick_twin(self.booking._replace(options=options), self.data)
-        for rows in _folds(training, worth):
-            left_out = int(np.count_nonzero(rows))
-            log.info(
-                f"Calibrating {self.model.title}: training it again without {left_out} events."
-            )
-            rest = self._labelled(~rows, np.zeros(len(rows) - left_out))
+        parts = []
+        for rows in _folds(self.data.training, worth):
+            count = int(np.count_nonzero(rows))
+            log.info(f"Calibrating {self.model.title}: training it again without {count} events.")
+            rest = self._labelled(~rows, np.zeros(len(rows) - count))
             Labelled.checked(*rest)  # no method can do without a class
-            if quick:
-                with quietly():
-                    parts.append(self._labelled(rows, quick(rows)))
-            else:
-                own = options.for_share(len(rest.values) / len(rows))
-                data = replace(self.data, training=training[~rows])
-                twin = fit_quietly(self.booking._replace(options=own), data)
-                parts.append(self._scored(twin, training[rows]))
+            with quietly():
+                parts.append(self._by_a_twin(rows))
         return Labelled.checked(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _by_a_twin(self, rows: Bools) -> Labelled:
+        training, fit = self.data.training, self.fit
+        # The method's own twin knows only the events that it was given, and as they were given.
+        if fit.twin and not (self.model.transforms or fit.options.ignore_negative_weights):
+            return self._labelled(rows, fit.twin(rows))
+        rest = training[~rows]
+        options = (fit.twin_options or fit.options).for_share(len(rest) / len(training))
+        booking, data = self.booking._replace(options=options), replace(self.data, training=rest)
+        return self._scored(fit_quietly(booking, data), training[rows])
 
     def _scored(self, model: Model, sample: Sample) -> Labelled:
         if len(sample) > _MOST_PER_CLASS:

@@ -161,6 +161,10 @@ class OutOfBag(NamedTuple):
     scores: Float64s
 
 
+Twin = Callable[[Bools], Float64s]
+"""It trains a like model without the marked training events, and returns their scores."""
+
+
 @dataclass(frozen=True)
 class Fit:
     predictor: AnyPredictor | Blend | Choice
@@ -175,10 +179,8 @@ class Fit:
     """What else it found, as rows under a caption."""
     twin_options: MethodOptions | None = None
     """What gives a like model sooner than `options` do, since it takes a search as settled."""
-
-
-Twin = Callable[[Bools], Float64s]
-"""It trains without the marked training events, and returns their scores."""
+    twin: Twin | None = None
+    """Quicker still. As it holds the events, only the calibration keeps it."""
 
 
 class Method(NamedTuple):
@@ -192,8 +194,6 @@ class Method(NamedTuple):
     """The events that D and P are fitted to. With "each", `fit` applies `VarTransform` itself."""
     tasks: tuple[Task, ...] = ("Classification",)
     """Those that `fit` can be given, as `data.task`."""
-    twin: Callable[[TrainingData, Any], Twin | None] | None = None
-    """A shortcut for the calibration, if the options that `fit` chose leave one."""
 
 
 class Booking(NamedTuple):

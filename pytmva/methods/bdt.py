@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,10 +20,12 @@ from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.regression import residual_trees
 from pytmva.methods.trees.stopping import Monitor, collect, seeds
 from pytmva.methods.trees.tree import Tree
+from pytmva.numerics.binning import Binned
 from pytmva.predictors.forest import Link
 
 _History = dict[str, Float64s]
 
+_MOST_VALUES_KEPT = 2**24  # as bins, for a calibration that may never be asked for
 _GRADIENT_LINKS: dict[Task, Link] = {
     "Classification": "tanh",
     "Multiclass": "softmax",
@@ -38,8 +41,10 @@ def fit(data: TrainingData, options: BDTOptions) -> Fit:
     grown = [_watched(part, options, link) for part in _parts(problem, link)]
     forests, history = [trees for trees, _ in grown], _joined([own for _, own in grown], data)
     twin_options = options.stopped_at(len(forests[0])) if options.early_stopping else None
+    twin = _twin(data, twin_options or options, problem.binned)
+    finished = partial(replace, history=history, twin_options=twin_options, twin=twin)
     if not options.refit:
-        return replace(problem.fit(forests, link), history=history, twin_options=twin_options)
+        return finished(problem.fit(forests, link))
 
     assert options.validation_fraction is not None
     held_out, refitted = problem.held_out(forests, link), []
@@ -49,15 +54,14 @@ def fit(data: TrainingData, options: BDTOptions) -> Fit:
         count = min(count, options.n_trees)
         log.info(f"Training again on all training events, with {count} trees.")
         refitted.append(collect(_trees(part, options, count), count, None, part.n_outputs))
-    final = problem.fit(refitted, link)
-    return replace(final, history=history, held_out=held_out, twin_options=twin_options)
+    return finished(problem.fit(refitted, link), held_out=held_out)
 
 
-def twin(data: TrainingData, options: BDTOptions) -> Twin | None:
+def _twin(data: TrainingData, options: BDTOptions, binned: Binned) -> Twin | None:
     """Gradient boosting scores events of no weight as it goes, so its twins need no forest."""
-    if options.boost_type != "Grad" or options.preselect or options.fisher_cuts:
+    sample, is_plain = data.training, not (options.preselect or options.fisher_cuts)
+    if not (_link(options) == "tanh" and is_plain and sample.values.size <= _MOST_VALUES_KEPT):
         return None
-    sample, binned = data.training, Problem.of(data, options).binned
 
     def scores_without(rows: Bools) -> Float64s:
         assert options.n_trees is not None
@@ -136,4 +140,4 @@ def _trees(
     return adaboost_trees(*common, options.beta, costs)
 
 
-BDT = Method(BDTOptions, fit, robust=True, tasks=ALL_TASKS, twin=twin)
+BDT = Method(BDTOptions, fit, robust=True, tasks=ALL_TASKS)

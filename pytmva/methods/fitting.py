@@ -7,13 +7,12 @@ import numpy as np
 from pytmva._threads import serial_blas
 from pytmva.data.sample import TrainingData
 from pytmva.errors import OptionError
-from pytmva.methods.base import Booking, Fit, Twin, quietly, report_idle
+from pytmva.methods.base import Booking, Fit, quietly, report_idle
 from pytmva.methods.boost import boosted
 from pytmva.model import Model
 from pytmva.options import declarations
 from pytmva.transforms.chain import Chain
 from pytmva.transforms.fitting import fit_chain, fit_target_chain
-from pytmva.transforms.requests import parse_chain
 
 
 def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
@@ -51,16 +50,6 @@ def fit_model(booking: Booking, data: TrainingData) -> tuple[Model, Fit]:
 def fit_quietly(booking: Booking, data: TrainingData) -> Model:
     with quietly():
         return fit_model(booking, data)[0]
-
-
-def quick_twin(booking: Booking, data: TrainingData) -> Twin | None:
-    """Return the method's own, if it has one and was given the events as they are."""
-    _, method, _, options = booking
-    if options.boost_count or options.ignore_negative_weights:
-        return None
-    if not method.twin or parse_chain(options.transformations):
-        return None
-    return method.twin(_reweighted(data, drop_negative=False), options)
 
 
 def _reweighted(data: TrainingData, drop_negative: bool) -> TrainingData:
