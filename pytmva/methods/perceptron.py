@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numba import uint64
 
 from pytmva import log
 from pytmva._arrays import Float32s, Float64s, Integers
-from pytmva._jit import kernel
+from pytmva._jit import inner, kernel
 from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Fit, Method, Ranking
 from pytmva.methods.networks.options import MAX_EPOCHS, SeededOptions
@@ -61,19 +62,33 @@ def fit(data: TrainingData, options: PerceptronOptions) -> Fit:
 @kernel
 def _apply_rule(events: Float32s, rows: Integers, plane: Float64s, total: Float64s) -> int:
     """Move the plane towards each event on its wrong side, and add every plane to `total`."""
-    size, mistakes = len(plane), 0
-    for row in rows:
-        event, side = events[row], 0.0
-        for j in range(size):
-            side += plane[j] * event[j]
+    size, mistakes, added = len(plane), 0, 0
+    for done, row in enumerate(rows):
+        event = events[row]
         sign, weight = 2 * event[size] - 1, event[size + 1]
-        if sign * side <= 0:
-            mistakes += 1
+        if sign * _side(plane, event) <= 0:
             for j in range(size):
+                total[j] += (done - added) * plane[j]  # for all the events that it has stood
                 plane[j] += weight * sign * event[j]
-        for j in range(size):
-            total[j] += plane[j]
+            mistakes, added = mistakes + 1, done
+    for j in range(size):
+        total[j] += (len(rows) - added) * plane[j]
     return mistakes
+
+
+@inner
+def _side(plane: Float64s, event: Float32s) -> float:
+    """In four sums, since each addition to one would wait for the last."""
+    a = b = c = d = 0.0
+    for k in range(uint64(len(plane) // 4)):
+        j = uint64(4) * k
+        a += plane[j] * event[j]
+        b += plane[j + uint64(1)] * event[j + uint64(1)]
+        c += plane[j + uint64(2)] * event[j + uint64(2)]
+        d += plane[j + uint64(3)] * event[j + uint64(3)]
+    for last in range(len(plane) // 4 * 4, len(plane)):
+        a += plane[last] * event[last]
+    return a + b + c + d
 
 
 PERCEPTRON = Method(PerceptronOptions, fit, linear=True)

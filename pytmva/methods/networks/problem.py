@@ -15,7 +15,7 @@ from pytmva.methods.truth import ideal_outputs
 from pytmva.numerics.statistics import effective_count
 from pytmva.predictors.network import Dense, Network, Output, Scaling, folded
 
-_BLOCK = 4096  # events that are converted to float64 at a time
+_VALUES_IN_CACHE = 2**15
 _LEAST_WIDTH = 1e-30  # a narrower variable would need weights beyond float32
 
 
@@ -149,9 +149,13 @@ def _has_every_class(data: TrainingData, rows: Bools) -> bool:
     return bool(np.all((totals.sum() if data.task == "Regression" else totals) > 0))
 
 
+def _blocks(values: Float32s) -> list[slice]:
+    return slices(len(values), max(1, _VALUES_IN_CACHE // values.shape[1]))
+
+
 def _standardised(values: Float32s, mean: Float64s, scale: Float64s) -> Float32s:
     result = np.empty_like(values)
-    for rows in slices(len(values), _BLOCK):
+    for rows in _blocks(values):
         result[rows] = (values[rows] - mean) * scale
     return result
 
@@ -159,7 +163,7 @@ def _standardised(values: Float32s, mean: Float64s, scale: Float64s) -> Float32s
 def _standardisation(values: Float32s, weights: Array) -> tuple[Float64s, Float64s]:
     """Return each column's mean, and the inverse of its width; or 0 for a constant."""
     shares, origin = weights / weights.sum(), values[weights.argmax()].astype(np.float64)
-    blocks = slices(len(values), _BLOCK)
+    blocks = _blocks(values)
     mean = origin + sum(shares[rows] @ (values[rows] - origin) for rows in blocks)
     width = np.sqrt(sum(shares[rows] @ np.square(values[rows] - mean) for rows in blocks))
     return mean, np.divide(1, width, out=np.zeros_like(width), where=width > _LEAST_WIDTH)
