@@ -8,6 +8,7 @@ from pytmva.predictors.neighbours import Neighbours, central_widths, trimmed, we
 from pytmva.predictors.stored_events import StoredEvents
 from pytmva.tmva.xml.base import NotExactError, Setup, Written
 from pytmva.tmva.xml.markup import digits, element
+from pytmva.tmva.xml.rows import text_rows
 
 _SIGNAL, _BACKGROUND = 1, 2
 _FEWEST_EVENTS = 100  # that TMVA measures a width on
@@ -62,9 +63,9 @@ def write_knn(model: Model) -> Written:
     targets = knn.targets if model.targets else knn.targets[:, :0]
     is_signal = (knn.targets[:, 0] == 1) | bool(model.targets)
     kinds, table = np.where(is_signal, _SIGNAL, _BACKGROUND), np.hstack([knn.points, targets])
+    events = zip(kinds.tolist(), digits(knn.weights).split(), text_rows(table), strict=True)
     lines = (  # there are many, and numbers need no escaping
-        f'<Event Type="{kind}" Weight="{weight!r}">{digits(row)}</Event>'
-        for kind, weight, row in zip(kinds.tolist(), knn.weights.tolist(), table, strict=True)
+        f'<Event Type="{kind}" Weight="{weight}">{row}</Event>' for kind, weight, row in events
     )
     options = {
         "nkNN": knn.k,
@@ -95,5 +96,6 @@ def _check(knn: Neighbours) -> None:
         raise NotExactError("TMVA's KNN stops at a variable that most events share a value of")
     if knn.weighting == "Gaus" and (widths != 1).any():
         raise NotExactError("TMVA's Gaussian kernel mixes scaled and unscaled variables")
-    if len(set(map(bytes, knn.points + 0))) < (1 - _MOST_REPEATED) * count:  # -0 + 0 is 0
+    rows = (knn.points + 0).view(f"V{knn.points[0].nbytes}").ravel()  # -0 + 0 is 0
+    if len(set(rows.tolist())) < (1 - _MOST_REPEATED) * count:
         raise NotExactError("many events coincide, and TMVA picks arbitrarily among equally near")
