@@ -5,16 +5,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from pytmva import log
 from pytmva._arrays import Array, Float32s, Float64s
+from pytmva._jit import kernel
 from pytmva.data.sample import Dataset, Sample, Task, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import DataError
 from pytmva.methods.base import MethodOptions
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
+from pytmva.numerics.tables import READABLE
 from pytmva.tmva.booked_method import method_kind
 from pytmva.tmva.option_strings import parse_items
 from pytmva.training import Trainer
@@ -115,5 +118,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Float64s:
         check_is_fitted(self)
-        values = validate_data(self, X, reset=False, dtype=(np.float32, np.float64))
+        values = validate_data(self, X, reset=False, dtype=READABLE, ensure_all_finite=False)
+        if not _all_finite(values.ravel("K")):
+            assert_all_finite(values, estimator_name=type(self).__name__, input_name="X")
         return self.model_.predict(values)
+
+
+@kernel
+def _all_finite(values: Array) -> bool:
+    """scikit-learn's own check can take longer than the scoring."""
+    finite = True
+    for i in range(len(values)):
+        finite &= abs(values[i]) < np.inf
+    return finite
