@@ -9,12 +9,13 @@ import tokenize
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numba
 import numpy as np
 
-from pytmva import __version__, _npz
+from pytmva import __version__
 from pytmva._arrays import Array
 from pytmva._files import replacing
 from pytmva.errors import MissingFileError, WeightFileError
@@ -40,7 +41,7 @@ class _Header(msgspec.Struct):
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model, whole or not at all."""
-    arrays: dict[str, Array] = {}
+    arrays: dict[str, Any] = {}
 
     def set_aside(part: Array | Pending) -> object:
         if isinstance(part, Pending):
@@ -56,7 +57,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     )
     arrays["header"] = np.frombuffer(msgspec.json.encode(header), np.uint8)
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
-        _npz.write(file, arrays)
+        np.savez(file, allow_pickle=False, **arrays)
 
 
 def read(path: str | os.PathLike[str]) -> Model:
@@ -65,8 +66,8 @@ def read(path: str | os.PathLike[str]) -> Model:
         raise MissingFileError(f"The weight file '{path}' does not exist.")
     with Path(path).open("rb") as file:
         try:
-            with zipfile.ZipFile(file) as archive:
-                return _decode(archive, path)
+            with np.lib.npyio.NpzFile(file) as arrays:
+                return _decode(arrays, path)
         except WeightFileError:
             raise
         except _DAMAGE as error:
@@ -75,15 +76,14 @@ def read(path: str | os.PathLike[str]) -> Model:
             ) from error
 
 
-def _decode(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Model:
-    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+def _decode(arrays: Any, path: str | os.PathLike[str]) -> Model:
+    if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
         raise WeightFileError(f"The weight file '{path}' unpacks to over {MAX_BYTES >> 30} GiB.")
-    array = _npz.reader(archive)
-    header = msgspec.json.decode(array("header").tobytes(), type=_Header)
+    header = msgspec.json.decode(bytes(arrays["header"]), type=_Header)
     if header.pytmva_format != FORMAT_VERSION:
         raise WeightFileError(
             f"The weight file '{path}' has format {header.pytmva_format}, but pytmva {__version__} "
             f"reads format {FORMAT_VERSION}. It was written by pytmva "
             f"{header.libraries.get('pytmva')}: upgrade to read it."
         )
-    return msgspec.json.decode(header.model, type=Model, dec_hook=lambda _, name: array(name))
+    return msgspec.json.decode(header.model, type=Model, dec_hook=lambda _, name: arrays[name])

@@ -13,7 +13,7 @@ from tests.forests import model_of, random_forest
 
 PACKAGE = Path(pytmva.__file__).parent
 LAYERS = """
-    _arrays _files _npz errors _stopping log _compile_cache _jit _threads _memory options _executors
+    _arrays _files errors _stopping log _compile_cache _jit _threads _memory options _executors
     numerics data transforms predictors packed parts batches model composite weights
     methods evaluation training selection review plots applying tmva onnx xgboost sklearn cli
 """.split()  # noqa: SIM905

@@ -1,19 +1,16 @@
 import json
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from hypothesis.extra import numpy as hnp
 
 import pytmva
-from pytmva import _npz, weights
+from pytmva import weights
 from pytmva.errors import WeightFileError
 from tests.forests import model_of, random_events, random_forest
 
-SHAPES = hnp.array_shapes(min_dims=0, min_side=0, max_side=3)
 EVENTS = random_events(0, 100)
 MODEL = model_of(random_forest(0, 5, 3, n_planes=2), options={"NTrees": 5, "Shrinkage": 0.1})
 
@@ -36,18 +33,6 @@ def test_a_model_comes_back_whole(saved):
     model = pytmva.load(saved)
     np.testing.assert_array_equal(model.predict(EVENTS), MODEL.predict(EVENTS))
     assert (model.variables, model.options) == (MODEL.variables, MODEL.options)
-
-
-@given(st.lists(hnp.arrays(st.sampled_from(["?", ">i8", "f4"]), SHAPES), max_size=4))
-def test_arrays_pass_to_and_from_numpy(given_arrays):
-    arrays = {f"a{i}": array.T for i, array in enumerate(given_arrays)}
-    with Path("ours.npz").open("wb") as file:
-        _npz.write(file, arrays)
-    np.savez("theirs.npz", **arrays)
-    with np.load("ours.npz") as ours, zipfile.ZipFile("theirs.npz") as theirs:
-        for name, array in arrays.items():
-            np.testing.assert_array_equal(ours[name], array, strict=True)
-            np.testing.assert_array_equal(_npz.reader(theirs)(name), array, strict=True)
 
 
 def test_the_name_of_an_xml_that_was_not_written_leads_to_the_native_file(saved):
@@ -103,12 +88,12 @@ def test_someone_elses_npz_is_refused():
 
 
 def test_a_failed_write_keeps_the_older_file(saved, monkeypatch):
-    def fill_the_disk(file, _):
+    def fill_the_disk(file, **_):
         file.write(b"half")
         raise OSError("No space left on device")
 
     before = saved.read_bytes()
-    monkeypatch.setattr(_npz, "write", fill_the_disk)
+    monkeypatch.setattr(np, "savez", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         weights.save(MODEL, saved)
     assert saved.read_bytes() == before
