@@ -60,19 +60,16 @@ def run_each(
     `done(index, outcome)` is called in this thread as each item ends. If it raises, or on Ctrl-C,
     the items that have not started are cancelled, and those on threads stop.
     """
-    work, todo = partial(function, shared), list(items)
+    todo = list(items)
     outcomes: dict[int, Outcome[R]] = {}
 
     def finish(index: int, outcome: Outcome[R]) -> None:
         outcomes[index] = outcome
         done(index, outcome)
 
-    if executor is None:
-        for index, item in enumerate(todo):
-            finish(index, _attempt(work, item))
-    elif todo:
-        with _prepared(executor, work, len(todo)) as pool, stopping_helpers():
-            _distribute(pool, work, todo, finish)
+    if todo:
+        with rounds(function, shared, executor, len(todo)) as run:
+            run(todo, finish)
     return [outcomes[index] for index in range(len(todo))]
 
 
@@ -85,15 +82,15 @@ def rounds(
     function: Callable[[S, T], R], shared: S, executor: Executor, most: int
 ) -> Iterator[Round[T, R]]:
     """As `run_each`, for items that depend on the earlier ones. A round has `most` at most."""
-    if executor is None:
-        yield lambda items, done: run_each(function, shared, items, None, done)
-        return
     work = partial(function, shared)
-    with _prepared(executor, work, most) as pool:
+    if executor is None:
+        yield lambda items, done: [done(i, _attempt(work, item)) for i, item in enumerate(items)]
+        return
+    with _prepared(executor, work, most) as pool, stopping_helpers():
 
         def run(items: Sequence[T], done: Callable[[int, Outcome[R]], None]) -> None:
             nonlocal pool
-            _distribute(pool, work, list(items), done)
+            _distribute(pool, work, items, done)
             pool = replace(pool, delivered=True)  # a worker that still lacks it will say so
 
         yield run
@@ -179,7 +176,10 @@ def _forget(key: str) -> None:
 
 
 def _distribute(
-    pool: _Pool, work: Callable[[T], R], items: list[T], finish: Callable[[int, Outcome[R]], None]
+    pool: _Pool,
+    work: Callable[[T], R],
+    items: Sequence[T],
+    finish: Callable[[int, Outcome[R]], None],
 ) -> None:
     """Keep each worker busy with one item.
 

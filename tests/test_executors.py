@@ -92,12 +92,9 @@ def test_workers_divide_the_threads_and_give_them_back():
         return _threads.thread_count()
 
     pytmva.set_threads(6)
-    try:
-        with ThreadPoolExecutor(2) as pool:
-            assert [outcome.result() for outcome in run_each(count, None, "ab", pool)] == [3, 3]
-        assert _threads.thread_count() == 6
-    finally:
-        pytmva.set_threads(None)
+    with ThreadPoolExecutor(2) as pool:
+        assert [outcome.result() for outcome in run_each(count, None, "ab", pool)] == [3, 3]
+    assert _threads.thread_count() == 6
 
 
 def test_something_else_is_refused():

@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -77,6 +78,15 @@ def test_folds_on_threads_stop():
 
     evaluate("BoostType=Grad:NTrees=2:EarlyStopping")
     assert not signal_that_ends(partial(interrupt, partial(evaluate, ENDLESS_FOREST)))
+
+
+def test_trials_on_threads_stop():
+    def search(options):
+        with ThreadPoolExecutor(2) as pool:
+            pytmva.tune(loader(), "BDT", {"MaxDepth": [2]}, options, folds=2, executor=pool)
+
+    search("BoostType=Grad:NTrees=2:EarlyStopping")
+    assert not signal_that_ends(partial(interrupt, partial(search, ENDLESS_FOREST)))
 
 
 def test_ctrl_c_is_no_failure_of_one_method_and_keeps_what_was_saved():
