@@ -2,11 +2,12 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from optuna.distributions import (
@@ -16,8 +17,11 @@ from optuna.distributions import (
     IntDistribution,
 )
 
+from pytmva.data.sample import Task
 from pytmva.errors import OptionError
-from pytmva.methods.base import MethodOptions
+from pytmva.methods.base import MethodOptions, quietly
+from pytmva.methods.several_tasks import TaskOptions
+from pytmva.methods.trees.options import TreeOptions
 from pytmva.options import declarations
 from pytmva.selection.trials import Point, Value
 
@@ -25,49 +29,61 @@ Read = Callable[[Mapping[str, Any]], MethodOptions]
 
 # To give some options changes the defaults of these: any tree option makes a BDT AdaBoost.
 _ALGORITHM = (
-    *("BoostType", "UseBaggedBoost", "BaggedSampleFraction"),
+    *("BoostType", "UseBaggedBoost", "BaggedSampleFraction", "RegressionLossFunctionBDTG"),
     *("TrainingMethod", "NeuronType", "VarTransform", "UseKernel"),
 )
+
+
+def ranges_of(
+    space: Mapping[str, Any], given: Mapping[str, Any], read: Read
+) -> dict[str, BaseDistribution]:
+    """A range is `(low, high)`, `(low, high, "log")`, a `range`, or a list of choices."""
+    known = {each.name.casefold(): each for each in declarations(type(read(given)))}
+    taken, found = {name.casefold() for name in given}, {}
+    for name, values in space.items():
+        if (key := str(name).casefold()) in taken:
+            raise OptionError(f"The option {name} is given twice, in the space or beside it.")
+        taken.add(key)
+        declared = known.get(key)
+        real = declared is not None and declared.kind is float
+        found[declared.name if declared else str(name)] = _distribution(name, values, real)
+    for name, values in found.items():
+        for value in _extremes(values):  # so a mistake shows before any event is read
+            read({**given, name: value})
+    return found
+
+
+def in_effect(options: MethodOptions, task: Task) -> dict[str, Any]:
+    """The task has a say too: with several classes, a BDT that would be AdaBoost is Grad."""
+    if isinstance(options, TreeOptions | TaskOptions):
+        with quietly():
+            options = options.for_task(task)
+    return options.effective()
 
 
 @dataclass(frozen=True)
 class Space:
     ranges: dict[str, BaseDistribution]
-    given: dict[str, Any]
+    given: Mapping[str, Any]
     """The options that the user gave beside the space."""
-    fixed: dict[str, Any]
-    """Those, and what else keeps the trials to the algorithm that they select."""
     read: Read
     """It checks and completes options, as a booking does."""
+    task: Task
     holds_booking: bool = False
     """The method as it was booked is tried too, since its own choices may lie outside."""
 
-    @classmethod
-    def of(
-        cls,
-        ranges: Mapping[str, Any],
-        given: Mapping[str, Any],
-        read: Read,
-    ) -> Self:
-        """A range is `(low, high)`, `(low, high, "log")`, a `range`, or a list of choices."""
-        booked = read(given)
-        known = {each.name.casefold(): each for each in declarations(type(booked))}
-        taken, found = {name.casefold() for name in given}, {}
-        for name, values in ranges.items():
-            if (key := str(name).casefold()) in taken:
-                raise OptionError(f"The option {name} is given twice, in the space or beside it.")
-            taken.add(key)
-            declared = known.get(key)
-            real = declared is not None and declared.kind is float
-            found[declared.name if declared else str(name)] = _distribution(name, values, real)
-
-        before, fixed = booked.effective(), dict(given)
+    @cached_property
+    def fixed(self) -> dict[str, Any]:
+        """What was given, and what else keeps the trials to the algorithm that it selects."""
+        before, fixed = in_effect(self.read(self.given), self.task), dict(self.given)
+        taken = {name.casefold() for name in (*self.given, *self.ranges)}
         free = [name for name in _ALGORITHM if name in before and name.casefold() not in taken]
-        for name, values in found.items():
-            for value in _extremes(values):  # so a mistake also shows before any training
-                after = read({**given, name: value}).effective()
-                fixed |= {each: before[each] for each in free if after.get(each) != before[each]}
-        return cls(found, dict(given), fixed, read)
+        for name, values in self.ranges.items():
+            for value in _extremes(values):
+                with suppress(OptionError):  # a value that does not suit the task fails its trials
+                    after = in_effect(self.read({**self.given, name: value}), self.task)
+                    fixed |= {key: before[key] for key in free if after.get(key) != before[key]}
+        return fixed
 
     def options(self, point: Point) -> MethodOptions:
         return self.read(self.fixed | point)
@@ -78,15 +94,19 @@ class Space:
         first = {name: values[0] for name, values in extremes.items()}
         settings = [first | {name: value} for name in extremes for value in extremes[name]]
 
-        def outcomes(name: str, others: Point) -> Iterator[str]:
-            for value in extremes[name]:
-                with suppress(OptionError):
-                    yield repr(self.options(others | {name: value}).effective())
+        def outcome(point: Point) -> str:
+            try:
+                return repr(in_effect(self.options(point), self.task))
+            except OptionError as error:
+                return str(error)
+
+        def varies(name: str, others: Point) -> bool:
+            return len({outcome(others | {name: value}) for value in extremes[name]}) > 1
 
         return [
             name
             for name, values in extremes.items()
-            if len(values) > 1 and all(len({*outcomes(name, each)}) == 1 for each in settings)
+            if len(values) > 1 and not any(varies(name, each) for each in settings)
         ]
 
     def points(self, most: int) -> list[Point] | None:

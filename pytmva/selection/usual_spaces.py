@@ -9,7 +9,7 @@ import numpy as np
 from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Booking
 from pytmva.options import declarations
-from pytmva.selection.spaces import Read, Space
+from pytmva.selection.spaces import Read, Space, in_effect, ranges_of
 
 # To give one on the left is to decide the one on the right.
 _SETTLED_BY = {
@@ -25,12 +25,12 @@ def usual_space(
     booking: Booking, given: Mapping[str, Any], read: Read, data: TrainingData
 ) -> Space:
     """Leave out what the user gave, and what has no effect beside that."""
-    now, taken = booking.options.effective(), _settled(booking, given)
+    now, taken = in_effect(booking.options, data.task), _settled(booking, given)
     every = _ranges(booking.kind, now, data)
-    ranges = {name: values for name, values in every.items() if name.casefold() not in taken}
-    for name in Space.of(ranges, given, read).idle():
-        del ranges[name]
-    return replace(Space.of(ranges, given, read), holds_booking=True)
+    left_open = {name: values for name, values in every.items() if name.casefold() not in taken}
+    space = Space(ranges_of(left_open, given, read), given, read, data.task, holds_booking=True)
+    idle = space.idle()
+    return replace(space, ranges={n: values for n, values in space.ranges.items() if n not in idle})
 
 
 def _settled(booking: Booking, given: Mapping[str, Any]) -> set[str]:

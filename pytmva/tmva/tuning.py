@@ -15,7 +15,7 @@ from pytmva.methods.base import Booking, MethodOptions
 from pytmva.methods.registry import METHODS
 from pytmva.plots.tables import Table
 from pytmva.selection.figures import HEADLINE
-from pytmva.selection.spaces import Space
+from pytmva.selection.spaces import Space, ranges_of
 from pytmva.selection.trials import Tuning
 from pytmva.selection.tuning import Search, search_space
 from pytmva.selection.usual_spaces import usual_space
@@ -64,16 +64,15 @@ def tune(
     read = partial(_read, kind, False)
     with log.styled(gConfig().style):
         parsed = parse_options(METHODS[kind].options, options, keywords)
-        booking, own = Booking(kind, METHODS[kind], kind, parsed), None
-        if space is not None:
-            own = Space.of(space, given, read)
-            if idle := own.idle():
-                warn(
-                    f"With the other options as they are, these have no effect: {', '.join(idle)}."
-                )
-        dataset = loader.dataset()
+        booking = Booking(kind, METHODS[kind], kind, parsed)
+        ranges, dataset = ranges_of(space or {}, given, read), loader.dataset()
         data = Trainer(replace(dataset, test=dataset.test[:0]), task).dataset.data
-        chosen = own or usual_space(booking, given, read, data)
+        if ranges:
+            chosen = Space(ranges, given, read, data.task)
+            if idle := ", ".join(chosen.idle()):
+                warn(f"With the other options as they are, these have no effect: {idle}.")
+        else:
+            chosen = usual_space(booking, given, read, data)
         if not chosen.ranges:
             raise OptionError(f"{kind} has nothing to tune with these options. Give a space.")
         path = None if file is None else Path(file)

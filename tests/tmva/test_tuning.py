@@ -92,6 +92,17 @@ def test_tuning_a_tree_option_keeps_gradient_boosting(fits):
     assert tuning.options["BoostType"] == "Grad"
 
 
+def test_tuning_a_tree_option_keeps_the_loss_of_a_regression(fits):
+    tune(loader_for("Regression"), "BDT", {"MaxDepth": [2]}, folds=2, Patience=3)
+    assert {each.regression_loss for each in fits} == {"LeastSquares"}
+
+
+def test_the_task_decides_what_has_an_effect_and_which_values_fail():
+    tune(loader_for("Multiclass"), "BDT", {"Shrinkage": [0.1, 0.2]}, NTrees=2, folds=2)
+    with pytest.warns(PytmvaWarning, match="1 of the 2 trials.*AdaCost does not do Regression"):
+        tune(loader_for("Regression"), "BDT", {"BoostType": ["Grad", "AdaCost"]}, NTrees=2, folds=2)
+
+
 def test_each_fold_is_binned_once(monkeypatch):
     calls, digitise = [], binning.digitise
     monkeypatch.setattr(binning, "digitise", lambda *given: calls.append(1) or digitise(*given))
