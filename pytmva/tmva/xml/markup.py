@@ -1,23 +1,26 @@
 """Lines of XML, in the subset that ROOT's own parser reads."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
+from typing import NamedTuple, TextIO, TypeAlias
 
 import msgspec
 import numpy as np
 
 from pytmva._arrays import Array
 
-Lines = Iterable[str]
-"""An item may hold several lines."""
+Lines: TypeAlias = Iterable["str | Indented"]
 
-_PIECE_SIZE = 2**16
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 _SPECIAL = re.compile('[&<>"\x00-\x1f\ud800-\udfff\ufffe\uffff]')
 
 
-def element(tag: str, content: str | Lines | None = None, /, **attributes: object) -> Iterator[str]:
+class Indented(NamedTuple):
+    lines: Lines
+
+
+def element(tag: str, content: str | Lines | None = None, /, **attributes: object) -> Lines:
     """Yield an element whose content is text, or the lines of other elements."""
     start = tag + "".join([f' {name}="{_escaped(value)}"' for name, value in attributes.items()])
     if content is None:
@@ -26,12 +29,11 @@ def element(tag: str, content: str | Lines | None = None, /, **attributes: objec
         yield f"<{start}>{_escaped(content)}</{tag}>"
     else:
         yield f"<{start}>"
-        for piece in _pieces(content):
-            yield "  " + piece.replace("\n", "\n  ")
+        yield Indented(content)
         yield f"</{tag}>"
 
 
-def joined(elements: Iterable[Lines]) -> Iterator[str]:
+def joined(elements: Iterable[Lines]) -> Lines:
     return chain.from_iterable(elements)
 
 
@@ -43,22 +45,18 @@ def digits(numbers: Array) -> str:
     return msgspec.json.encode(listed)[1:-1].replace(b",", b" ").decode()  # ten times as fast
 
 
-def matrix(tag: str, numbers: Array) -> Iterator[str]:
+def matrix(tag: str, numbers: Array) -> Lines:
     """Yield a matrix, or a vector as its one row."""
     rows = 1 if numbers.ndim == 1 else len(numbers)
     return element(tag, digits(numbers), Rows=rows, Columns=numbers.shape[-1])
 
 
-def _pieces(lines: Lines) -> Iterator[str]:
-    """Join lines, so that the elements around them need not indent them one by one."""
-    piece, size = [], 0
+def write_lines(file: TextIO, lines: Lines, indent: str = "") -> None:
     for line in lines:
-        piece.append(line)
-        if (size := size + len(line)) > _PIECE_SIZE:
-            yield "\n".join(piece)
-            piece, size = [], 0
-    if piece:
-        yield "\n".join(piece)
+        if isinstance(line, str):
+            file.write(f"{indent}{line}\n")
+        else:
+            write_lines(file, line.lines, indent + "  ")
 
 
 def _escaped(value: object) -> str:

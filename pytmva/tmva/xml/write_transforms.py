@@ -1,6 +1,6 @@
 """Writing <Transformations>, where a single set of parameters serves every class."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import starmap
 from typing import Any
 
@@ -82,7 +82,7 @@ def _ranges(owner: int, step: Normalize) -> Lines:
     return element("Class", element("Ranges", joined(ranges)), ClassIndex=owner)
 
 
-def _components(owner: int, step: Mix) -> Iterator[str]:
+def _components(owner: int, step: Mix) -> Lines:
     count = len(step.columns)
     shared = {"Class": "Combined", "ClassIndex": owner, "NRows": count}
     yield from element("Statistics", digits(step.centre), **shared)

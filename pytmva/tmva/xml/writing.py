@@ -8,7 +8,7 @@ from pytmva._files import replacing
 from pytmva.model import Model
 from pytmva.parts.part import Blend, Choice
 from pytmva.tmva.xml.base import NotExactError, Written
-from pytmva.tmva.xml.markup import Lines, element, joined
+from pytmva.tmva.xml.markup import Lines, element, joined, write_lines
 from pytmva.tmva.xml.output_densities import density_lines
 from pytmva.tmva.xml.registry import FORMATS
 from pytmva.tmva.xml.variables import variable_lines
@@ -29,7 +29,7 @@ def write_xml(model: Model, path: str | os.PathLike[str]) -> None:
         temporary.open("w", encoding="utf-8", newline="\n") as file,
     ):
         file.write('<?xml version="1.0"?>\n')
-        file.writelines(f"{line}\n" for line in lines)
+        write_lines(file, lines)
 
 
 def _model_lines(model: Model) -> Lines:
