@@ -8,29 +8,23 @@ from typing import Any, ClassVar
 from pytmva import log
 from pytmva._executors import Executor
 from pytmva.errors import OptionError, PytmvaError, noting_warnings, suggest, warn
-from pytmva.evaluation.tasks import AnyEvaluation
 from pytmva.methods.registry import METHODS
-from pytmva.numerics.roc import RocCurve
-from pytmva.plots.report import Report
-from pytmva.plots.reports import Results
-from pytmva.selection.comparing import Comparison, compare
 from pytmva.selection.figures import HEADLINE
 from pytmva.tmva import summaries
 from pytmva.tmva.booked_method import BookedMethod, method_kind
 from pytmva.tmva.config import gConfig
 from pytmva.tmva.dataloader import DataLoader
 from pytmva.tmva.factory_options import FactoryOptions
+from pytmva.tmva.factory_results import FactoryResults
 from pytmva.tmva.names import checked_file_part
 from pytmva.tmva.option_help import help_text
 from pytmva.tmva.option_strings import given_items, parse_options
 from pytmva.tmva.output_file import Contents, writer_for
-from pytmva.tmva.roc_canvas import RocCanvas
 from pytmva.tmva.study import NOTHING_TRAINED, Failures, Study
-from pytmva.tmva.types import Types
 from pytmva.training import Trained
 
 
-class Factory:
+class Factory(FactoryResults):
     """`Factory(job, output, options)`, or `Factory(job, options)` for no output file.
 
     `output` is a path, a writable uproot file or an open TFile. Options can be keywords too.
@@ -45,10 +39,9 @@ class Factory:
     ) -> None:
         if options is None and is_option_string(output):
             output, options = None, output
-        self._job = checked_file_part(job, "job name")
-        self._options = parse_options(self._OPTIONS, options or "", keywords)
+        job = checked_file_part(job, "job name")
+        super().__init__(job, parse_options(self._OPTIONS, options or "", keywords))
         self._write = None if output is None else writer_for(output)
-        self._studies: dict[str, Study] = {}
         self._own_loader = DataLoader("")
         self._own_loader_call: str | None = None
 
@@ -140,64 +133,6 @@ class Factory:
                 log.info(f"{verb} the report {path}")
         failures.raise_any("Evaluation")
 
-    def GetMethod(self, loader: DataLoader | str, title: str | None = None) -> BookedMethod:
-        methods = self._study(None if title is None else loader).methods
-        wanted = str(loader if title is None else title)
-        if wanted not in methods:
-            raise PytmvaError(
-                f"No method has the title {wanted!r}; booked are {', '.join(methods)}."
-            )
-        return methods[wanted]
-
-    def GetROCIntegral(
-        self,
-        loader: DataLoader | str,
-        title: str | None = None,
-        iClass: int | str = 0,
-        type: int = Types.kTesting,
-    ) -> float:
-        """In a multiclass job it is that of one class, by number or name, against the rest."""
-        return self.GetMethod(loader, title).against_rest(iClass, type).roc_area
-
-    def GetROCCurve(
-        self,
-        loader: DataLoader | str,
-        title: str | None = None,
-        setTitles: bool = True,
-        iClass: int | str = 0,
-        type: int = Types.kTesting,
-    ) -> RocCurve | RocCanvas:
-        """Return a method's curve; or, given only a loader, those of all its methods by title.
-
-        A curve is data and has no titles: `setTitles` only keeps TMVA's order of the arguments.
-        """
-        if title is None and (isinstance(loader, DataLoader) or str(loader) in self._studies):
-            methods = self._study(loader).trained
-            return RocCanvas({m.title: m.against_rest(iClass, type).roc for m in methods})
-        return self.GetMethod(loader, title).against_rest(iClass, type).roc
-
-    def results(self, loader: DataLoader | str | None = None) -> Results:
-        """Return the figures of each trained method by title, best test `merit` first."""
-        return Results.best_first({m.title: m.evaluation for m in self._study(loader).trained})
-
-    def report(self, loader: DataLoader | str | None = None) -> Report:
-        """Return all that the HTML report holds, and more, as data."""
-        study = self._study(loader)
-        if not study.trained:
-            raise PytmvaError(NOTHING_TRAINED)
-        with noting_warnings(study.warned):
-            results = self.results(loader)
-        return self._report(study, results)
-
-    def comparison(self, loader: DataLoader | str | None = None) -> Comparison:
-        """Return the differences of the trained methods' test figures, with paired errors."""
-        return compare(*self._study(loader).trained)
-
-    def ranking(self, loader: DataLoader | str | None = None) -> dict[str, float]:
-        """Return by label each variable's separation, or its information on the targets."""
-        trainer = self._study(loader).trainer
-        return trainer.ranking.by_label(trainer.dataset.data.variables)
-
     def _forward(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         if not name.startswith("Get"):
             self._own_loader_call = name
@@ -259,10 +194,6 @@ class Factory:
             ):
                 summaries.details(method.result)
 
-    def _report(self, study: Study, results: dict[str, AnyEvaluation]) -> Report:
-        methods = {t: study.reviewed(study.methods[t]) for t in Results.best_first(results)}
-        return study.report(self._job, methods, self._options, study.sections(methods))
-
     def _styled(self, silent: bool = False) -> AbstractContextManager[None]:
         most, options = gConfig().style, self._options
         return log.styled(
@@ -272,16 +203,6 @@ class Factory:
                 progress_bars=most.progress_bars and options.progress_bars,
             )
         )
-
-    def _study(self, loader: DataLoader | str | None) -> Study:
-        """Find a loader's study. With no loader given, there must be only one."""
-        if loader is None and len(self._studies) == 1:
-            return next(iter(self._studies.values()))
-        name = loader.GetName() if isinstance(loader, DataLoader) else str(loader)
-        if loader is None or name not in self._studies:
-            problem = "Name the loader" if loader is None else f"Nothing is booked on {name!r}"
-            raise PytmvaError(f"{problem}; the loaders with methods are {list(self._studies)}.")
-        return self._studies[name]
 
     def _trained_studies(self) -> list[Study]:
         studies = [study for study in self._studies.values() if study.trained]
