@@ -12,6 +12,8 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Float32s: TypeAlias = NDArray[np.float32]
 Float64s: TypeAlias = NDArray[np.float64]
 
+LARGEST = float(np.finfo(np.float32).max)
+
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return zeros that start on a cache line, so that no vector straddles two."""

@@ -80,6 +80,18 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def either(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+    """Choose an integer without a branch, which LLVM would take to be predictable."""
+
+    def emit(builder: Any, *values: Any) -> Any:
+        chosen = builder.select(*values)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return inline(types.int64, (types.boolean, types.int64, types.int64), emit)
+
+
+@intrinsic
 def trailing_zeros(_: Any, word: Any) -> Any:
     return inline(types.uint64, (types.uint64,), lambda b, word: b.cttz(word, cgutils.false_bit))
 

@@ -78,3 +78,24 @@ def fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
 def accumulate(builder: Any, total: Any, a: Any, b: Any) -> None:
     """Add a * b to the variable `total`."""
     builder.store(fused(builder, a, b, builder.load(total)), total)
+
+
+def tile(
+    builder: Any,
+    starts: Sequence[Any],
+    depth: Any,
+    item: Callable[[Any, int], Any],
+    lanes: Callable[[Any], Any],
+    add: Callable[[Any, Any, Any, Any], None] = accumulate,
+) -> list[Any]:
+    """Return each vector `starts[i]` plus the sum, in the order of k, of `item(k, i) * lanes(k)`.
+
+    The sums stay in registers, and share each load of `lanes`. `item` gives a pointer to a number.
+    """
+    sums = [cgutils.alloca_once_value(builder, start) for start in starts]
+    with cgutils.for_range(builder, depth) as loop:
+        values = lanes(loop.index)
+        for i, total in enumerate(sums):
+            number = builder.load(item(loop.index, i))
+            add(builder, total, spread(builder, number, values.type.count), values)
+    return [builder.load(total) for total in sums]

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pytmva._arrays import Float64s
+from pytmva._arrays import LARGEST, Float64s
 from pytmva.onnx.functions import bisect, erf, inverse_erf
 from pytmva.onnx.graph import Tensor
-from pytmva.transforms.chain import LARGEST, Chain, mix_inverse
+from pytmva.transforms.chain import Chain
 from pytmva.transforms.cumulative import (
     GRID_BINS,
     LEAST_SHARE,
@@ -19,6 +19,7 @@ from pytmva.transforms.cumulative import (
     grid_table,
     staircase_table,
 )
+from pytmva.transforms.mixing import mix_inverse
 from pytmva.transforms.steps import AnyStep, Cumulative, Flatten, Mix, Normalize
 
 

@@ -14,7 +14,6 @@ import numpy as np
 from pytmva._arrays import Array, Float32s, Float64s, Integers, require
 from pytmva._jit import inner, kernel
 from pytmva._threads import parallel_map, slices
-from pytmva.numerics.intrinsics import stack_space
 from pytmva.transforms.cumulative import (
     grid_table,
     invert_grid,
@@ -23,12 +22,12 @@ from pytmva.transforms.cumulative import (
     read_staircase,
     staircase_table,
 )
-from pytmva.transforms.steps import MAX_MIXED, AnyStep, Flatten, Mix, Normalize
+from pytmva.transforms.mixing import capped, mix, mix_table, unmix
+from pytmva.transforms.steps import AnyStep, Flatten, Mix, Normalize
 
 _NORMALIZE, _DIVIDE, _MIX, _GRID, _STAIRCASE = range(5)
 _MAX_GRIDS = 5000  # each takes 80 kB, however short its text in a file
 _VALUES_PER_TASK = 2**16
-LARGEST = float(np.finfo(np.float32).max)
 
 
 class PackedChain(NamedTuple):
@@ -87,8 +86,7 @@ def _operations(step: AnyStep) -> Iterator[tuple[int, int, bool, Float64s]]:
         for column, low, scale in zip(step.columns, step.low, scales, strict=True):
             yield _NORMALIZE, column, False, np.array([low, scale], np.float64)
     elif isinstance(step, Mix):
-        parts = [np.array(step.columns), step.centre, step.matrix, mix_inverse(step.matrix)]
-        yield _MIX, len(step.columns), False, np.concatenate(parts, axis=None)
+        yield _MIX, len(step.columns), False, mix_table(step)
     else:
         for column, distribution in zip(step.columns, step.distributions, strict=True):
             if distribution.interpolated:
@@ -96,12 +94,6 @@ def _operations(step: AnyStep) -> Iterator[tuple[int, int, bool, Float64s]]:
             else:
                 table = staircase_table(distribution, step.gaussian)
                 yield _STAIRCASE, column, step.gaussian, table
-
-
-def mix_inverse(matrix: Float64s) -> Float64s:
-    """Invert with the rows brought to one size, as each is in the units of its own variable."""
-    sizes = np.abs(matrix).max(axis=1).clip(1e-300)
-    return np.linalg.pinv(matrix / sizes[:, None]) / sizes
 
 
 @inner
@@ -117,7 +109,7 @@ def restore_event(chain: PackedChain, out: Float64s) -> None:
         kind, column, gaussian, start, stop = _operation(chain, i)
         table = chain.tables[start:stop]
         if kind == _MIX:
-            _unmix(table, column, out)
+            unmix(table, column, out)
             continue
         y = np.float32(out[column])
         if kind == _NORMALIZE:
@@ -139,58 +131,24 @@ def _transform(chain: PackedChain, values: Float32s, n_inputs: int) -> None:
         kind, column, gaussian, start, stop = _operation(chain, i)
         table = chain.tables[start:stop]
         if kind == _MIX:
-            for first in range(0, len(values), n_inputs):
-                _mix(table, column, values[first:])
+            mix(table, column, values, n_inputs)
             continue
         xs = values[column::n_inputs]
         if kind == _NORMALIZE:
             low, scale = np.float32(table[0]), np.float32(table[1])
             for j, x in enumerate(xs):
-                xs[j] = _capped((x - low) * scale * np.float32(2) - np.float32(1), x)
+                xs[j] = capped((x - low) * scale * np.float32(2) - np.float32(1), x)
         elif kind == _DIVIDE:
             for j, x in enumerate(xs):
-                xs[j] = _capped(x / np.float32(table[0]), x)
+                xs[j] = capped(x / np.float32(table[0]), x)
         elif kind == _GRID:
             for j, x in enumerate(xs):
                 xs[j] = x if math.isnan(x) else read_grid(table, np.float64(x), gaussian)
         else:
-            for j, x in enumerate(xs):
-                xs[j] = x if math.isnan(x) else read_staircase(table, np.float64(x))
+            read_staircase(table, xs)
 
 
 @inner
 def _operation(chain: PackedChain, index: int) -> tuple[int, int, bool, int, int]:
     row = chain.operations[index]
     return row[0], row[1], row[2] != 0, row[3], row[4]
-
-
-@inner
-def _mix(table: Float64s, width: int, x: Float32s) -> None:
-    sums = stack_space(MAX_MIXED, np.float64)
-    for i in range(width):
-        sums[i] = 0
-    for j in range(width):
-        deviation = x[int(table[j])] - table[width + j]
-        row = table[(2 + j) * width :]
-        for i in range(width):
-            sums[i] += deviation * row[i]
-    for i in range(width):
-        x[int(table[i])] = _capped(sums[i], sums[i])
-
-
-@inner
-def _unmix(table: Float64s, width: int, out: Float64s) -> None:
-    sums = stack_space(MAX_MIXED, np.float64)
-    inverse = table[(2 + width) * width :]
-    for i in range(width):
-        sums[i] = table[width + i]
-        for j in range(width):
-            sums[i] += out[int(table[j])] * inverse[j * width + i]
-    for i in range(width):
-        out[int(table[i])] = sums[i]
-
-
-@inner
-def _capped(y: float, source: float) -> float:
-    """Stop an overflow at the largest float32: a later step would turn infinity into NaN."""
-    return math.copysign(LARGEST, y) if abs(y) > LARGEST and not math.isinf(source) else y

@@ -7,6 +7,7 @@ import numpy as np
 
 from pytmva._arrays import Float32s, Float64s
 from pytmva._jit import inlined, inner, kernel
+from pytmva.numerics.intrinsics import either, stack_space
 from pytmva.transforms.steps import Cumulative
 
 Curve = Callable[[Float64s, Float64s, Float64s], Float64s]
@@ -14,6 +15,7 @@ Curve = Callable[[Float64s, Float64s, Float64s], Float64s]
 
 GRID_BINS = 10_000
 _LEAST_HEIGHT = 1e-12
+_SEEKERS = 8
 LEAST_SHARE = 1e-9
 ROOT_2 = 1.414213562  # to the digits that TMVA has
 
@@ -69,9 +71,27 @@ def grid_height(table: Float64s, x: float) -> float:
 
 
 @inner
-def read_staircase(table: Float64s, x: float) -> float:
-    bins = len(table) // 3
-    return table[2 * bins + 1 + last_at_or_below(table[:bins], x)]
+def read_staircase(table: Float64s, xs: Float32s) -> None:
+    """Replace values by their results. Several are sought in step, so that their waits overlap."""
+    bins, together = len(table) // 3, len(xs) - len(xs) % _SEEKERS
+    results = table[2 * bins + 1 :]
+    places, values = stack_space(_SEEKERS, np.int64), stack_space(_SEEKERS, np.float64)
+    for first in range(0, together, _SEEKERS):
+        for k in range(_SEEKERS):
+            places[k], values[k] = 0, xs[np.uint64(first + k)]
+        count = bins
+        while count > 1:
+            half = count >> 1
+            for k in range(_SEEKERS):
+                middle = places[k] + half
+                places[k] = either(table[np.uint64(middle)] <= values[k], middle, places[k])
+            count -= half
+        for k in range(_SEEKERS):
+            if not math.isnan(values[k]):
+                xs[np.uint64(first + k)] = results[np.uint64(places[k])]
+    for j in range(together, len(xs)):
+        if not math.isnan(xs[j]):
+            xs[j] = results[last_at_or_below(table[:bins], np.float64(xs[j]))]
 
 
 @inner

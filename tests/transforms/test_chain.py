@@ -69,6 +69,27 @@ def test_nan_stays_nan(name):
     assert np.isnan(restore_each(chain.packed, np.full((1, 3), np.nan))).all()
 
 
+@pytest.mark.parametrize("bins", [1, 2, 7, 64])
+def test_a_staircase_gives_an_edge_to_the_bin_above_it(bins):
+    edges = np.sort(np.float64(np.random.default_rng(bins).integers(-9, 9, bins + 1)))
+    heights = np.float32(np.linspace(0.1, 0.9, bins))
+    x = np.float32([-np.inf, np.inf, -0.0, *np.arange(-10, 10, 0.5)])
+    chain = Chain(1, (Flatten((0,), (Cumulative(edges, heights, False),), gaussian=False),))
+    expected = heights[np.searchsorted(edges[1:-1], x, "right")]
+    np.testing.assert_array_equal(chain.apply(x[:, None])[:, 0], expected)
+
+
+@pytest.mark.parametrize("width", [1, 8, 19])
+def test_a_mix_rounds_each_product_and_adds_them_in_order(width):
+    rng = np.random.default_rng(width)
+    columns, x = rng.permutation(20)[:width], np.float32(rng.normal(size=(15, 20)))
+    centre, matrix = rng.normal(size=width), rng.normal(size=(width, width))
+    expected = x.copy()
+    expected[:, columns] = sum(map(np.outer, (x[:, columns] - centre).T, matrix))
+    chain = Chain(20, (Mix(tuple(columns.tolist()), centre, matrix),))
+    np.testing.assert_array_equal(chain.apply(x), expected)
+
+
 def test_gaussian_results_are_scipys_inverse_error_function():
     shares = np.float32(special.ndtr(np.linspace(-5.5, 5, 5001)))
     staircase = Cumulative(np.arange(5002.0), shares, interpolated=False)

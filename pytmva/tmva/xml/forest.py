@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytmva._arrays import Float64s
+from pytmva._arrays import LARGEST, Float64s
 from pytmva.data.sample import Task
 from pytmva.model import Model
 from pytmva.predictors.forest import Forest, Link
@@ -16,7 +16,6 @@ from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import element
 from pytmva.tmva.xml.nodes import Response, StoredTrees
 from pytmva.tmva.xml.preselections import preselection_attributes, read_preselections
-from pytmva.transforms.chain import LARGEST
 
 _AVERAGING = ("adaboost", "realadaboost", "adacost", "bagging", "adaboostr2")
 _BOOST_TYPES: dict[tuple[Task, Link], str] = {

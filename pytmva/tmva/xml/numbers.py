@@ -6,8 +6,7 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytmva._arrays import Float32s
-from pytmva.transforms.chain import LARGEST
+from pytmva._arrays import LARGEST, Float32s
 
 _BITS_LOST = 2**29  # from float64 to float32
 
