@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from pytmva._arrays import Float32s
 from pytmva.numerics.llvm import (
     INDEX,
     WORD,
@@ -29,7 +30,7 @@ LEAF = 64
 """How many points a leaf holds."""
 
 _VECTOR = floats(LEAF)
-_POWER_OF_TWO = (0.00132669704, 0.00967545975, 0.0555074262, 0.240221218, 0.693146949, 1.00000007)
+_POWER_OF_TWO = (1.535336e-4, 1.339887e-3, 9.618437e-3, 0.05550332, 0.24022648, 0.69314718, 1.0)
 """2**r from -1/2 to 1/2, highest power first."""
 _ROUNDER = 1.5 * 2**23  # adding it leaves a number's nearest integer in the lowest bits
 
@@ -84,6 +85,13 @@ def leaf_sum(_: Any, pointer: Any) -> Any:
     return _folding(pointer, lambda builder, a, b: builder.fadd(a, b))
 
 
+def leaf_sums(values: Float32s) -> Float32s:
+    """Return what `leaf_sum` gives along the last axis, to the last bit."""
+    while half := values.shape[-1] // 2:
+        values = values[..., :half] + values[..., half:]
+    return values[..., 0]
+
+
 @intrinsic
 def leaf_minimum(_: Any, pointer: Any) -> Any:
     return _folding(pointer, _smaller)
@@ -98,6 +106,17 @@ def leaf_below(_: Any, pointer: Any, limit: Any) -> Any:
         return builder.bitcast(builder.fcmp_ordered("<", values, limits), INDEX)
 
     return inline(types.uint64, (pointer, types.float32), emit)
+
+
+@intrinsic
+def leaf_nonzero(_: Any, pointer: Any) -> Any:
+    """Return a word whose bit i tells whether value i is other than 0."""
+
+    def emit(builder: Any, pointer: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", load(builder, _VECTOR, pointer), _VECTOR(None))
+        return builder.bitcast(flags, INDEX)
+
+    return inline(types.uint64, (pointer,), emit)
 
 
 def _elementwise(pointer: Any, row: Any, operation: str) -> Any:
@@ -133,3 +152,24 @@ def plain_distances(_: Any, block: Any, width: Any, x: Any, out: Any) -> Any:
         store(builder, builder.load(total), out)
 
     return inline(types.void, (block, types.int64, x, out), emit)
+
+
+@intrinsic
+def leaf_in_box(_: Any, block: Any, width: Any, low: Any, high: Any, row: Any, out: Any) -> Any:
+    """Copy a row to `out`, with 0 for the points that are not above `low` and up to `high`."""
+
+    def emit(builder: Any, block: Any, width: Any, low: Any, high: Any, row: Any, out: Any) -> None:
+        part = floats(8)  # LLVM would pack and unpack the flags of a longer vector
+        firsts = range(0, LEAF, part.count)
+        parts = [cgutils.alloca_once_value(builder, load(builder, part, row, i)) for i in firsts]
+        with cgutils.for_range(builder, width) as loop:
+            column = offset(builder, block, builder.mul(loop.index, INDEX(LEAF)))
+            for relation, edges in (">", low), ("<=", high):
+                edge = spread(builder, builder.load(offset(builder, edges, loop.index)), part.count)
+                for first, kept in zip(firsts, parts, strict=True):
+                    holds = builder.fcmp_ordered(relation, load(builder, part, column, first), edge)
+                    builder.store(builder.select(holds, builder.load(kept), part(None)), kept)
+        for first, kept in zip(firsts, parts, strict=True):
+            store(builder, builder.load(kept), out, first)
+
+    return inline(types.void, (block, types.int64, low, high, row, out), emit)

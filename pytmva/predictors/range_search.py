@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from pytmva._arrays import Bools, Float32s, Float64s, require, require_finite
+from pytmva.numerics.box_sums import Summary
 from pytmva.numerics.leaves import LEAF
 from pytmva.numerics.search_tree import MAX_NEIGHBOURS, build_tree
 from pytmva.numerics.statistics import column_ranges
@@ -67,12 +68,13 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
         tree, order = build_tree(self.points, units=self.spreads)
         columns = self.weights, np.ones_like(self.weights), *self._truth.T
         ranges = np.array(column_ranges(self._truth))
-        rows = [slot_weights(column, order).reshape(-1, LEAF) for column in columns]
+        slots = np.stack([slot_weights(column, order).reshape(-1, LEAF) for column in columns], 1)
         with np.errstate(over="ignore"):
             sides = self.spreads * np.float32(self.size)
         return PackedRanges(
             tree,
-            np.stack(rows, axis=1),
+            slots,
+            Summary.of(tree, slots[:, :2]),
             sides,
             max(1, int(np.isfinite(sides).sum())),
             get_args(Mode).index(self.mode),

@@ -12,8 +12,9 @@ from numba import float32
 
 from pytmva._arrays import Float32s, Float64s
 from pytmva._jit import inlined, inner, kernel
-from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.leaves import LEAF, leaf_multiply, leaf_space, leaf_sum
+from pytmva.numerics.box_sums import Summary, box_sum
+from pytmva.numerics.intrinsics import stack_space, trailing_zeros
+from pytmva.numerics.leaves import LEAF, leaf_in_box, leaf_nonzero, leaf_space
 from pytmva.numerics.nearest import KEYS, distance_of, key_of, select
 from pytmva.numerics.search_tree import MAX_VARIABLES, SearchTree, next_leaf_in_box
 from pytmva.predictors.base import scores_events
@@ -32,6 +33,8 @@ class PackedRanges(NamedTuple):
     tree: SearchTree
     slots: Float32s
     """For each leaf, rows of the weights, of 1 for an event, and of 1 for signal or each target."""
+    summary: Summary
+    """Of the first two rows."""
     sides: Float32s
     varying: int
     mode: int
@@ -82,8 +85,11 @@ def _sum_box(pders: PackedRanges, x: Float32s, out: Float64s) -> float:
     while leaf >= 0:
         _in_box(pders, leaf, 0, low, high, inside)
         _distances(pders, leaf, x, scale, distances)
-        for i in range(LEAF):
-            if inside[i] != 0 and distances[i] <= reach:
+        members = leaf_nonzero(inside)
+        while members:
+            i = trailing_zeros(members)
+            members &= members - np.uint64(1)
+            if distances[i] <= reach:
                 weight = inside[i] * _kernel(pders, np.float64(distances[i]), reach)
                 total += weight * (1 - classifies * pders.slots[leaf, 2, i])
                 for j in range(len(out)):
@@ -167,17 +173,11 @@ def _reach(pders: PackedRanges, x: Float32s, scale: float) -> float:
 def _content(pders: PackedRanges, x: Float32s, scale: float, row: int) -> float:
     """Return the sum in the box of one row of `slots`."""
     low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    inside, total = leaf_space(), 0.0
     _set_box(pders, x, scale, low, high)
-    leaf = next_leaf_in_box(pders.tree, -1, low, high)
-    while leaf >= 0:
-        _in_box(pders, leaf, row, low, high, inside)
-        total += leaf_sum(inside)
-        leaf = next_leaf_in_box(pders.tree, leaf, low, high)
-    return float32(total)
+    return float32(box_sum(pders.tree, pders.summary, pders.slots, row, low, high))
 
 
-@inner
+@inlined
 def _set_box(pders: PackedRanges, x: Float32s, scale: float, low: Any, high: Any) -> None:
     for j in range(len(x)):
         half = 0.5 * scale * pders.sides[j]
@@ -188,22 +188,17 @@ def _set_box(pders: PackedRanges, x: Float32s, scale: float, low: Any, high: Any
 
 
 @inner
-def _rounded_down(edge: float) -> float:
+def _rounded_down(edge: float) -> Any:
     """Return a float32 that any other exceeds exactly if it exceeds `edge`."""
     near = float32(edge)
-    return near if near <= edge else np.nextafter(near, float32(-np.inf))
+    bits = np.float32(near).view(np.int32)  # which count upwards from 0 on both sides
+    return np.int32(bits - (near > edge) * (bits >> 31 | 1)).view(np.float32)
 
 
 @inlined
 def _in_box(pders: PackedRanges, leaf: int, row: int, low: Any, high: Any, out: Any) -> None:
     """Put at `out` one row of a leaf's `slots`, with 0 for the events outside the box."""
-    for i in range(LEAF):
-        out[i] = 1
-    leaf_multiply(out, pders.slots[leaf, row])
-    for j in range(len(pders.sides)):
-        values, above, up_to = pders.tree.blocks[leaf, j], low[j], high[j]
-        for i in range(LEAF):
-            out[i] *= float32((values[i] > above) & (values[i] <= up_to))
+    leaf_in_box(pders.tree.blocks[leaf], len(pders.sides), low, high, pders.slots[leaf, row], out)
 
 
 @inlined
