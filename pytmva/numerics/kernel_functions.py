@@ -1,24 +1,42 @@
-"""An SVM's kernel functions, between one event and blocks of others that lie along vector lanes."""
+"""An SVM's kernel functions, between events and blocks of others that lie along vector lanes."""
+# mypy: disable-error-code="untyped-decorator"
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32
+from llvmlite import ir
+from numba import float32, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from pytmva._arrays import Array, Float32s, Float64s
-from pytmva._jit import inner, kernel
+from pytmva._arrays import LARGEST, Array, Float32s, Float64s, aligned_zeros
+from pytmva._jit import allocating_kernel, inlined, inner
 from pytmva._threads import parallel_map, slices
-from pytmva.numerics.intrinsics import multiply_add, stack_space
+from pytmva.numerics.intrinsics import LANES
+from pytmva.numerics.leaves import LEAF, leaf_decay
+from pytmva.numerics.llvm import (
+    INDEX,
+    accumulate,
+    floats,
+    fused,
+    inline,
+    load,
+    offset,
+    spread,
+    store,
+    tile,
+)
 from pytmva.numerics.stack import stack_array
 from pytmva.numerics.vector_math import exp32
 
 GAUSSIAN, POLYNOMIAL, SIGMOID = range(3)
 
-_BLOCK = 64
-_TILE = 32  # events
-_TILE_SUMS = _TILE * _BLOCK
+_BLOCK = LEAF
+_ROWS = 6  # events whose sums fit the registers together
+_GROUP = 16 * _ROWS  # events that use a block while it is in the cache
+_GROUP_SUMS, _GROUP_TOTALS = _GROUP * _BLOCK, _GROUP * LANES
 _PAIRS_PER_TASK = 2**20
-_FAINTEST = -60  # a smaller exponent adds nothing, and could lead to slow subnormal numbers
 
 
 class Kernel(NamedTuple):
@@ -30,18 +48,45 @@ class Kernel(NamedTuple):
     order: int = 1
 
 
+class Basis(NamedTuple):
+    """Kernels on some vectors. Their scales are applied once to an event, not to each pair."""
+
+    shape: int
+    order: int
+    constant: float
+    """`theta`, or what is left of a Gaussian's scales."""
+    axes: Float32s
+    """Rows of origin and factor."""
+    vectors: Float32s
+    """Shape (blocks, variables, lanes)."""
+
+    @classmethod
+    def of(cls, function: Kernel, vectors: Float32s) -> "Basis":
+        shape, scales, constant, order = function
+        axes = np.stack([np.zeros_like(scales), scales])
+        if shape == GAUSSIAN:
+            # The largest scale gets a power of two as its factor, which costs no digits. Other
+            # factors round, so an offset is taken off first, but never so that a value grows.
+            largest = float(scales.max())
+            constant = largest / 4.0 ** (math.frexp(largest)[1] // 2) or 1.0
+            axes[1] = np.sqrt(scales / np.float64(constant))
+            if len(vectors) and (rounds := scales < largest).any():
+                axes[0] = np.clip(0, vectors.min(axis=0), vectors.max(axis=0)) * rounds
+            with np.errstate(over="ignore"):
+                vectors = ((vectors - axes[0]) * axes[1]).clip(-LARGEST, LARGEST)
+        return cls(shape, order, float(constant), axes, _in_blocks(vectors))
+
+
 class Expansion(NamedTuple):
     """A weighted sum of kernels on some vectors."""
 
-    kernel: Kernel
-    vectors: Float32s
-    """Shape (blocks, variables, lanes)."""
+    basis: Basis
     coefficients: Float64s
     """Shape (blocks, lanes), filled up with zeros."""
 
     @classmethod
     def of(cls, function: Kernel, vectors: Float32s, coefficients: Float64s) -> "Expansion":
-        return cls(function, _in_blocks(vectors), _in_blocks(coefficients[:, None])[:, 0])
+        return cls(Basis.of(function, vectors), _in_blocks(coefficients[:, None])[:, 0])
 
     def at(self, values: Float32s) -> Float64s:
         sums = np.empty(len(values))
@@ -53,10 +98,9 @@ class Expansion(NamedTuple):
 
 
 def kernel_matrix(function: Kernel, rows: Float32s, columns: Float32s) -> Float32s:
-    blocks = _in_blocks(columns)
-    matrix = np.empty((len(rows), len(blocks), _BLOCK), np.float32)
-    _fill_matrix(function, blocks, rows, matrix)
-    return np.ascontiguousarray(matrix.reshape(len(rows), len(blocks) * _BLOCK)[:, : len(columns)])
+    matrix = np.empty((len(rows), len(columns)), np.float32)
+    _fill_matrix(Basis.of(function, columns), rows.ravel(), matrix)
+    return matrix
 
 
 def slopes(function: Kernel, vectors: Float32s, coefficients: Float64s, at: Float32s) -> Float64s:
@@ -74,65 +118,152 @@ def slopes(function: Kernel, vectors: Float32s, coefficients: Float64s, at: Floa
 def _in_blocks(rows: Array) -> Array:
     padded = np.zeros((len(rows) + -len(rows) % _BLOCK, rows.shape[1]), rows.dtype)
     padded[: len(rows)] = rows
-    return padded.reshape(-1, _BLOCK, rows.shape[1]).transpose(0, 2, 1).copy()
+    blocks = aligned_zeros((len(padded) // _BLOCK, rows.shape[1], _BLOCK), rows.dtype.type)
+    blocks[:] = padded.reshape(-1, _BLOCK, rows.shape[1]).transpose(0, 2, 1)
+    return blocks
 
 
-@inner
-def _fill_block(function: Kernel, vectors: Float32s, x: Float32s, out: Float32s) -> None:
-    """Give the kernel between `x` and one block. Loops of fixed length stay in registers."""
-    sums = stack_space(_BLOCK, np.float32)
-    if function.shape == GAUSSIAN:
-        for k in range(_BLOCK):
-            sums[k] = 0
-        for j in range(len(x)):
-            value, scale = x[j], -function.scales[j]
-            for k in range(_BLOCK):
-                distance = vectors[j, k] - value
-                sums[k] = multiply_add(distance * scale, distance, sums[k])
-        for k in range(_BLOCK):
-            out[k] = exp32(max(sums[k], float32(_FAINTEST)))
-        return
-    for k in range(_BLOCK):
-        sums[k] = function.theta
-    for j in range(len(x)):
-        value = x[j] * function.scales[j]
-        for k in range(_BLOCK):
-            sums[k] = multiply_add(vectors[j, k], value, sums[k])
-    if function.shape == SIGMOID:
-        for k in range(_BLOCK):
-            out[k] = float32(1) - float32(2) / (exp32(float32(2) * sums[k]) + float32(1))
-        return
-    for k in range(_BLOCK):
-        out[k] = 1
-    for _ in range(function.order):
-        for k in range(_BLOCK):
-            out[k] *= sums[k]
-
-
-@kernel
+@allocating_kernel
 def sums_at(expansion: Expansion, events: Float32s, out: Array) -> None:
-    """Fill `out` for events that lie end to end. Several use a block while it is in the cache."""
-    block, width = stack_array(_BLOCK, _BLOCK, np.float32), expansion.vectors.shape[1]
-    totals = stack_array(_TILE_SUMS, _TILE_SUMS, np.float64)
-    for first in range(0, len(out), _TILE):
-        count = min(_TILE, len(out) - first)
-        totals[: count * _BLOCK] = 0.0
-        for b in range(len(expansion.vectors)):
-            coefficients = expansion.coefficients[b]
-            for i in range(count):
-                x, own = events[(first + i) * width :][:width], totals[i * _BLOCK :]
-                _fill_block(expansion.kernel, expansion.vectors[b], x, block)
-                for k in range(_BLOCK):
-                    own[k] = multiply_add(np.float64(block[k]), coefficients[k], own[k])
+    """Fill `out` for events that lie end to end."""
+    basis, values = expansion.basis, stack_array(_GROUP_SUMS, _GROUP_SUMS, np.float32)
+    totals = stack_array(_GROUP_TOTALS, _GROUP_TOTALS, np.float64)
+    scaled = np.empty(min(_GROUP, len(out) + _ROWS) * basis.axes.shape[1], np.float32)
+    for first in range(0, len(out), _GROUP):
+        count = min(_GROUP, len(out) - first)
+        _scale(basis.axes, events, first, count, scaled)
+        totals[: count * LANES] = 0.0
+        for b in range(len(basis.vectors)):
+            _fill_block(basis, b, scaled, count, values)
+            _add_weighted(values, expansion.coefficients, b, count, totals)
         for i in range(count):
             total = 0.0
-            for part in totals[i * _BLOCK :][:_BLOCK]:
-                total += part
+            for k in range(LANES):
+                total += totals[i * LANES + k]
             out[first + i] = total
 
 
-@kernel
-def _fill_matrix(function: Kernel, blocks: Float32s, rows: Float32s, out: Float32s) -> None:
-    for i in range(len(rows)):
-        for b in range(len(blocks)):
-            _fill_block(function, blocks[b], rows[i], out[i, b])
+@allocating_kernel
+def _fill_matrix(basis: Basis, events: Float32s, out: Float32s) -> None:
+    values = stack_array(_GROUP_SUMS, _GROUP_SUMS, np.float32)
+    scaled = np.empty(_GROUP * basis.axes.shape[1], np.float32)
+    for first in range(0, len(out), _GROUP):
+        count = min(_GROUP, len(out) - first)
+        _scale(basis.axes, events, first, count, scaled)
+        for b in range(len(basis.vectors)):
+            _fill_block(basis, b, scaled, count, values)
+            for i in range(count):
+                own, row = values[i * _BLOCK :], out[first + i, b * _BLOCK :]
+                for k in range(min(_BLOCK, len(row))):
+                    row[k] = own[k]
+
+
+@inner
+def _scale(axes: Float32s, events: Float32s, first: int, count: int, scaled: Float32s) -> None:
+    """Lay out each `_ROWS` events with their values interleaved."""
+    width = axes.shape[1]
+    for i in range(count):
+        x, own = events[(first + i) * width :], scaled[_start(i, width) :]
+        for j in range(width):
+            own[j * _ROWS] = (x[j] - axes[0, j]) * axes[1, j]
+
+
+@inlined
+def _start(event: int, width: int) -> int:
+    return (event - event % _ROWS) * width + event % _ROWS
+
+
+@inner
+def _fill_block(basis: Basis, block: int, scaled: Float32s, count: int, out: Float32s) -> None:
+    """Fill `out` with a row for each event: its kernels with one block of vectors."""
+    vectors, gaussian = basis.vectors[block], basis.shape == GAUSSIAN
+    width, constant, together = len(vectors), float32(basis.constant), count - count % _ROWS
+    for i in range(0, together, _ROWS):
+        x, rows = scaled[i * width :], out[i * _BLOCK :]
+        _arguments(gaussian, constant, vectors, width, x, rows, _ROWS, LANES)
+    for i in range(together, count):
+        x, rows = scaled[_start(i, width) :], out[i * _BLOCK :]
+        _arguments(gaussian, constant, vectors, width, x, rows, 1, _BLOCK)
+    if gaussian:
+        for i in range(count):
+            leaf_decay(out[i * _BLOCK :], float32(0))
+    elif basis.shape == SIGMOID:
+        for k in range(count * _BLOCK):
+            out[k] = float32(1) - float32(2) / (exp32(float32(2) * out[k]) + float32(1))
+    else:
+        bases = stack_array(_GROUP_SUMS, count * _BLOCK, np.float32)
+        for k in range(len(bases)):
+            bases[k], out[k] = out[k], 1
+        for _ in range(basis.order):
+            for k in range(len(bases)):
+                out[k] *= bases[k]
+
+
+@intrinsic(prefer_literal=True)
+def _arguments(
+    _: Any,
+    gaussian: Any,
+    constant: Any,
+    vectors: Any,
+    width: Any,
+    x: Any,
+    out: Any,
+    rows: Any,
+    lanes: Any,
+) -> Any:
+    """Fill `rows` rows of `out` with what the kernel is a function of, `lanes` at a time.
+
+    Distances are not made from dot products, which would lose their digits for near neighbours.
+    """
+    height, vector = rows.literal_value, floats(lanes.literal_value)
+
+    def add_square(builder: Any, total: Any, a: Any, b: Any) -> None:
+        step = builder.fsub(a, b)
+        accumulate(builder, total, step, step)
+
+    def emit(
+        builder: Any, gaussian: Any, constant: Any, vectors: Any, width: Any, *rest: Any
+    ) -> None:
+        x, out, *_ = rest
+
+        def fill(first: Any, add: Any, finish: Any) -> None:
+            strip = offset(builder, vectors, first)
+            sums = tile(
+                builder,
+                [vector(None)] * height,
+                width,
+                lambda j, i: offset(builder, offset(builder, x, i), builder.mul(j, INDEX(_ROWS))),
+                lambda j: load(builder, vector, strip, builder.mul(j, INDEX(_BLOCK))),
+                add,
+            )
+            for i, total in enumerate(sums):
+                result = finish(total, spread(builder, constant, vector.count))
+                store(builder, result, offset(builder, out, first), i * _BLOCK)
+
+        ways = (add_square, builder.fmul), (accumulate, builder.fadd)
+        with builder.if_else(gaussian) as branches:
+            for branch, way in zip(branches, ways, strict=True):
+                with branch, cgutils.for_range(builder, INDEX(_BLOCK // vector.count)) as loop:
+                    fill(builder.mul(loop.index, INDEX(vector.count)), *way)
+
+    kinds = types.boolean, types.float32, vectors, types.int64, x, out, rows, lanes
+    return inline(types.void, kinds, emit)
+
+
+@intrinsic
+def _add_weighted(_: Any, values: Any, weights: Any, block: Any, count: Any, totals: Any) -> Any:
+    """Add each of `count` rows of values, times a block's weights, to `LANES` float64 totals."""
+    doubles = ir.VectorType(ir.DoubleType(), LANES)
+
+    def emit(builder: Any, values: Any, weights: Any, block: Any, count: Any, totals: Any) -> None:
+        weights = offset(builder, weights, builder.mul(block, INDEX(_BLOCK)))
+        with cgutils.for_range(builder, count) as loop:
+            row = offset(builder, values, builder.mul(loop.index, INDEX(_BLOCK)))
+            place = offset(builder, totals, builder.mul(loop.index, INDEX(LANES)))
+            total = load(builder, doubles, place)
+            for first in range(0, _BLOCK, LANES):
+                wide = builder.fpext(load(builder, floats(LANES), row, first), doubles)
+                total = fused(builder, wide, load(builder, doubles, weights, first), total)
+            store(builder, total, place)
+
+    return inline(types.void, (values, weights, types.int64, types.int64, totals), emit)

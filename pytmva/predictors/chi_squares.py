@@ -8,15 +8,9 @@ import numpy as np
 from pytmva._arrays import Float32s, Float64s, require_finite
 from pytmva._jit import allocating_kernel, inlined, inner
 from pytmva.numerics.dense import BLOCK
-from pytmva.numerics.lanes import (
-    centre,
-    fill_lanes,
-    lanes_for,
-    new_block,
-    store_block,
-    weighted_sums,
-)
+from pytmva.numerics.lanes import centre, fill_lanes, lanes_for, new_block, store_block
 from pytmva.numerics.stack import stack_array
+from pytmva.numerics.triangles import in_bands, quadratic_forms
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.by_class import MAX_INPUTS, ByClass, view_event
 from pytmva.transforms.chain import PackedChain
@@ -26,7 +20,7 @@ class PackedChiSquares(NamedTuple):
     chains: tuple[PackedChain, PackedChain]
     means: Float64s
     triangles: Float64s
-    """The inverses, with each element above the diagonal added to its mirror image."""
+    """The inverses in bands, with each element above the diagonal added to its mirror image."""
 
 
 class ChiSquares(ByClass, frozen=True, tag="chi squares"):
@@ -43,23 +37,11 @@ class ChiSquares(ByClass, frozen=True, tag="chi squares"):
     @cached_property
     def packed(self) -> PackedChiSquares:
         triangles = np.tril(self.inverses) + np.tril(self.inverses.transpose(0, 2, 1), -1)
-        return PackedChiSquares(self.packed_chains, self.means, np.ascontiguousarray(triangles))
+        return PackedChiSquares(self.packed_chains, self.means, in_bands(triangles))
 
     def score(self, values: Float32s, out: Float64s) -> None:
         views, lanes = self.views_of(values), lanes_for(len(values))
         _score_events(self.means, self.packed.triangles, views, lanes, out)
-
-
-@inlined
-def _chi_squares(triangle: Float64s, deviations: Float64s, lanes: int, out: Float64s) -> None:
-    rows = stack_array(BLOCK, lanes, np.float64)
-    for i in range(lanes):
-        out[i] = 0
-    for j in range(len(triangle)):
-        weighted_sums(0.0, triangle[j][: j + 1], deviations, lanes, rows)
-        own = deviations[j * lanes :]
-        for i in range(lanes):
-            out[i] += rows[i] * own[i]
 
 
 @inlined
@@ -75,7 +57,7 @@ def _score_event(classes: PackedChiSquares, event: Float32s, out: Float64s) -> N
     for side in range(2):
         view_event(classes.chains[side], event, x)
         centre(x, classes.means[side], 1, deviations)
-        _chi_squares(classes.triangles[side], deviations, 1, sums[side:])
+        quadratic_forms(classes.triangles[side], False, deviations, 1, sums[side:])
     out[0] = _compared(sums[0], sums[1])
 
 
@@ -83,13 +65,13 @@ def _score_event(classes: PackedChiSquares, event: Float32s, out: Float64s) -> N
 def _score_events(
     means: Float64s, triangles: Float64s, views: tuple[Float32s, ...], lanes: int, out: Float64s
 ) -> None:
-    block, deviations = new_block(means.shape[1]), np.empty(means.shape[1] * BLOCK)
+    block, deviations = new_block(means.shape[1]), new_block(2 * means.shape[1]).view(np.float64)
     sums = np.empty((2, BLOCK))
     for first in range(0, len(out), lanes):
         for side in range(2):
             fill_lanes(views[side][first:], lanes, block)
             centre(block, means[side], lanes, deviations)
-            _chi_squares(triangles[side], deviations, lanes, sums[side])
+            quadratic_forms(triangles[side], False, deviations, lanes, sums[side])
         for i in range(lanes):
             sums[0, i] = _compared(sums[0, i], sums[1, i])
         store_block(sums[0], out[first : first + lanes])

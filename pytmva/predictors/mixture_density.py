@@ -6,27 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, require_finite
+from pytmva._arrays import Array, Float32s, Float64s, require_finite
 from pytmva._jit import allocating_kernel, inlined, inner
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.lanes import (
-    centre,
-    fill_lanes,
-    lanes_for,
-    new_block,
-    store_block,
-    weighted_sums,
-)
+from pytmva.numerics.lanes import centre, fill_lanes, lanes_for, new_block, store_block
 from pytmva.numerics.search_tree import MAX_VARIABLES
 from pytmva.numerics.stack import stack_array
+from pytmva.numerics.triangles import in_bands, inverse, quadratic_forms
 from pytmva.predictors.base import Predictor, scores_events
 
 
 class PackedMixture(NamedTuple):
     means: Float64s
     whiteners: Float64s
-    """The inverses of the Cholesky factors."""
+    """In bands."""
     log_peaks: Float64s
 
 
@@ -42,19 +36,29 @@ class MixtureDensity(Predictor, frozen=True, tag="mixture_density"):
         require_finite("covariances", self.covariances, np.float64, count, width, width)
         if not (count and (self.shares > 0).all()):
             raise ValueError("a mixture has no component, or one whose share is not positive")
-        np.linalg.cholesky(self.covariances)  # raises a ValueError unless positive definite
+        _ = self._roots  # raises a ValueError unless positive definite
 
     @property
     def n_outputs(self) -> int:
         return 1
 
     @cached_property
+    def _roots(self) -> Array:
+        return np.linalg.cholesky(self.covariances)
+
+    @cached_property
+    def whiteners(self) -> Float64s:
+        """The inverses of the Cholesky factors."""
+        return inverse(self._roots)
+
+    @cached_property
+    def log_peaks(self) -> Float64s:
+        widths = self._roots.diagonal(axis1=1, axis2=2)
+        return np.log(self.shares) - np.log(widths * math.sqrt(2 * math.pi)).sum(axis=1)
+
+    @cached_property
     def packed(self) -> PackedMixture:
-        roots = np.linalg.cholesky(self.covariances)
-        widths = roots.diagonal(axis1=1, axis2=2)
-        whiteners = np.linalg.inv(roots / widths[:, :, None]) / widths[:, None, :]
-        log_peaks = np.log(self.shares) - np.log(widths * math.sqrt(2 * math.pi)).sum(axis=1)
-        return PackedMixture(self.means, whiteners, log_peaks)
+        return PackedMixture(self.means, in_bands(self.whiteners), self.log_peaks)
 
     def score(self, values: Float32s, out: Float64s) -> None:
         _score_events(self.packed, values, lanes_for(len(values)), out)
@@ -64,19 +68,14 @@ class MixtureDensity(Predictor, frozen=True, tag="mixture_density"):
 def _score_lanes(
     mixture: PackedMixture, x: Any, lanes: int, deviations: Float64s, out: Float64s
 ) -> None:
-    terms, totals = stack_space(BLOCK, np.float64), stack_space(BLOCK, np.float64)
-    pulls = stack_array(BLOCK, lanes, np.float64)
+    terms, totals = stack_array(BLOCK, lanes, np.float64), stack_space(BLOCK, np.float64)
     for i in range(lanes):
         out[i], totals[i] = -np.inf, 0.0  # the largest term, and the sum in units of it
     for k, whitener in enumerate(mixture.whiteners):
         centre(x, mixture.means[k], lanes, deviations)
+        quadratic_forms(whitener, True, deviations, lanes, terms)
         for i in range(lanes):
-            terms[i] = mixture.log_peaks[k]
-        for j in range(len(whitener)):
-            weighted_sums(0.0, whitener[j][: j + 1], deviations, lanes, pulls)
-            for i in range(lanes):
-                terms[i] -= 0.5 * pulls[i] * pulls[i]
-        for i in range(lanes):
+            terms[i] = mixture.log_peaks[k] - 0.5 * terms[i]
             if terms[i] > out[i]:
                 out[i], totals[i] = terms[i], 1 + totals[i] * math.exp(out[i] - terms[i])
             elif terms[i] > out[i] - 40:
@@ -93,7 +92,7 @@ def _score_event(mixture: PackedMixture, x: Any, out: Float64s) -> None:
 
 @allocating_kernel
 def _score_events(mixture: PackedMixture, values: Float32s, lanes: int, out: Float64s) -> None:
-    block, deviations = new_block(values.shape[1]), np.empty(values.shape[1] * BLOCK)
+    block, deviations = new_block(values.shape[1]), new_block(2 * values.shape[1]).view(np.float64)
     scores = np.empty(BLOCK)
     for first in range(0, len(values), lanes):
         fill_lanes(values[first:], lanes, block)

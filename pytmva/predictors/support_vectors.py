@@ -12,6 +12,7 @@ from pytmva.numerics.kernel_functions import (
     GAUSSIAN,
     POLYNOMIAL,
     SIGMOID,
+    Basis,
     Expansion,
     Kernel,
     sums_at,
@@ -22,8 +23,7 @@ MAX_ORDER = 20
 
 
 class PackedSupportVectors(NamedTuple):
-    kernel: Kernel
-    vectors: Float32s
+    basis: Basis
     coefficients: Float64s
     """Those of an `Expansion` for each output."""
     offsets: Float64s
@@ -67,8 +67,7 @@ class SupportVectors(Predictor, frozen=True, tag="support vectors"):
         rows = np.atleast_2d(self.coefficients)
         expansions = [Expansion.of(self.kernel, self.vectors, row) for row in rows]
         return PackedSupportVectors(
-            self.kernel,
-            expansions[0].vectors,
+            expansions[0].basis,
             np.stack([expansion.coefficients for expansion in expansions]),
             self.offset + np.array(self.target_offsets or [0.0]),
             not self.target_offsets,
@@ -84,7 +83,7 @@ def _score_events(machine: PackedSupportVectors, events: Float32s, out: Float64s
     count = len(machine.offsets)
     for j in range(count):
         own = out[j::count]
-        sums_at(Expansion(machine.kernel, machine.vectors, machine.coefficients[j]), events, own)
+        sums_at(Expansion(machine.basis, machine.coefficients[j]), events, own)
         for i in range(len(own)):
             total = own[i] + machine.offsets[j]
             own[i] = 1 / (1 + math.exp(-total)) if machine.logistic else total

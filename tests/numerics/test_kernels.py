@@ -9,13 +9,30 @@ import pytmva
 from pytmva.numerics.hashing import random_bits, random_poisson, random_unit
 from pytmva.numerics.intrinsics import add_pair, trailing_zeros
 from pytmva.numerics.team import assemble, portion, share
-from pytmva.numerics.vector_math import exp32
+from pytmva.numerics.triangles import inverse
+from pytmva.numerics.vector_math import exp32, exp64
 
 
 def test_exp32_is_accurate_and_never_overflows():
     x = np.float32([*np.linspace(-87, 87, 100_001), np.inf, -np.inf, 1e30])
     found = numba.njit(lambda x: [exp32(each) for each in x])(x)
     np.testing.assert_allclose(found, np.exp(np.float64(x).clip(-87, 87)), rtol=4e-7)
+
+
+def test_exp64_is_numpys_exponential_over_the_whole_range():
+    x = np.array([*np.linspace(-760, 720, 100_001), 0, np.inf, -np.inf, 1e300, np.nan])
+    found = numba.njit(lambda x: [exp64(each) for each in x])(x)
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(found, np.exp(x), rtol=3e-16, atol=5e-324)
+
+
+@pytest.mark.parametrize("width", [1, 24, 25, 101])
+def test_a_triangle_is_inverted_whatever_the_units_of_its_rows(width):
+    rng = np.random.default_rng(width)
+    lower = np.tril(rng.normal(size=(2, width, width))) / width + np.eye(width)
+    units = 10.0 ** rng.integers(-30, 30, width)
+    found = inverse(lower * units[:, None]) * units
+    np.testing.assert_allclose(found, np.linalg.inv(lower), atol=1e-10)
 
 
 def test_random_numbers_have_their_distributions():

@@ -7,17 +7,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from scipy.special import expit
+from scipy.stats import multivariate_normal
 
 from pytmva.composite import region_switch
 from pytmva.data.variables import Variable
 from pytmva.model import Model
+from pytmva.numerics.kernel_functions import GAUSSIAN, Kernel
 from pytmva.numerics.tables import as_rows
 from pytmva.parts.part import Blend, Choice, Part
 from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import Calibration
 from pytmva.predictors.chi_squares import ChiSquares
+from pytmva.predictors.density_ratio import DensityRatio
 from pytmva.predictors.forest import LEAF, Forest, Trees
 from pytmva.predictors.linear import Linear
+from pytmva.predictors.mixture_density import MixtureDensity
+from pytmva.predictors.support_vectors import SupportVectors
 from pytmva.transforms.chain import Chain
 from tests.forests import random_events, random_forest, responses
 
@@ -70,6 +76,35 @@ def test_chi_squares_of_matrices_that_are_not_symmetric(seed, width, count):
     check(ChiSquares(width, (Chain(width),) * 2, means, inverses), x, (b - s) / (b + s))
 
 
+@given(**SIZES)
+def test_ratios_of_mixtures(seed, width, count):
+    rng = np.random.default_rng(seed)
+    means, roots = rng.normal(size=(2, 2, width)) / 3, rng.normal(size=(2, 2, width, width))
+    covariances, shares = roots @ roots.swapaxes(2, 3) / 100 + np.eye(width), np.array([0.3, 0.7])
+    x = np.float32(rng.normal(size=(count, width)))
+    classes = [MixtureDensity(width, shares, *own) for own in zip(means, covariances, strict=True)]
+    s, b = (
+        sum(
+            shares[k] * multivariate_normal.pdf(x, own.means[k], own.covariances[k]) for k in (0, 1)
+        )
+        for own in classes
+    )
+    check(DensityRatio.of(classes, np.float32([[-9] * width, [9] * width])), x, s / (s + b))
+
+
+@given(**SIZES, same_scales=st.booleans(), offset=st.sampled_from([0, -1e5]))
+def test_support_vectors_keep_the_digits_of_near_events(seed, width, count, same_scales, offset):
+    rng = np.random.default_rng(seed)
+    vectors, coefficients = np.float32(rng.normal(offset, 1, (70, width))), rng.normal(size=70)
+    if same_scales:  # which are exact even if the vectors lie far apart
+        vectors[::2] -= offset
+    scales = np.float32(np.full(width, 0.7) if same_scales else rng.uniform(0.1, 2, width))
+    x = np.float32(vectors[rng.integers(70, size=count)] + rng.normal(0, 0.1, (count, width)))
+    sums = np.exp(-np.square(np.float64(x)[:, None] - vectors) @ scales) @ coefficients
+    machine = SupportVectors(width, Kernel(GAUSSIAN, scales), vectors, coefficients, 0.5)
+    check(machine, x, expit(sums + 0.5))
+
+
 def test_a_box_keeps_its_double_bounds_to_the_last_bit():
     ends = np.array([-np.inf, -1e300, -0.1, 0, 1e-60, 0.1, 0.5, 1e300, np.inf])
     near = np.float32([-np.inf, -0.1, 0, 0.1, 0.5, np.inf])
@@ -80,7 +115,7 @@ def test_a_box_keeps_its_double_bounds_to_the_last_bit():
             check(box, x, ((np.float64(x) > low) | (low == -np.inf)) & (np.float64(x) <= high))
 
 
-def test_a_forest_with_more_cuts_on_a_variable_than_a_byte_can_count():
+def test_a_forest_with_many_cuts_on_a_variable_keeps_each_to_the_last_bit():
     cuts = np.float32([-np.inf, -0.0, 0.0, np.inf, *np.random.default_rng(0).normal(size=700)])
     count = len(cuts)
     trees = Trees(

@@ -126,10 +126,9 @@ def _nearest(centres: Float64s, points: Float64s) -> Float64s:
 
 
 def _log_terms(mixture: MixtureDensity, points: Float64s) -> Float64s:
-    means, whiteners, log_peaks = mixture.packed
-    pulls = _triangular_products(whiteners, np.ascontiguousarray(points.T))
-    pulls -= whiteners @ means[:, :, None]
-    return log_peaks[:, None] - 0.5 * np.einsum("kjn,kjn->kn", pulls, pulls)
+    pulls = _triangular_products(mixture.whiteners, np.ascontiguousarray(points.T))
+    pulls -= mixture.whiteners @ mixture.means[:, :, None]
+    return mixture.log_peaks[:, None] - 0.5 * np.einsum("kjn,kjn->kn", pulls, pulls)
 
 
 def _summed(claims: _Claims, pieces: list[tuple[Float64s, Float64s]]) -> tuple[Array, ...]:

@@ -1,0 +1,107 @@
+"""Quadratic forms of lower triangular matrices, for a block of events or one, rounded alike."""
+# mypy: disable-error-code="untyped-decorator"
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from pytmva._arrays import Float64s, aligned_zeros
+from pytmva._jit import inner
+from pytmva.numerics.dense import BLOCK
+from pytmva.numerics.intrinsics import multiply_add, stack_space
+from pytmva.numerics.llvm import INDEX, fused, inline, load, offset, store, tile
+
+_ROWS, _STRIP = 6, 8  # a tile of rows and events that fits the registers
+_BAND = 2 * _ROWS
+_SMALL = 24  # rows, up to which it does not pay to split a matrix
+
+
+def in_bands(lower: Float64s) -> Float64s:
+    """Turn matrices (count, rows, columns) into (count, bands, columns, rows of a band)."""
+    count, width, _ = lower.shape
+    bands = aligned_zeros((count, -(-width // _BAND), width, _BAND), np.float64)
+    for band, first in enumerate(range(0, width, _BAND)):
+        rows = lower[:, first : first + _BAND]
+        bands[:, band, :, : rows.shape[1]] = rows.swapaxes(1, 2)
+    return bands
+
+
+def inverse(lower: Float64s) -> Float64s:
+    """Invert matrices (count, rows, columns). numpy would not make use of their zeros."""
+    if lower.shape[1] <= _SMALL:
+        diagonal = lower.diagonal(axis1=1, axis2=2)  # rows of one size, whatever their units
+        return np.tril(np.linalg.inv(lower / diagonal[:, :, None]) / diagonal[:, None, :])
+    half, result = lower.shape[1] // 2, np.zeros_like(lower)
+    first = result[:, :half, :half] = inverse(lower[:, :half, :half])
+    second = result[:, half:, half:] = inverse(lower[:, half:, half:])
+    result[:, half:, :half] = -second @ (lower[:, half:, :half] @ first)
+    return result
+
+
+@inner
+def quadratic_forms(bands: Float64s, squared: bool, x: Float64s, lanes: int, out: Float64s) -> None:
+    """Give `x @ matrix @ x`, or the `squared` length of `matrix @ x`, for 1 or `BLOCK` lanes."""
+    width = bands.shape[1]
+    if lanes == 1:
+        products, total = stack_space(_BAND, np.float64), 0.0
+        for first in range(0, width, _BAND):
+            stop = min(first + _BAND, width)
+            _band_products(bands[first // _BAND], stop, x, products)
+            for j in range(first, stop):
+                product = products[j - first]
+                total = multiply_add(product, product if squared else x[j], total)
+        out[0] = total
+        return
+    out[:BLOCK] = 0
+    for first in range(0, width, _ROWS):
+        rows = bands[first // _BAND, 0, first % _BAND :]
+        _add_rows(rows, first, min(first + _ROWS, width), squared, x, out)
+
+
+@intrinsic
+def _band_products(_: Any, band: Any, depth: Any, x: Any, out: Any) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), _BAND)
+
+    def emit(builder: Any, band: Any, depth: Any, x: Any, out: Any) -> None:
+        (products,) = tile(
+            builder,
+            [vector(None)],
+            depth,
+            lambda k, _: offset(builder, x, k),
+            lambda k: load(builder, vector, band, builder.mul(k, INDEX(_BAND))),
+        )
+        store(builder, products, out)
+
+    return inline(types.void, (band, types.int64, x, out), emit)
+
+
+@intrinsic
+def _add_rows(_: Any, rows: Any, first: Any, stop: Any, squared: Any, x: Any, out: Any) -> Any:
+    """Add the terms of the rows from `first` up to `stop` to a block's totals."""
+    vector = ir.VectorType(ir.DoubleType(), _STRIP)
+
+    def emit(builder: Any, rows: Any, first: Any, stop: Any, *rest: Any) -> None:
+        squared, x, out = rest
+        with cgutils.for_range(builder, INDEX(BLOCK // _STRIP)) as strip:
+            event = builder.mul(strip.index, INDEX(_STRIP))
+
+            def item(k: Any, i: int) -> Any:
+                return offset(builder, offset(builder, rows, i), builder.mul(k, INDEX(_BAND)))
+
+            def lanes(k: Any) -> Any:
+                return load(
+                    builder, vector, offset(builder, x, event), builder.mul(k, INDEX(BLOCK))
+                )
+
+            for i, product in enumerate(tile(builder, [vector(None)] * _ROWS, stop, item, lanes)):
+                row = builder.add(first, INDEX(i))
+                with builder.if_then(builder.icmp_signed("<", row, stop)):
+                    other = builder.select(squared, product, lanes(row))
+                    total = fused(builder, product, other, load(builder, vector, out, event))
+                    store(builder, total, out, event)
+
+    return inline(types.void, (rows, types.int64, types.int64, types.boolean, x, out), emit)
