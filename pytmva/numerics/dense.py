@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from pytmva._arrays import Float32s
 from pytmva._jit import inlined
 from pytmva.numerics.intrinsics import LANES, prefetch
-from pytmva.numerics.llvm import INDEX, accumulate, floats, inline, load, offset, spread, store
+from pytmva.numerics.llvm import INDEX, floats, inline, load, offset, spread, store, tile
 from pytmva.numerics.panels import HALF, transposed
 
 BLOCK = 4 * LANES
@@ -24,16 +24,20 @@ BLOCK = 4 * LANES
 def fill_block(values: Float32s, block: Float32s) -> None:
     """Transpose the first events into a block, whose rows must number a multiple of `HALF`."""
     count, width = values.shape
-    if count < BLOCK + HALF:  # no room to read past the end of a row
-        for event in range(min(count, BLOCK)):
-            for j in range(width):
-                block[j * BLOCK + event] = values[event, j]
-        return
-    for ahead in range(BLOCK * width, 2 * BLOCK * width, LANES):
-        prefetch(values, ahead)
-    for event in range(0, BLOCK, HALF):
+    tiled, ahead = BLOCK, BLOCK * width
+    while tiled and tiled * width + -width % HALF > count * width:  # a tile would read past the end
+        tiled -= LANES
+    for event in range(0, tiled, LANES):  # which fills whole cache lines
         for j in range(0, width, HALF):
-            _transpose_tile(values, event * width + j, width, block, j * BLOCK + event)
+            for _ in range(HALF):  # bit by bit, as a burst would stall
+                prefetch(values, ahead)
+                ahead += LANES
+            for half in range(2):
+                first = event + half * HALF
+                _transpose_tile(values, first * width + j, width, block, j * BLOCK + first)
+    for event in range(tiled, min(count, BLOCK)):
+        for j in range(width):
+            block[j * BLOCK + event] = values[event, j]
 
 
 @inlined
@@ -73,18 +77,20 @@ def _block_tiles(
         weights, y = offset(builder, weights, node), block_row(builder, y, node)
 
         def weight(row: Any, i: int) -> Any:
-            place = offset(builder, offset(builder, weights, builder.mul(row, step)), i)
-            return spread(builder, builder.load(place), vector.count)
+            return offset(builder, offset(builder, weights, builder.mul(row, step)), i)
 
         with cgutils.for_range(builder, INDEX(BLOCK // vector.count)) as strip:
             event = builder.mul(strip.index, INDEX(vector.count))
-            sums = [cgutils.alloca_once_value(builder, weight(inputs, i)) for i in range(height)]
-            with cgutils.for_range(builder, inputs) as loop:
-                values = load(builder, vector, block_row(builder, x, loop.index), event)
-                for i, total in enumerate(sums):
-                    accumulate(builder, total, weight(loop.index, i), values)
+            biases = [builder.load(weight(inputs, i)) for i in range(height)]
+            sums = tile(
+                builder,
+                [spread(builder, bias, vector.count) for bias in biases],
+                inputs,
+                weight,
+                lambda k: load(builder, vector, block_row(builder, x, k), event),
+            )
             for i, total in enumerate(sums):
-                store(builder, builder.load(total), offset(builder, y, i * BLOCK), event)
+                store(builder, total, offset(builder, y, i * BLOCK), event)
 
     def block_row(builder: Any, block: Any, row: Any) -> Any:
         return offset(builder, block, builder.mul(row, INDEX(BLOCK)))
@@ -100,11 +106,8 @@ def _event_tile(_: Any, weights: Any, step: Any, inputs: Any, node: Any, x: Any,
             first = builder.add(builder.mul(index, step), node)
             return load(builder, floats(LANES), weights, first)
 
-        total = cgutils.alloca_once_value(builder, row(inputs))
-        with cgutils.for_range(builder, inputs) as loop:
-            value = spread(builder, builder.load(offset(builder, x, loop.index)), LANES)
-            accumulate(builder, total, row(loop.index), value)
-        store(builder, builder.load(total), y, node)
+        (total,) = tile(builder, [row(inputs)], inputs, lambda k, _: offset(builder, x, k), row)
+        store(builder, total, y, node)
 
     index = types.int64
     return inline(types.void, (weights, index, index, index, x, y), emit)

@@ -20,7 +20,8 @@ from pytmva._jit import allocating_kernel, inner
 from pytmva.numerics.activations import ACTIVATIONS, Activation, activate
 from pytmva.numerics.dense import BLOCK, block_sums, event_sums, fill_block
 from pytmva.numerics.intrinsics import LANES
-from pytmva.numerics.lanes import new_block
+from pytmva.numerics.lanes import new_block, store_block
+from pytmva.numerics.softmax import softmax_of_lanes
 from pytmva.numerics.stack import stack_array
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import Predictor, scores_events
@@ -122,12 +123,8 @@ class Network(Predictor, frozen=True, tag="network"):
             padded[:, :nodes] = layer.weights.T
         return np.array(rows, np.int64), weights
 
-    @cached_property
-    def _widest(self) -> int:
-        return max(self.n_inputs, *(layer.n_nodes for layer in self.layers))
-
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(*self.packed, self._widest, values, out)
+        _score_events(*self.packed, values, out)
 
 
 @inner
@@ -142,15 +139,19 @@ def _score_event(network: PackedNetwork, x: Float32s, out: Float64s) -> None:
         event_sums(network.weights[start:], step, inputs, source, padded)
         activate(activation, padded, None)
         source, target = target, source
-    _finish(network.output, source[: len(out)], out)
+    _finish(network.output, source[: len(out)], 1, out)
 
 
 @allocating_kernel
 def _score_events(
-    layers: Integers, weights: Float32s, output: int, widest: int, values: Float32s, out: Float64s
+    layers: Integers, weights: Float32s, output: int, values: Float32s, out: Float64s
 ) -> None:
     """Bare arrays are quicker to pass than a named tuple."""
-    _score_blocks(layers, weights, output, values, (new_block(widest), new_block(widest)), out)
+    widest = 0
+    for index in range(len(layers)):
+        widest = max(widest, layers[index, 1])
+    blocks = new_block(max(widest, values.shape[1])), new_block(widest)
+    _score_blocks(layers, weights, output, values, blocks, np.empty(out.shape[1] * BLOCK), out)
 
 
 @inner
@@ -160,6 +161,7 @@ def _score_blocks(
     output: int,
     values: Float32s,
     work: tuple[Float32s, Float32s],
+    scores: Float64s,
     out: Float64s,
 ) -> None:
     for first in range(0, len(values), BLOCK):
@@ -171,15 +173,8 @@ def _score_blocks(
             if activation:
                 activate(activation, target[: nodes * BLOCK], None)
             source, target = target, source
-        scores = out[first : first + BLOCK]
-        count, outputs = scores.shape
-        if outputs == 1 and output != _SOFTMAX:  # the events are in order as they lie
-            _finish(output, source[:count], scores.reshape(-1))
-            continue
-        for event in range(count):
-            for j in range(outputs):
-                target[j] = source[j * BLOCK + event]
-            _finish(output, target[:outputs], scores[event])
+        _finish(output, source[: len(scores)], BLOCK, scores)
+        store_block(scores, out[first:])
 
 
 @inner
@@ -189,7 +184,7 @@ def layer_at(layers: Integers, index: int) -> tuple[int, int, int, int, int]:
 
 
 @inner
-def _finish(output: int, sums: Float32s, scores: Float64s) -> None:
+def _finish(output: int, sums: Float32s, lanes: int, scores: Float64s) -> None:
     """Apply the output function to the last layer's values, which it may overwrite."""
     count = len(sums)
     if output == _SIGMOID:
@@ -198,18 +193,11 @@ def _finish(output: int, sums: Float32s, scores: Float64s) -> None:
             sums[i] = exp32(-x) if x == x else x
         for i in range(count):
             scores[i] = 1 / (1 + np.float64(sums[i]))
-    elif output == _SOFTMAX:
-        largest, total = -math.inf, 0.0
-        for x in sums:
-            largest = max(largest, x)
-        for i in range(count):
-            scores[i] = math.exp(sums[i] - largest)
-            total += scores[i]
-        for i in range(count):
-            scores[i] /= total
-    else:
-        for i in range(count):
-            scores[i] = sums[i]
+        return
+    for i in range(count):
+        scores[i] = sums[i]
+    if output == _SOFTMAX:
+        softmax_of_lanes(scores, lanes)
 
 
 scores_events(PackedNetwork, _score_event)
