@@ -20,7 +20,8 @@ __all__ = ["LEAF", "Forest", "Link", "Preselection", "Trees"]
 Link = Literal["mean", "sum", "tanh", "softmax", "median", "shares"]
 
 # Up to this depth, testing every node on many events at once beats following each event's path.
-_MAX_PADDED_DEPTH = 6
+_MAX_PADDED_DEPTH = 8
+_MOST_PADDING = 64  # leaves for each real node
 
 
 class Preselection(msgspec.Struct, frozen=True):
@@ -92,11 +93,17 @@ class Forest(Predictor, frozen=True, tag="forest"):
     @cached_property
     def _batch_kernel(self) -> Callable[[Float32s, Float64s], None]:
         packed, depth = self.packed, max(1, int(self.trees.depths.max()))
+        affordable = math.log2(_MOST_PADDING * len(packed.nodes) / len(self.trees))
         chosen: tuple[Any, ...] = kernels.score_by_walking, packed
         if isinstance(packed, kernels.PackedMedian):
             chosen = kernels.score_medians, packed
-        elif depth <= _MAX_PADDED_DEPTH and packed.planes is None:
-            chosen = score_padded, pad_trees(packed, depth), (0,) * depth, packed.finish
+        elif depth <= min(_MAX_PADDED_DEPTH, affordable) and packed.planes is None:
+            chosen = (
+                score_padded,
+                pad_trees(packed, depth, self.n_inputs),
+                (0,) * depth,
+                packed.finish,
+            )
         entry = compiled_for(*chosen, np.empty((0, 0), np.float32), np.empty((0, 0)))
         return partial(entry, *chosen[1:])
 

@@ -13,6 +13,8 @@ from numba import float32, uint32, uint64
 from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import allocating_kernel, inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space, trailing_zeros
+from pytmva.numerics.softmax import shares_of_lanes, softmax_of_lanes
+from pytmva.numerics.vector_math import exp64
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.trees import LEAF, Trees
 
@@ -88,21 +90,24 @@ def step(nodes: Array, planes: Float64s | None, at: int, x: Array) -> int:
     return uint32(node.left + (x[node.variable] >= node.cut))
 
 
+@inner
+def link(finish: Finish, lanes: int, out: Float64s) -> None:
+    """Turn sums into outputs, in `out[output * lanes + event]`."""
+    for k, offset in enumerate(finish.offsets):
+        row = out[k * lanes :]
+        for i in range(lanes):
+            row[i] = min(max(row[i] / finish.divisor, finish.low), finish.high) + offset
+    if finish.tanh:
+        for i in range(len(out)):
+            out[i] = 2 / (1 + exp64(-2 * out[i])) - 1
+    elif finish.exponential:
+        softmax_of_lanes(out, lanes)
+    elif finish.shares:
+        shares_of_lanes(out, lanes)
+
+
 @inlined
-def finish_event(finish: Finish, x: Float32s, out: Float64s) -> None:
-    largest = -math.inf
-    for k in range(len(out)):
-        out[k] = min(max(out[k] / finish.divisor, finish.low), finish.high) + finish.offsets[k]
-        largest = max(largest, out[k])
-        if finish.tanh:
-            out[k] = 2 / (1 + math.exp(-2 * out[k])) - 1
-    if finish.shares:
-        total = 0.0
-        for k in range(len(out)):
-            out[k] = math.exp(out[k] - largest) if finish.exponential else out[k]
-            total += out[k]
-        for k in range(len(out)):
-            out[k] = out[k] / total if total else 1 / len(out)
+def preselect(finish: Finish, x: Float32s, out: Float64s) -> None:
     cuts = finish.preselections
     for i in range(len(cuts)):
         value = x[int(cuts[i, 0])]
@@ -127,7 +132,8 @@ def _score_event(forest: PackedForest, x: Float32s, out: Float64s) -> None:
                 subtotal += forest.nodes[at[k]].value
             total += subtotal
         out[output] = total
-    finish_event(forest.finish, x, out)
+    link(forest.finish, 1, out)
+    preselect(forest.finish, x, out)
 
 
 @inner
@@ -175,7 +181,8 @@ def score_by_walking(forest: PackedForest, values: Float32s, out: Float64s) -> N
                 for i in range(len(events)):
                     out[first + i, output] += subtotals[i]
     for i in range(len(values)):
-        finish_event(forest.finish, values[i], out[i])
+        link(forest.finish, 1, out[i])
+        preselect(forest.finish, values[i], out[i])
 
 
 @allocating_kernel

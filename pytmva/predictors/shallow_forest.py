@@ -6,37 +6,28 @@ import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import allocating_kernel, inner
+from pytmva.numerics.bit_trees import PLACES, SPAN, add_responses, carry, fill_bits, tables_of
 from pytmva.numerics.dense import BLOCK, fill_block
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.lanes import new_block
-from pytmva.numerics.ranks import (
-    MOST_CUTS,
-    ROW,
-    add_responses,
-    carry,
-    fill_ranks,
-    limits_of,
-    tables_of,
-)
-from pytmva.predictors.forest_kernels import GROUP, Finish, PackedForest, finish_event
+from pytmva.numerics.lanes import new_block, store_block
+from pytmva.predictors.forest_kernels import GROUP, Finish, PackedForest, link, preselect
+
+_WORDS = SPAN // BLOCK
 
 
 class PaddedTrees(NamedTuple):
-    """Complete trees of one depth, on the ranks of an event's values among the forest's cuts."""
+    """Complete trees of one depth. Each cut is tested once, however many nodes have it."""
 
     cuts: Float32s
-    """Every different one, in order of variable and value."""
+    """Every different one, in order of variable."""
     starts: Integers
-    """Row r of the ranks counts the cuts from `starts[r]` up to `starts[r + 1]`."""
-    variables: Integers
-    """Of each row."""
+    """Variable j has the cuts from `starts[j]` up to `starts[j + 1]`."""
     offsets: Integers
-    limits: Integers
     leaves: Array
-    """Like `offsets` and `limits`, it has a row for each output and tree."""
+    """Like `offsets`, it has a row for each output and tree."""
 
 
-def pad_trees(forest: PackedForest, depth: int) -> PaddedTrees:
+def pad_trees(forest: PackedForest, depth: int, n_inputs: int) -> PaddedTrees:
     nodes, shape = forest.nodes, (len(forest.roots), forest.roots[0].size, -1)
     levels = [forest.roots.reshape(shape)]
     for _ in range(depth):
@@ -47,16 +38,12 @@ def pad_trees(forest: PackedForest, depth: int) -> PaddedTrees:
     is_fork = ~np.isnan(nodes["cut"])
     pairs = np.column_stack([nodes["variable"], nodes["cut"]])[is_fork]
     pairs, numbers = np.unique(pairs.view(np.complex128)[:, 0], return_inverse=True)
-    variables = pairs.real.astype(np.int64)
-    ranks = (np.arange(len(pairs)) - np.searchsorted(variables, variables)) % MOST_CUTS
-    node_rows, node_ranks = np.zeros((2, len(nodes)), np.uint32)  # a leaf's two sides are alike
-    node_rows[is_fork], node_ranks[is_fork] = np.cumsum(ranks == 0)[numbers] - 1, ranks[numbers]
+    offsets = np.zeros(len(nodes), np.uint32)  # any cut serves a leaf, whose two sides are alike
+    offsets[is_fork] = numbers * _WORDS
     return PaddedTrees(
         pairs.imag.astype(np.float32),
-        np.append(np.flatnonzero(ranks == 0), len(pairs)),
-        variables[ranks == 0],
-        node_rows[forks] * np.uint32(ROW),
-        limits_of(node_ranks[forks]),
+        np.searchsorted(pairs.real, np.arange(n_inputs + 1)),
+        offsets[forks],
         tables_of(nodes["value"][levels[-1]]),
     )
 
@@ -65,37 +52,41 @@ def pad_trees(forest: PackedForest, depth: int) -> PaddedTrees:
 def score_padded(
     trees: PaddedTrees, levels: tuple[int, ...], finish: Finish, values: Float32s, out: Float64s
 ) -> None:
-    block, ranks = new_block(values.shape[1]), np.zeros((len(trees.starts), ROW), np.uint32)
-    _score_blocks(trees, levels, finish, values, block, ranks, out)
+    block, scores = new_block(values.shape[1]), np.empty((_WORDS, out.shape[1] * BLOCK))
+    bits = new_block(len(trees.cuts) // 8).view(np.uint64)  # a row of floats has the bits of eight
+    for first in range(0, len(values), SPAN):
+        _test_cuts(trees, values[first:], block, bits)
+        _sum_trees(trees, levels, bits, scores)
+        for word, start in enumerate(range(first, min(first + SPAN, len(out)), BLOCK)):
+            link(finish, BLOCK, scores[word])
+            store_block(scores[word], out[start:])
+    for i in range(len(out) if len(finish.preselections) else 0):
+        preselect(finish, values[i], out[i])
 
 
 @inner
-def _score_blocks(
-    trees: PaddedTrees,
-    levels: tuple[int, ...],
-    finish: Finish,
-    values: Float32s,
-    block: Float32s,
-    ranks: Integers,
-    out: Float64s,
-) -> None:
-    subtotals, totals = stack_space(BLOCK, np.float32), stack_space(BLOCK, np.float64)
-    for first in range(0, len(values), BLOCK):
+def _test_cuts(trees: PaddedTrees, values: Float32s, block: Float32s, bits: Integers) -> None:
+    for word, first in enumerate(range(0, min(SPAN, len(values)), BLOCK)):
         fill_block(values[first:], block)
-        for row, variable in enumerate(trees.variables):
-            start, stop = trees.starts[row], trees.starts[row + 1]
-            fill_ranks(block[variable * BLOCK :], trees.cuts[start:], stop - start, ranks[row])
-        scores = out[first : first + BLOCK]
-        for output in range(out.shape[1]):
-            offsets, limits = trees.offsets[output], trees.limits[output]
-            leaves = trees.leaves[output]
+        for j in range(values.shape[1]):
+            start, stop = trees.starts[j], trees.starts[j + 1]
+            fill_bits(block[j * BLOCK :], trees.cuts, start, stop, bits[word:])
+
+
+@inner
+def _sum_trees(
+    trees: PaddedTrees, levels: tuple[int, ...], bits: Integers, scores: Float64s
+) -> None:
+    subtotals, totals = stack_space(SPAN, np.float32), stack_space(SPAN, np.float64)
+    for output in range(len(trees.leaves)):
+        offsets, leaves = trees.offsets[output], trees.leaves[output]
+        for i in range(SPAN):
+            subtotals[i], totals[i] = 0, 0
+        for group in range(0, len(leaves), GROUP):
+            for t in range(np.uint64(group), np.uint64(group + GROUP)):
+                add_responses(subtotals, bits, offsets[t], leaves[t], levels)
+            carry(subtotals, totals)
+        for word in range(_WORDS):
+            own, places = scores[word, output * BLOCK :], PLACES[word * BLOCK :]
             for i in range(BLOCK):
-                subtotals[i], totals[i] = 0, 0
-            for group in range(0, len(leaves), GROUP):
-                for t in range(np.uint64(group), np.uint64(group + GROUP)):
-                    add_responses(subtotals, ranks, offsets[t], limits[t], leaves[t], levels)
-                carry(subtotals, totals)
-            for i in range(len(scores)):
-                scores[i, output] = totals[i]
-        for i in range(len(scores)):
-            finish_event(finish, values[first + i], scores[i])
+                own[i] = totals[places[i]]

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,10 +15,10 @@ from tests.forests import model_of, random_events, random_forest, responses
 @given(
     seed=st.integers(0, 2**32),
     n_trees=st.integers(1, 20),
-    depth=st.sampled_from([0, 3, 6, 12]),
+    depth=st.sampled_from([0, 3, 6, 8, 12]),
     n_outputs=st.integers(1, 3),
     n_planes=st.sampled_from([0, 0, 3]),
-    count=st.sampled_from([1, 17, 130]),
+    count=st.sampled_from([1, 17, 300]),
 )
 def test_every_kernel_gives_the_sum_of_a_plain_walk(
     seed, n_trees, depth, n_outputs, n_planes, count
@@ -30,6 +32,26 @@ def test_every_kernel_gives_the_sum_of_a_plain_walk(
     np.testing.assert_allclose(batch, expected, atol=1e-6)
     packed = model.for_numba()
     np.testing.assert_array_equal([packed.evaluate_all(x) for x in events], batch)
+
+
+def test_one_deep_tree_does_not_pad_many_bare_leaves_to_its_depth():
+    deep, count = random_forest(0, 20, 8).trees, 20_000
+    nodes = (deep.variable, LEAF), (deep.cut, 0), (deep.left, 0), (deep.value, 0)
+    trees = Trees(
+        np.append(deep.starts, deep.starts[-1] + np.arange(1, count + 1, dtype=np.int32)),
+        *(np.pad(array, (0, count), constant_values=filler) for array, filler in nodes),
+        deep.planes,
+    )
+    events = random_events(0, 10)
+    forest = Forest(events.shape[1], trees, np.ones(len(trees)), "sum", np.zeros(1))
+    scores = np.empty((10, 1))
+    replace(forest).score(events, scores)
+    tracemalloc.start()
+    forest.score(events, scores)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 500 * count
+    np.testing.assert_allclose(scores[:, 0], responses(deep, events).sum(axis=1), atol=1e-5)
 
 
 @pytest.mark.parametrize("depth", [3, 12])
