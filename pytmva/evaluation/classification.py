@@ -134,7 +134,3 @@ class Evaluation:
                 "separates the test classes perfectly. "
                 "Check that the class has not leaked into the variables."
             )
-
-
-def evaluate(test: Scored, training: Scored) -> Evaluation:
-    return Evaluation(Performance.of(test), Performance.of(training))

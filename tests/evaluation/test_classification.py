@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from pytmva.evaluation.classification import Performance, Scored, evaluate
+from pytmva.evaluation.classification import Evaluation, Performance, Scored
 from pytmva.evaluation.separation import separations
 from pytmva.numerics.roc import RocCurve
 
@@ -14,6 +14,10 @@ def gaussians(count, seed, shift=1.0):
     rng = np.random.default_rng(seed)
     is_signal = np.arange(count) % 2 == 0
     return Scored(rng.normal(size=count) + shift * is_signal, is_signal, np.ones(count, np.float32))
+
+
+def evaluate(test, training):
+    return Evaluation(Performance.of(test), Performance.of(training))
 
 
 def test_curve_and_area_match_scikit_learn_with_ties_and_weights():
