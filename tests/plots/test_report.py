@@ -144,8 +144,18 @@ def test_the_report_follows_the_weight_files_prefix(monkeypatch):
 
 
 def test_the_report_needs_no_matplotlib():
-    script = "import sys, pytmva.tmva.factory; print('matplotlib' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+    script = """if True:
+        import sys, pytmva
+        sys.modules["matplotlib"] = None
+        loader, factory = pytmva.DataLoader("dataset"), pytmva.Factory("job", "Silent")
+        loader.AddVariable("x")
+        loader.SetInputTrees({"x": range(50, 250)}, {"x": range(200)})
+        factory.BookMethod(loader, "LD", "LD")
+        factory.TrainAllMethods()
+        factory.EvaluateAllMethods()
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert "<svg" in REPORT.read_text("utf-8")
 
 
 def test_a_notebook_shows_results_as_html():
