@@ -41,6 +41,20 @@ def run_root():
     return run
 
 
+@pytest.fixture
+def batch_slot(monkeypatch):
+    """A function that puts this job in the cgroup condor/slot1, with these files of limits."""
+
+    def enter(files):
+        for name, text in (files | {"own": "0::/condor/slot1"}).items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(f"{text}\n")
+        monkeypatch.setattr("pytmva._threads._CGROUPS", Path())
+        monkeypatch.setattr("pytmva._threads._OWN_CGROUPS", Path("own"))
+
+    return enter
+
+
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
     """Run each test in an empty folder, and undo its choice of threads.

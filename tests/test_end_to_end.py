@@ -9,6 +9,7 @@ import pytest
 import uproot
 
 import pytmva
+from benchmarks.common import against_baselines, setup_loader
 
 APPLY = """
 import json, sys
@@ -19,35 +20,24 @@ import numba, numpy as np, pytmva
 def loop(model, rows):
     return [model.evaluate(row) for row in rows]
 
-path, rows = sys.argv[1], np.load("rows.npy")
-model, reader = pytmva.load(path), pytmva.Reader()
-buffers = [array("f", [0]) for _ in model.variables]
-for variable, buffer in zip(model.variables, buffers):
-    reader.AddVariable(variable.expression, buffer)
-reader.BookMVA("tag", path)
-by_event = []
-for row in rows:
-    for buffer, value in zip(buffers, row):
-        buffer[0] = value
-    by_event.append(reader.EvaluateMVA("tag"))
-print(json.dumps([by_event, model.predict(rows).tolist(), loop(model.for_numba(), rows)]))
+rows = np.load("rows.npy")
+for path in sys.argv[1:]:
+    model, reader = pytmva.load(path), pytmva.Reader()
+    buffers = [array("f", [0]) for _ in model.variables]
+    for variable, buffer in zip(model.variables, buffers):
+        reader.AddVariable(variable.expression, buffer)
+    reader.BookMVA("tag", path)
+    by_event = []
+    for row in rows:
+        for buffer, value in zip(buffers, row):
+            buffer[0] = value
+        by_event.append(reader.EvaluateMVA("tag"))
+    print(json.dumps([by_event, model.predict(rows).tolist(), loop(model.for_numba(), rows)]))
 """
 
 
-def loader_for(reference, name):
-    setup = json.loads((reference / "setups.json").read_text())[name]
-    loader = pytmva.DataLoader("dataset")
-    loader.SetInputVariables(setup["variables"])
-    loader.SetInputTrees(
-        *(f"{reference / setup['file']}:{setup[c]}" for c in ("signal", "background"))
-    )
-    loader.SetBackgroundWeightExpression(setup.get("background_weight", ""))
-    loader.PrepareTrainingAndTestTree("", setup["split"])
-    return loader
-
-
 def test_saved_files_give_the_scores_of_testing_through_every_interface(reference):
-    loader, factory = loader_for(reference, "higgs7"), pytmva.Factory("job", "out.root", "Silent")
+    loader, factory = setup_loader("higgs7"), pytmva.Factory("job", "out.root", "Silent")
     methods = [factory.BookMethod(loader, kind, kind) for kind in ("Fisher", "BDT")]
     factory.TrainAllMethods()
     factory.TestAllMethods()
@@ -58,29 +48,25 @@ def test_saved_files_give_the_scores_of_testing_through_every_interface(referenc
     np.save("rows.npy", loader.dataset().test.values)
     signal_tree = f"{reference}/samples/Higgs_data.root:sig_tree"
     for method in methods:
-        with uproot.open("out.root:dataset/TestTree") as tree:
+        with uproot.open("out.root:higgs7/TestTree") as tree:
             np.testing.assert_array_equal(
                 tree[method.title].array(), np.float32(method.scores.test)
             )
         is_signal = loader.dataset().test.classes == 0
         on_tree = pytmva.load(method.weight_file).predict(signal_tree)
         np.testing.assert_array_equal(on_tree[1::2], method.scores.test[is_signal])
-        for suffix in "npz", "xml":
-            path = f"dataset/weights/job_{method.title}.weights.{suffix}"
-            for scores in json.loads(subprocess.check_output([sys.executable, "-c", APPLY, path])):
-                np.testing.assert_array_equal(scores, method.scores.test)
+
+    files = [(m, m.weight_file.with_suffix(end)) for m in methods for end in (".npz", ".xml")]
+    assert all(path.exists() for _, path in files)
+    printed = subprocess.check_output([sys.executable, "-c", APPLY, *(path for _, path in files)])
+    for (method, _), line in zip(files, printed.splitlines(), strict=True):
+        np.testing.assert_array_equal(json.loads(line), [method.scores.test] * 3)
 
 
-@pytest.mark.parametrize("setup", ["higgs7", "tutorial"])
 @pytest.mark.parametrize("title", ["BDT", "BDTG", "BDTB", "BDTD", "BDTF"])
-def test_tmvas_tree_bookings_separate_as_well_as_in_tmva(reference, setup, title):
-    lines = (line.split("\t") for line in (reference / "baselines.tsv").read_text().splitlines())
-    (tmva,) = (float(line[2]) for line in lines if line[:2] == [setup, title])
-    options = json.loads((reference / "bookings.json").read_text())[title]["options"]
-    factory = pytmva.Factory("job", "Silent:!ModelPersistence")
-    method = factory.BookMethod(loader_for(reference, setup), "BDT", title, options)
-    factory.TrainAllMethods()
-    assert method.GetROCIntegral() > tmva - 0.003
+def test_tmvas_tree_bookings_separate_as_well_as_in_tmva(reference, title):
+    rows = list(against_baselines([title]))
+    assert [row.met for row in rows] == [True, True], rows
 
 
 def test_test_events_never_influence_training():

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -56,12 +55,8 @@ def test_the_affinity_limits_the_threads():
         ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
     ],
 )
-def test_the_quota_of_the_jobs_cgroup_limits_the_threads(files, expected, monkeypatch):
-    for name, text in (files | {"own": "0::/condor/slot1"}).items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(f"{text}\n")
-    monkeypatch.setattr(_threads, "_CGROUPS", Path())
-    monkeypatch.setattr(_threads, "_OWN_CGROUPS", Path("own"))
+def test_the_quota_of_the_jobs_cgroup_limits_the_threads(files, expected, batch_slot, monkeypatch):
+    batch_slot(files)
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
     for name in "OMP_NUM_THREADS", "NUMBA_NUM_THREADS":

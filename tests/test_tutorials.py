@@ -27,7 +27,7 @@ def test_every_tutorial_is_listed_and_tested():
     names = {script.stem for script in TUTORIALS.glob("*.py")}
     page = (ROOT / "docs" / "tutorials.md").read_text("utf-8")
     assert set(re.findall(r"tutorials/(\w+)\.py\)", page)) == names
-    tests = "".join(file.read_text("utf-8") for file in ROOT.glob("tests/**/test_*tutorials.py"))
+    tests = Path(__file__).read_text("utf-8")
     assert set(re.findall(r'\brun\("(\w+)"\)', tests)) == names
 
 
@@ -71,6 +71,23 @@ def test_categories():
     assert areas == pytest.approx((0.93, 0.98), abs=0.005)
     assert np.isfinite(script.scores).all()
     assert "abs(eta) &gt; 1.3" in Path("dataset/categories.html").read_text("utf-8")
+
+
+def test_cross_validation():
+    script = run("cross_validation")
+    value, error = script.gain
+    assert value == pytest.approx(0.003, abs=0.0015)
+    assert 2.5 * error < value < 1.5 * script.bdt.pooled.merit.error
+    sample = script.loader.dataset().data.training
+    signal = sample.classes == 0
+    by_event = script.bdt.scores[signal][sample.spectators[0][signal].argsort()]
+    np.testing.assert_array_equal(script.signal_scores, by_event)
+
+
+def test_tuning():
+    script = run("tuning")
+    assert script.gain.value == pytest.approx(0.03, abs=0.005)
+    assert script.scan.options["Shrinkage"] <= 0.3
 
 
 def test_cuts_and_fisher(capsys):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import pytmva
-from pytmva import CrossValidation, DataLoader, Factory, PytmvaError, _memory, _threads, weights
+from pytmva import CrossValidation, DataLoader, Factory, PytmvaError, _memory, weights
 from pytmva.data import loading
 from pytmva.data.sources import combined
 from tests import jobs
@@ -92,12 +92,8 @@ def test_20_trainings_leave_nothing_behind():
         {"memory/condor/slot1/memory.limit_in_bytes": MIB, "memory/memory.limit_in_bytes": 2**63},
     ],
 )
-def test_the_limit_is_that_of_the_batch_slot(files, monkeypatch):
-    for name, text in (files | {"own": "0::/condor/slot1"}).items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(f"{text}\n")
-    monkeypatch.setattr(_threads, "_CGROUPS", Path())
-    monkeypatch.setattr(_threads, "_OWN_CGROUPS", Path("own"))
+def test_the_limit_is_that_of_the_batch_slot(files, batch_slot):
+    batch_slot(files)
     assert _memory.memory_limit.__wrapped__() == MIB
 
 

@@ -1,5 +1,7 @@
 """What the methods other than trees, networks and densities all have to cope with."""
 
+import functools
+
 import numba
 import numpy as np
 import pytest
@@ -39,6 +41,9 @@ def area(booking, change=lambda x, y: x, weights=None):
     return result.evaluation.test.roc_area
 
 
+plain_area = functools.cache(area)
+
+
 @numba.njit
 def score_all(packed, events):
     return np.array([packed.evaluate(x) for x in events])
@@ -46,7 +51,7 @@ def score_all(packed, events):
 
 def test_the_defaults_separate_and_rank(booking):
     if booking[0] in EXACT:
-        assert area(booking) > 0.73
+        assert plain_area(booking) > 0.73
         return
     result = trained(*booking, *gaussians(2000))
     assert result.evaluation.test.roc_area > (0.755 if booking[0] == "Cuts" else 0.765)  # of 0.803
@@ -54,7 +59,7 @@ def test_the_defaults_separate_and_rank(booking):
 
 
 def test_units_origins_and_a_common_weight_change_nothing(booking):
-    plain, exact = area(booking), booking[0] in EXACT
+    plain, exact = plain_area(booking), booking[0] in EXACT
     units = np.float32([2.0**-30, 1, 2.0**24] if exact else [1e-9, 1, 1e7])
     scaled, light = (
         area(booking, lambda x, _: x * units),
@@ -70,7 +75,7 @@ def test_events_of_no_weight_teach_nothing(booking):
     result = trained(
         *booking, np.r_[X, X[:700]], lies, np.arange(len(lies)) < len(X), (TEST, LABELS)
     )
-    assert result.evaluation.test.roc_area == pytest.approx(area(booking), abs=bound)
+    assert result.evaluation.test.roc_area == pytest.approx(plain_area(booking), abs=bound)
 
 
 def test_negative_weights_train(booking):
@@ -94,7 +99,7 @@ def test_negative_weights_cancel_positive_ones(booking):
 def test_a_constant_variable_is_as_if_absent(booking):
     with pytest.warns(PytmvaWarning, match="Constant"):
         padded = area(booking, lambda x, y: np.c_[x, np.full(len(x), 7)])
-    assert padded == pytest.approx(area(booking), abs=1e-4 if booking[0] in EXACT else 0.005)
+    assert padded == pytest.approx(plain_area(booking), abs=1e-4 if booking[0] in EXACT else 0.005)
 
 
 def test_a_variable_that_is_constant_in_signal_is_used(booking):
@@ -107,7 +112,8 @@ def test_a_variable_that_is_constant_in_signal_is_used(booking):
 def test_a_repeated_variable_does_no_great_harm(booking):
     with pytest.warns(PytmvaWarning, match="linearly dependent"):
         repeated = area(booking, lambda x, y: np.c_[x, 2 * x[:, 0]])
-    assert repeated == pytest.approx(area(booking), abs=1e-3 if booking[0] == "HMatrix" else 0.015)
+    bound = 1e-3 if booking[0] == "HMatrix" else 0.015
+    assert repeated == pytest.approx(plain_area(booking), abs=bound)
 
 
 def test_classes_that_one_cut_separates_are_separated(booking):

@@ -5,7 +5,7 @@ from sklearn.ensemble import AdaBoostClassifier, HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
-from pytmva import PytmvaError, PytmvaWarning
+from pytmva import PytmvaError
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.methods.bdt_options import BDTOptions
 from pytmva.tmva.option_strings import parse_options
@@ -215,26 +215,6 @@ def effective(text, tmva_defaults=False):
 )
 def test_options_as_people_type_them(text, expected):
     assert effective(text).items() >= expected.items()
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("nEventsMin=200:MinNodeSize=1", {"MinNodeSize": 20}),
-        ("NNodesMax=5", {"MaxDepth": 2}),
-        ("NNodesMax=100000:MaxDepth=3", {"MaxDepth": 11}),
-        (
-            "UseBaggedGrad:GradBaggingFraction=0.5",
-            {"UseBaggedBoost": True, "BaggedSampleFraction": 0.5},
-        ),
-        ("UseBaggedGrad=True:BaggedSampleFraction=1.", {"BaggedSampleFraction": 1}),
-        ("UseBaggedBoost:UseNTrainEvents=300", {"BaggedSampleFraction": 0.3}),
-        ("NegWeightTreatment=IgnoreNegWeights", {"IgnoreNegWeightsInTraining": True}),
-    ],
-)
-def test_retired_options_are_translated_with_a_warning(text, expected):
-    with pytest.warns(PytmvaWarning, match="retired|old name"):
-        assert effective(text).items() >= expected.items()
 
 
 def test_tmvas_defaults_can_be_had():

@@ -1,6 +1,5 @@
 """`to_onnx` on trained models and on TMVA's files, and the file that it writes."""
 
-import csv
 import json
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ import pytmva
 from pytmva.data.variables import Variable
 from tests.forests import model_of, random_forest
 from tests.onnx.runtime import assert_same_scores, onnx_scores
+from tests.tmva.xml.real_tmva import cases
 from tests.training import gaussians, trained, trained_for
 
 X, Y = gaussians(1000)
@@ -65,11 +65,10 @@ def test_trained_models_of_several_outputs_match(task, kind, options):
 
 
 def test_every_reference_file_of_these_kinds_matches_tmva(reference):
-    with (reference / "tmva-weights" / "index.tsv").open() as index:
-        rows = list(csv.DictReader(index, delimiter="\t"))
-    names = [row["case"] for row in rows if row["method"] in ("BDT", "DL", "Fisher", "LD", "MLP")]
-    assert len(names) > 50
-    for folder in (reference / "tmva-weights" / name for name in names):
+    kinds = "BDT", "DL", "Fisher", "LD", "MLP"
+    folders = [folder for method, folder in cases(reference) if method in kinds]
+    assert len(folders) > 50
+    for folder in folders:
         model, expected = pytmva.load(folder / "weights.xml.gz"), np.load(folder / "expected.npz")
         scores = onnx_scores(model, expected["inputs"])
         theirs = expected["outputs"].reshape(scores.shape)

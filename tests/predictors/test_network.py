@@ -4,17 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytmva import weights
-from pytmva.data.variables import Variable
-from pytmva.model import Model
 from pytmva.numerics.activations import ACTIVATIONS
 from pytmva.predictors.network import MAX_WIDTH, Dense, Network
 from pytmva.predictors.precise_network import PreciseNetwork
+from tests.forests import model_of
 from tests.networks import FUNCTIONS, OUTPUTS, plain_scores, random_network
-
-
-def model_of(network):
-    variables = tuple(Variable.parse(f"x{i}") for i in range(network.n_inputs))
-    return Model("MLP", "MLP", variables, network)
 
 
 @given(

@@ -75,7 +75,7 @@ FORMULAS = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(FORMULAS)
 def test_any_formula_is_that_of_a_tree(text):
     assert_as_on_a_tree(text)

@@ -1,8 +1,4 @@
-import json
-import locale
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import pytmva
+from benchmarks.common import booking, setup_loader
 from pytmva import DataLoader, Factory, Types, log
 from pytmva.errors import DataError, OptionError, PytmvaError, PytmvaWarning
 from pytmva.methods.base import Fit, Method, MethodOptions
@@ -97,19 +94,10 @@ def test_the_whole_job(loader, capsys):
 
 @pytest.mark.parametrize(("setup", "title"), [("tutorial", "Fisher"), ("higgs7", "LD")])
 def test_tutorial_bookings_give_tmvas_roc_area(reference, setup, title):
-    settings = json.loads((reference / "setups.json").read_text())[setup]
-    booking = json.loads((reference / "bookings.json").read_text())[title]
-    loader = DataLoader("dataset")
-    for variable in settings["variables"]:
-        loader.AddVariable(variable)
-    loader.AddSignalTree(f"{reference / settings['file']}:{settings['signal']}")
-    loader.AddBackgroundTree(f"{reference / settings['file']}:{settings['background']}")
-    loader.SetBackgroundWeightExpression(settings.get("background_weight", "1"))
-    loader.PrepareTrainingAndTestTree("", settings["split"])
-    factory = Factory("job", "Silent")
+    loader, factory, (kind, options) = setup_loader(setup), Factory("job", "Silent"), booking(title)
     with pytest.warns(PytmvaWarning, match="no effect in pytmva: PDFInterpolMVAPdf"):
-        factory.BookMethod(loader, booking["method"], title, booking["options"])
-    run(factory)
+        factory.BookMethod(loader, kind, title, options)
+    factory.TrainAllMethods()
     rows = map(str.split, (reference / "baselines.tsv").read_text().splitlines())
     (baseline,) = (float(row[2]) for row in rows if row[:2] == [setup, title])
     assert factory.GetROCIntegral(loader, title) == pytest.approx(baseline, abs=3e-4)
@@ -138,7 +126,7 @@ def test_options_that_choose_what_is_printed(
     loader, capsys, factory_options, options, text, by_default
 ):
     for first, second, expected in ("", "", by_default), (factory_options, options, not by_default):
-        factory = Factory("job", first)
+        factory = Factory("job", first, Report=False)
         factory.BookMethod(loader, "Fisher", "F", second)
         run(factory)
         assert (text in capsys.readouterr().out) == expected
@@ -174,7 +162,7 @@ def test_bad_factory_options(options, message):
 
 
 @pytest.mark.parametrize(
-    ("booking", "message"),
+    ("arguments", "message"),
     [
         (("Fischer", "new"), "Did you mean 'Fisher'"),
         ((Types.kPyKeras, "new"), "no method 'PyKeras'"),
@@ -187,11 +175,11 @@ def test_bad_factory_options(options, message):
         *((("LD", title), "names of weight files") for title in ["../x", "a\\b", "a\n", "é" * 60]),
     ],
 )
-def test_bad_bookings_are_refused_at_once(loader, booking, message):
+def test_bad_bookings_are_refused_at_once(loader, arguments, message):
     factory = Factory("job", "Silent")
     factory.BookMethod(loader, "Fisher", "first")
     with pytest.raises(OptionError, match=message):
-        factory.BookMethod(loader, *booking)
+        factory.BookMethod(loader, *arguments)
     factory.TrainAllMethods()
     assert list(factory.results()) == ["first"]
 
@@ -362,39 +350,6 @@ def test_an_older_xml_never_outlives_its_model(loader, capsys, monkeypatch):
     assert pytmva.load(booked.GetWeightFileName()).method == "Fisher"
 
 
-@pytest.fixture
-def decimal_comma(monkeypatch):
-    """Build such a locale, as few systems have one, and return a function that switches to it."""
-    if not shutil.which("localedef"):
-        pytest.skip("needs glibc's localedef")
-    Path("charmap").write_text(
-        "<escape_char> /\nCHARMAP\n<U002C> /x2c\n<U002E> /x2e\nEND CHARMAP\n"
-    )
-    Path("source").write_text(
-        'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
-    )
-    subprocess.run(["localedef", "-c", "-f./charmap", "-i./source", "./comma"], capture_output=True)
-    monkeypatch.setenv("LOCPATH", str(Path.cwd()))
-    before = locale.setlocale(locale.LC_NUMERIC)
-    yield lambda: locale.setlocale(locale.LC_NUMERIC, "comma")
-    locale.setlocale(locale.LC_NUMERIC, before)
-
-
-def test_a_decimal_comma_locale_changes_nothing(decimal_comma):
-    def job():
-        loader = fill(DataLoader("dataset"), "TrainTestSplit_Signal=0.6")
-        loader.AddCut("x > -1.5")
-        factory = Factory("job", "Silent")
-        booked = factory.BookMethod(loader, "Fisher", "F", "VarTransform=D")
-        run(factory)
-        return booked.GetROCIntegral(), *pytmva.load(booked.GetWeightFileName()).predict(tree(0, 3))
-
-    expected = job()
-    decimal_comma()
-    assert locale.str(0.5) == "0,5"
-    assert job() == expected
-
-
 def effective_bdt_options(loader, options, factory_options=""):
     factory = Factory("job", f"Silent:!ModelPersistence:{factory_options}")
     booked = factory.BookMethod(loader, Types.kBDT, "BDT", f"NTrees=3:{options}")
@@ -437,6 +392,7 @@ def test_bdt_bookings_from_real_analyses(loader, capsys, options, expected):
             "UseBaggedGrad=True:BaggedSampleFraction=1.",
             {"UseBaggedBoost": True, "BaggedSampleFraction": 1},
         ),
+        ("UseBaggedBoost:UseNTrainEvents=180", {"BaggedSampleFraction": 0.3}),
         ("!UseBaggedGrad", {"UseBaggedBoost": False}),
         ("NegWeightTreatment=IgnoreNegWeights", {"IgnoreNegWeightsInTraining": True}),
     ],
@@ -461,6 +417,6 @@ def test_the_printed_options_reproduce_the_model(loader, capsys, kind):
     run(factory)
     printed = re.search(r"^VarTransform=.*?(?=Trained in)", capsys.readouterr().out, re.M | re.S)
     second = factory.BookMethod(loader, kind, "second", printed[0])
-    run(factory)
+    factory.TrainAllMethods()
     assert first.GetROCIntegral() > 0.7
     assert np.array_equal(first.scores.test, second.scores.test)

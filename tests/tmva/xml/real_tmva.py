@@ -1,6 +1,36 @@
-"""Scores from the real TMVA::Reader."""
+"""Real TMVA as the truth: its trainings, its Reader's scores, and its reference files."""
+
+import csv
 
 import numpy as np
+
+TRAINING = """
+import sys
+import numpy as np
+import ROOT
+
+analysis, *bookings = sys.argv[1:]
+factory = ROOT.TMVA.Factory("job", f"Silent:!DrawProgressBar:AnalysisType={analysis}")
+loader = ROOT.TMVA.DataLoader("data")
+for name in "abc":
+    loader.AddVariable(name)
+loader.AddSpectator("s")
+if analysis == "Regression":
+    loader.AddTarget("t")
+trees = []
+rng = np.random.default_rng(0)
+classes = ["Regression"] if analysis == "Regression" else ["Background", "Signal"]
+for shift, name in enumerate(classes):
+    trees.append(ROOT.TNtuple(name, "", "a:b:c:s:t"))
+    for a, b, c in rng.normal(shift, size=(600, 3)):
+        trees[-1].Fill(a, a + b, round(2 * c), b, 20 + 3 * a + b * c)
+    loader.AddTree(trees[-1], name)
+loader.PrepareTrainingAndTestTree("", "")
+for index, booking in enumerate(bookings):
+    method, options = booking.split(" ")
+    factory.BookMethod(loader, method, f"m{index}", options)
+factory.TrainAllMethods()
+"""
 
 _SCRIPT = """
 import sys
@@ -34,3 +64,16 @@ def real_scores(run_root, paths, inputs, signal_efficiency=0.0):
         np.save(f"{path}.inputs.npy", values)
     run_root(f"SIGNAL_EFFICIENCY = {signal_efficiency}{_SCRIPT}", *paths)
     return [np.load(f"{path}.scores.npy") for path in paths]
+
+
+def cases(reference):
+    folder = reference / "tmva-weights"
+    with (folder / "index.tsv").open() as index:
+        return [
+            (row["method"], folder / row["case"]) for row in csv.DictReader(index, delimiter="\t")
+        ]
+
+
+def assert_close(ours, theirs, name):
+    error = abs(ours - theirs) / np.maximum(1, abs(theirs))
+    assert error.max() < 1e-5, name

@@ -10,8 +10,7 @@ import pytest
 import pytmva
 from pytmva.errors import WeightFileError
 from pytmva.tmva.xml.writing import NotExactError, write_xml
-from tests.tmva.xml.real_tmva import real_scores
-from tests.tmva.xml.test_reference_files import TRAINING, cases
+from tests.tmva.xml.real_tmva import TRAINING, cases, real_scores
 from tests.training import fit, gaussians
 
 LEVEL = 0.705

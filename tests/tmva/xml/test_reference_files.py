@@ -1,6 +1,5 @@
 """Files that real TMVA and converters wrote, against the scores of real TMVA."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -12,22 +11,9 @@ import pytmva
 from pytmva import weights
 from pytmva.errors import PytmvaWarning
 from pytmva.tmva.xml.writing import write_xml
-from tests.tmva.xml.real_tmva import real_scores
+from tests.tmva.xml.real_tmva import TRAINING, assert_close, cases, real_scores
 
 READ = ("BDT", "DL", "FDA", "Fisher", "KNN", "LD", "MLP", "PDERS", "RuleFit")
-
-
-def cases(reference):
-    folder = reference / "tmva-weights"
-    with (folder / "index.tsv").open() as index:
-        return [
-            (row["method"], folder / row["case"]) for row in csv.DictReader(index, delimiter="\t")
-        ]
-
-
-def assert_close(ours, theirs, name):
-    error = abs(ours - theirs) / np.maximum(1, abs(theirs))
-    assert error.max() < 1e-5, name
 
 
 @pytest.fixture(scope="module")
@@ -74,33 +60,6 @@ def test_no_case_is_refused(reference):
             assert pytmva.load(folder / "weights.xml.gz").method == method
 
 
-TRAINING = """
-import sys
-import numpy as np
-import ROOT
-
-analysis, *bookings = sys.argv[1:]
-factory = ROOT.TMVA.Factory("job", f"Silent:!DrawProgressBar:AnalysisType={analysis}")
-loader = ROOT.TMVA.DataLoader("data")
-for name in "abc":
-    loader.AddVariable(name)
-loader.AddSpectator("s")
-if analysis == "Regression":
-    loader.AddTarget("t")
-trees = []
-rng = np.random.default_rng(0)
-classes = ["Regression"] if analysis == "Regression" else ["Background", "Signal"]
-for shift, name in enumerate(classes):
-    trees.append(ROOT.TNtuple(name, "", "a:b:c:s:t"))
-    for a, b, c in rng.normal(shift, size=(600, 3)):
-        trees[-1].Fill(a, a + b, round(2 * c), b, 20 + 3 * a + b * c)
-    loader.AddTree(trees[-1], name)
-loader.PrepareTrainingAndTestTree("", "")
-for index, booking in enumerate(bookings):
-    method, options = booking.split(" ")
-    factory.BookMethod(loader, method, f"m{index}", options)
-factory.TrainAllMethods()
-"""
 BOOKINGS = {
     "Classification": [
         "BDT NTrees=20:BoostType=AdaCost:Css=0.8",

@@ -8,8 +8,7 @@ import pytest
 import pytmva
 from pytmva.errors import WeightFileError
 from pytmva.tmva.xml.writing import NotExactError, write_xml
-from tests.tmva.xml.real_tmva import real_scores
-from tests.tmva.xml.test_reference_files import TRAINING, assert_close
+from tests.tmva.xml.real_tmva import TRAINING, assert_close, real_scores
 from tests.training import gaussians, trained, trained_for
 
 X, Y = gaussians(1000)
