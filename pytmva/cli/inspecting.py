@@ -11,7 +11,7 @@ from pytmva import log
 from pytmva.data.variables import Variable
 from pytmva.model import Model
 from pytmva.predictors.forest import Forest
-from pytmva.tmva.weight_files import load
+from pytmva.tmva.weight_files import load, locate
 
 
 class Facts(msgspec.Struct):
@@ -30,9 +30,8 @@ class Facts(msgspec.Struct):
 
 
 def facts_of(path: Path) -> Facts:
-    model, path = load(path), path.expanduser()
-    if not path.exists():  # the name of an XML has led to the native file
-        path = path.with_suffix(".npz")
+    path = locate(path)
+    model = load(path)
     classes = model.classes if model.task == "Multiclass" else ()
     return Facts(
         model.title,

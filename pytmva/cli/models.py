@@ -10,13 +10,13 @@ import msgspec
 from pytmva import log, weights
 from pytmva.errors import PytmvaError
 from pytmva.model import Model
-from pytmva.tmva.weight_files import load
+from pytmva.tmva.weight_files import load, locate
 
 
 def titled(text: str) -> Model:
     """Load `FILE` or `TITLE=FILE`. A path that exists, such as `depth=3/a.npz`, is not split."""
     match = re.fullmatch(r"([^/=]+)=(.+)", text)
-    if not match or Path(text).exists() or Path(text).with_suffix(".npz").exists():
+    if not match or locate(text).exists():
         return load(text)
     return msgspec.structs.replace(load(match[2]), title=match[1])
 
