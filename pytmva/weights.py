@@ -56,7 +56,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         msgspec.Raw(msgspec.json.encode(model, enc_hook=set_aside)),
     )
     arrays["header"] = np.frombuffer(msgspec.json.encode(header), np.uint8)
-    with replacing(Path(path)) as temporary, temporary.open("wb") as file:
+    with replacing(Path(path).expanduser()) as temporary, temporary.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 

@@ -1,7 +1,15 @@
 import os
 from pathlib import Path
 
+import pytest
+
+import pytmva
+from pytmva import weights
 from pytmva._files import remove_leftovers, replacing
+from pytmva.plots.page import Page
+from pytmva.tmva.xml.writing import write_xml
+from tests.choosing import loader_for
+from tests.frozen.write import FILES
 
 
 def left_by_a_kill(name, age):
@@ -18,3 +26,22 @@ def test_only_leftovers_from_before_a_named_file_was_written_are_removed():
     remove_leftovers(map(Path, ["a-1.root", "deep/a-1.root"]))
     assert not any(path.exists() for path in stale)
     assert all(path.exists() for path in others)
+
+
+WRITERS = {
+    "a.npz": weights.save,
+    "a.xml": write_xml,
+    "a.onnx": pytmva.to_onnx,
+    "a.html": lambda _, path: Page("Title", []).save(path),
+    "a.json": lambda _, path: pytmva.tune(
+        loader_for(), "BDT", {"MaxDepth": [1, 2]}, "NTrees=2", trials=1, folds=2, file=path
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_tilde_is_the_home_folder_in_writing_as_in_reading(name, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("home").resolve()))
+    WRITERS[name](pytmva.load(FILES / "forest_tanh.npz"), f"~/{name}")
+    assert Path("home", name).is_file()
+    assert not Path("~").exists()

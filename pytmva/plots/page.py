@@ -74,7 +74,7 @@ class Page(NamedTuple):
         return render("page.html", page=self, version=__version__)
 
     def save(self, path: str | PathLike[str]) -> None:
-        with replacing(Path(path)) as temporary:
+        with replacing(Path(path).expanduser()) as temporary:
             temporary.write_text(self.html(), "utf-8")
 
     def _repr_html_(self) -> str:

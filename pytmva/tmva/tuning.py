@@ -75,7 +75,7 @@ def tune(
             chosen = usual_space(booking, given, read, data)
         if not chosen.ranges:
             raise OptionError(f"{kind} has nothing to tune with these options. Give a space.")
-        path = None if file is None else Path(file)
+        path = None if file is None else Path(file).expanduser()
         tuning = search_space(data, booking, chosen, search, path, executor)
         summaries.print_table(dataset, Table(*tuning.listing()))
     return tuning

@@ -25,7 +25,7 @@ def write_xml(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the file whole or not at all. NotExactError is raised before the disk is touched."""
     lines = _model_lines(model)
     with (
-        replacing(Path(path)) as temporary,
+        replacing(Path(path).expanduser()) as temporary,
         temporary.open("w", encoding="utf-8", newline="\n") as file,
     ):
         file.write('<?xml version="1.0"?>\n')
