@@ -89,6 +89,14 @@ class _NotFinite:
             raise DataError(f"{found} The cut {cut!r} would remove them.")
 
 
+def expected_rows(inputs: Sequence[Input]) -> int:
+    """Return how many entries there are, if that is known and no cut applies; else 0."""
+    if any(given.recipe.tree_cut or given.recipe.class_cut for given in inputs):
+        return 0
+    lengths = [given.source.known_length for given in inputs]
+    return sum(lengths) if all(lengths) else 0
+
+
 def load_class(
     name: str, inputs: Sequence[Input], table: Table, numbering: Numbering
 ) -> LoadedClass:

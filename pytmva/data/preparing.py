@@ -6,7 +6,7 @@ import numpy as np
 
 from pytmva._arrays import Array, Integers
 from pytmva._threads import slices
-from pytmva.data.loading import Input, LoadedClass, Numbering, load_class
+from pytmva.data.loading import Input, LoadedClass, Numbering, expected_rows, load_class
 from pytmva.data.sample import ClassCounts, Dataset, Sample, TrainingData
 from pytmva.data.shuffling import shuffle
 from pytmva.data.splits import Role, Split, deal, index_type, repeated
@@ -31,6 +31,7 @@ def prepare(
     if len(inputs) > MAX_CLASSES:
         raise DataError(f"There are {len(inputs)} classes, and at most {MAX_CLASSES} are possible.")
     table, numbering = Table(len(variables), len(targets), len(spectators)), Numbering()
+    table.reserve(expected_rows([given for own in inputs.values() for given in own]))
     classes = [load_class(*item, table, numbering) for item in inputs.items()]
 
     # Streams of their own, so that neither the mix nor another class changes a class's split.

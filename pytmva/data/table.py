@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytmva._arrays import Array, Integers
+from pytmva._memory import memory_limit
 from pytmva._threads import parallel_map
 from pytmva.data.sample import Sample
 from pytmva.data.shuffling import move_rows
@@ -27,10 +28,16 @@ class Table:
         columns = self.values, self.targets, self.weights, self.entries, *self.spectators
         return sum(column.itemsize * math.prod(column.shape[1:]) for column in columns)
 
+    def reserve(self, count: int) -> None:
+        """Make room in an empty table. numpy asks for huge pages, but not when an array grows."""
+        if count * self.row_bytes <= memory_limit():
+            self.values = np.empty((count, self.values.shape[1]), np.float32)
+
     def grow(self, entries: Integers, spectators: Sequence[Array]) -> slice:
         """Add rows, and return where their values, targets and weights are to be written."""
         rows = slice(len(self), len(self) + len(entries))
-        for array in (self.values, self.targets, self.weights):
+        _resize(self.values, max(rows.stop, len(self.values)))
+        for array in (self.targets, self.weights):
             _resize(array, rows.stop)
         self.entries = _appended(self.entries, entries)
         self.spectators = list(map(_appended, self.spectators, spectators))

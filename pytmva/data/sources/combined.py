@@ -31,6 +31,7 @@ class Single(Source):
     name: str
     open: Callable[[], AbstractContextManager[Tree]]
     is_portable: bool = False
+    known_length: int = 0
 
     def stored(self, names: set[str]) -> Iterator[Piece]:
         width = max(len(names), 1)

@@ -21,7 +21,7 @@ def is_table(events: Any) -> bool:
 
 def from_table(table: Any, name: str = "") -> Source:
     tree = _MemoryTree(table, name or f"the given {type(table).__name__}")
-    return Single(tree.name, lambda: nullcontext(tree))
+    return Single(tree.name, lambda: nullcontext(tree), known_length=tree.length)
 
 
 class _MemoryTree(Tree):

@@ -47,6 +47,8 @@ class Catalogue(NamedTuple):
 
 class Source(ABC):
     name: str
+    known_length: int = 0
+    """Its entries, if nothing need be opened to count them."""
 
     @abstractmethod
     def stored(self, names: set[str]) -> Iterator[Piece]:
