@@ -49,7 +49,10 @@ def serial_blas() -> Iterator[None]:
         with _blas_lock:
             _blas_holders.add(holder)
             if len(_blas_holders) == 1:
-                _blas_limit.enter_context(blas.limit(limits=1, user_api="blas"))
+                for library in blas:
+                    if (count := library.num_threads) != 1:
+                        _blas_limit.callback(library.set_num_threads, count)
+                        library.set_num_threads(1)
         yield
     finally:
         with _blas_lock:
@@ -113,7 +116,7 @@ def _blas() -> Any:
     import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @functools.cache

@@ -75,9 +75,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> tuple[Float32s, Array, Float64s]:
         """Start afresh. Return the events that have a weight, whose mean size becomes 1."""
         self.__dict__.pop("model_", None)
-        values, y = validate_data(
-            self, X, y, dtype=np.float32, order="C", force_writeable=True, **rules
-        )
+        values, y = self._validated(X, y, **rules)
         if len(values) < 2:
             raise DataError("Training needs more than 1 sample.")
         if sample_weight is None:
@@ -92,6 +90,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not weights.all():
             values, y, weights = values[weights != 0], y[weights != 0], weights[weights != 0]
         return values, y, weights / abs(weights).mean()
+
+    def _validated(self, X: Any, y: Any, **rules: bool) -> tuple[Float32s, Array]:
+        are_labels = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"
+        if are_labels and _is_plain(X) and len(X) == len(y):
+            with np.errstate(over="ignore"):
+                values = np.require(X, np.float32, "CW")
+            if _all_finite(values.ravel()):
+                self.__dict__.pop("feature_names_in_", None)
+                self.n_features_in_ = values.shape[1]
+                return values, y
+        return validate_data(self, X, y, dtype=np.float32, order="C", force_writeable=True, **rules)
 
     def _parsed(self) -> MethodOptions:
         return parse_items(METHODS[method_kind(self.method)].options, self._options.items())
@@ -117,11 +126,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return trained.model
 
     def _scores(self, X: Any) -> Float64s:
-        check_is_fitted(self)
-        values = validate_data(self, X, reset=False, dtype=READABLE, ensure_all_finite=False)
+        values, is_ready = X, self.__sklearn_is_fitted__() and "feature_names_in_" not in vars(self)
+        if not (is_ready and _is_plain(X) and X.shape[1] == self.n_features_in_):
+            check_is_fitted(self)
+            values = validate_data(self, X, reset=False, dtype=READABLE, ensure_all_finite=False)
         if not _all_finite(values.ravel("K")):
             assert_all_finite(values, estimator_name=type(self).__name__, input_name="X")
         return self.model_.predict(values)
+
+
+def _is_plain(X: Any) -> bool:
+    """Tell a table that needs none of scikit-learn's checks, which can outweigh a small job."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in READABLE
 
 
 @kernel
