@@ -10,11 +10,11 @@ from functools import partial
 import catboost
 import lightgbm
 import numpy as np
-import onnxruntime
 import xgboost
 from sklearn import discriminant_analysis, ensemble, mixture, neighbors, tree
 
 import pytmva
+from benchmarks.common import one_thread_session
 from benchmarks.networks import onnx_session
 
 Peers = dict[str, Callable[[np.ndarray], object]]
@@ -40,9 +40,7 @@ def network(model: pytmva.Model, *_: np.ndarray) -> Peers:
 
 
 def onnx(model: pytmva.Model, *_: np.ndarray) -> Peers:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(pytmva.to_onnx(model).SerializeToString(), options)
+    session = one_thread_session(pytmva.to_onnx(model))
     return {
         "ONNX Runtime": lambda x: session.run(None, {"variables": np.ascontiguousarray(x, "f4")})
     }

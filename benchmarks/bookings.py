@@ -1,6 +1,5 @@
 """The bookings of TMVA's tutorials."""
 
-import json
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
@@ -13,6 +12,7 @@ from benchmarks.common import (
     Row,
     Setup,
     against_baselines,
+    all_bookings,
     at_least,
     median_seconds,
     reference,
@@ -69,10 +69,6 @@ OTHER_BOOKINGS = {
         f"{';(-10,10)' * 4}:{GENETIC}:PopSize=300:Steps=20",
     },
 }
-
-
-def all_bookings() -> dict[str, dict[str, Any]]:
-    return json.loads((reference() / "bookings.json").read_text())
 
 
 def default_bookings() -> dict[str, dict[str, Any]]:

@@ -144,9 +144,22 @@ def at_least(work: str, ours: float, peer: str, least: float) -> Row:
     )
 
 
+def one_thread_session(model: Any) -> Any:
+    """Return a session of ONNX Runtime for an ONNX model."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def all_bookings() -> dict[str, dict[str, Any]]:
+    return json.loads((reference() / "bookings.json").read_text())
+
+
 def booking(title: str) -> tuple[str, str]:
     """Return the method and the options of one of TMVA's tutorial bookings."""
-    booked = json.loads((reference() / "bookings.json").read_text())[title]
+    booked = all_bookings()[title]
     return booked["method"], booked["options"]
 
 

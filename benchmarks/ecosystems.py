@@ -4,14 +4,22 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import onnxruntime
 import xgboost
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import r2_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import pytmva
-from benchmarks.common import Row, array_loader, at_least, median_seconds, speedup, toy, train
+from benchmarks.common import (
+    Row,
+    array_loader,
+    at_least,
+    median_seconds,
+    one_thread_session,
+    speedup,
+    toy,
+    train,
+)
 from pytmva import weights
 from pytmva.sklearn import Classifier, Regressor
 
@@ -50,11 +58,9 @@ def _agreement(work: str, ours: np.ndarray, peer: str, theirs: np.ndarray) -> Ro
 
 def _onnx() -> Iterator[Row]:
     loader, events = array_loader(toy(5000, 10, seed=1)), toy(50_000, 10, seed=2)[0]
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
     for method, chain in ("BDT", "G,D"), ("MLP", "N"), ("Fisher", "G"):
         model = train(loader, method, f"VarTransform={chain}").model
-        session = onnxruntime.InferenceSession(pytmva.to_onnx(model).SerializeToString(), options)
+        session = one_thread_session(pytmva.to_onnx(model))
         (scores,) = session.run(None, {"variables": events})
         work = f"{method} with `VarTransform={chain}` as ONNX"
         yield _agreement(work, model.predict(events), "ONNX Runtime", scores[:, 0])

@@ -16,6 +16,7 @@ from benchmarks.common import (
     at_least,
     booking,
     median_seconds,
+    one_thread_session,
     reference,
     run_root,
     setup_loader,
@@ -181,7 +182,6 @@ def pytorch_network(x: Any, y: Any, widths: tuple[int, ...], epochs: int) -> Any
 
 
 def onnx_session(network: Network) -> Any:
-    import onnxruntime
     from onnx import TensorProto, helper, numpy_helper
 
     nodes, constants = [], []
@@ -197,6 +197,4 @@ def onnx_session(network: Network) -> Any:
     ]
     graph = helper.make_graph(nodes, "network", *ends, constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return one_thread_session(model)
