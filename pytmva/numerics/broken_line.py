@@ -3,15 +3,18 @@
 Each height touches only two neighbours on either side, so Newton's steps solve a band of width 3.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from pytmva._arrays import Float64s
-from pytmva._jit import inner, kernel
+from pytmva._jit import inlined, inner, kernel
+from pytmva.numerics.intrinsics import multiply_add
+from pytmva.numerics.vector_math import exp64
 
 _MOST_STEPS = 50
+_SERIES = 2 / np.arange(27.0, 0, -2)  # of log((1 + t) / (1 - t)), in odd powers of t
 
 
 class BrokenLines(NamedTuple):
@@ -32,14 +35,15 @@ def fit_broken_lines(
     """
     size, count = segments + 1, len(stiffnesses)
     lines = BrokenLines(np.empty((count, size)), np.empty(count), np.empty(count))
-    _fit(counts, places, stiffnesses, np.full((6, size), level), np.empty((size, 3)), *lines)
+    points = np.empty((5, len(places)))
+    points[:2], points[2] = counts, places
+    _fit(points, stiffnesses, np.full((6, size), level), np.empty((size, 3)), *lines)
     return lines
 
 
 @kernel
 def _fit(
-    counts: Float64s,
-    places: Float64s,
+    points: Float64s,
     stiffnesses: Float64s,
     work: Float64s,
     band: Float64s,
@@ -50,7 +54,7 @@ def _fit(
     heights, gradient, own, shared, step, pull = (
         work[0], work[1], work[2], work[3], work[4], work[5]
     )  # fmt: skip
-    size, loss = len(heights), _loss(counts, places, heights, gradient, own, shared)
+    size, loss = len(heights), _loss(points, heights, gradient, own, shared)
     for k, stiffness in enumerate(stiffnesses):
         line = lines[k]
         for left in range(_MOST_STEPS, -1, -1):
@@ -68,40 +72,60 @@ def _fit(
                 length /= 2
                 for i in range(size):
                     heights[i] = line[i] + length * step[i]
-                loss = _loss(counts, places, heights, gradient, own, shared)
+                loss = _loss(points, heights, gradient, own, shared)
         losses[k], freedoms[k] = loss, _freedom(band, own, shared)
 
 
 @inner
 def _loss(
-    counts: Float64s,
-    places: Float64s,
-    heights: Float64s,
-    gradient: Float64s,
-    own: Float64s,
-    shared: Float64s,
+    points: Float64s, heights: Float64s, gradient: Float64s, own: Float64s, shared: Float64s
 ) -> float:
     """Return minus the log-likelihood, and fill in the likelihood's gradient and information.
 
-    That has `own` on the diagonal and `shared` beside it.
+    That has `own` on the diagonal and `shared` beside it. `points` has rows for the signal, the
+    background and the places, and two to work in.
     """
+    signal, background, places, losses, chances = (
+        points[0], points[1], points[2], points[3], points[4]
+    )  # fmt: skip
+    for k, place in enumerate(places):
+        left, part = _segment(heights, place)
+        chances[k] = heights[left] + part * (heights[left + uint64(1)] - heights[left])
+    for k in range(len(places)):  # on its own, this is vectorised
+        z, odds = chances[k], exp64(-abs(chances[k]))
+        beyond = background[k] * max(z, 0.0) + signal[k] * max(-z, 0.0)
+        losses[k] = (signal[k] + background[k]) * _log1p(odds) + beyond
+        chances[k] = (1 if z > 0 else odds) / (1 + odds)
     for i in range(len(heights)):
         gradient[i] = own[i] = shared[i] = 0.0
     loss = 0.0
     for k, place in enumerate(places):
-        left = min(int(place), len(heights) - 2)
-        part = place - left
-        z = heights[left] + part * (heights[left + 1] - heights[left])
-        total, odds = counts[0, k] + counts[1, k], math.exp(-abs(z))
-        loss += total * math.log(1 + odds) + (counts[1, k] * z if z > 0 else -counts[0, k] * z)
-        p = (1 if z > 0 else odds) / (1 + odds)
-        excess, variance = counts[0, k] - total * p, total * p * (1 - p)
+        left, part = _segment(heights, place)
+        total, p = signal[k] + background[k], chances[k]
+        excess, variance = signal[k] - total * p, total * p * (1 - p)
+        loss += losses[k]
         gradient[left] += excess * (1 - part)
-        gradient[left + 1] += excess * part
+        gradient[left + uint64(1)] += excess * part
         own[left] += variance * (1 - part) * (1 - part)
-        own[left + 1] += variance * part * part
+        own[left + uint64(1)] += variance * part * part
         shared[left] += variance * part * (1 - part)
     return loss
+
+
+@inlined
+def _segment(heights: Float64s, place: float) -> tuple[int, float]:
+    """Return the segment, and how far along it the place is."""
+    left = min(int(place), len(heights) - 2)
+    return uint64(left), place - left
+
+
+@inlined
+def _log1p(x: float) -> float:
+    """For x from 0 to 1."""
+    t, series = x / (2 + x), 0.0
+    for power in range(len(_SERIES)):
+        series = multiply_add(series, t * t, _SERIES[power])
+    return t * series
 
 
 @inner
