@@ -90,6 +90,9 @@ def balanced_count(is_signal: Bools, weights: Array) -> float:
 
 def solve(covariance: Float64s, mean: Float64s, vector: Float64s) -> Float64s:
     """Apply the inverse of a covariance to `vector`, leaving out directions that do not vary."""
+    if _is_far_from_singular(covariance, mean):
+        scale = _scale(covariance)
+        return scale * np.linalg.solve(covariance * scale * scale[:, None], scale * vector)
     axes = _principal_axes(covariance, mean)
     kept = axes.directions[:, axes.varies]
     return axes.scale * (kept @ (kept.T @ (axes.scale * vector) / axes.variances[axes.varies]))
@@ -104,9 +107,7 @@ def inverse(covariance: Float64s, mean: Float64s) -> Float64s:
 
 def linearly_dependent(covariance: Float64s, mean: Float64s) -> Bools:
     """Flag the variables that are linear combinations of others, constants aside."""
-    # Most are far from it, and this test is much quicker than finding the axes.
-    least = _LEAST_VARIANCE + np.square(_ROUNDING * mean) @ np.square(_scale(covariance))
-    if is_positive(covariance - np.diag(least * abs(covariance.diagonal()))):
+    if _is_far_from_singular(covariance, mean):
         return np.zeros(len(mean), bool)
     axes = _principal_axes(covariance, mean)
     share = np.square(axes.directions[:, ~axes.varies]).sum(axis=1)
@@ -120,6 +121,12 @@ def is_positive(matrices: Float64s) -> bool:
     except np.linalg.LinAlgError:
         return False
     return True
+
+
+def _is_far_from_singular(covariance: Float64s, mean: Float64s) -> bool:
+    """Most are, and this test is much quicker than finding the axes."""
+    least = _LEAST_VARIANCE + np.square(_ROUNDING * mean) @ np.square(_scale(covariance))
+    return is_positive(covariance - np.diag(least * abs(covariance.diagonal())))
 
 
 class _Axes(NamedTuple):
