@@ -1,5 +1,6 @@
 """BDT and DT. Every forest is written as a BDT, the type that all of TMVA's clients read."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator
@@ -138,31 +139,36 @@ def _boost_weights(forest: Forest) -> Float64s:
 
 def _tree_lines(trees: Trees, weights: Float64s, response: Response) -> Iterator[str]:
     """Yield the trees. Nodes are far too many to go through `element`, and hold no user's text."""
+    all_cuts = trees.cut.clip(-LARGEST, LARGEST)
     for index, (start, stop) in enumerate(itertools.pairwise(trees.starts.tolist())):
         weight = float(weights[index])
         yield f'<BinaryTree type="DecisionTree" boostWeight="{weight}" itree="{index}">'
         variables, lefts = trees.variable[start:stop].tolist(), trees.left[start:stop].tolist()
-        cuts = trees.cut[start:stop].clip(-LARGEST, LARGEST).tolist()
-        values = trees.value[start:stop].tolist()
-        pending = [(0, "s", 0)]
+        cuts, values = all_cuts[start:stop].tolist(), trees.value[start:stop].tolist()
+        pending: list[tuple[int | None, str, int]] = [(0, '  <Node pos="s" depth="0"', 0)]
         while pending:
-            node, side, depth = pending.pop()
-            indent = "  " * (depth + 1)
-            if not side:
-                yield f"{indent}</Node>"
-                continue
-            head = f'{indent}<Node pos="{side}" depth="{depth}"'
-            if variables[node] == LEAF:
+            node, tag, depth = pending.pop()
+            if node is None:
+                yield tag
+            elif variables[node] == LEAF:
                 leaf = _leaf(values[node], response)
-                yield f'{head} NCoef="0" IVar="-1" Cut="0" cType="1" {leaf}/>'
-                continue
-            yield (
-                f'{head} {_test(trees, variables[node])} Cut="{cuts[node]:.9g}" cType="1" '
-                'res="0" rms="0" purity="0.5" nType="0">'
-            )
-            left = lefts[node]
-            pending += [(node, "", depth), (left + 1, "r", depth + 1), (left, "l", depth + 1)]
+                yield f'{tag} NCoef="0" IVar="-1" Cut="0" cType="1" {leaf}/>'
+            else:
+                yield (
+                    f'{tag} {_test(trees, variables[node])} Cut="{cuts[node]:.9g}" cType="1" '
+                    'res="0" rms="0" purity="0.5" nType="0">'
+                )
+                (end, right, left), first = _tags_within(depth), lefts[node]
+                pending += (None, end, 0), (first + 1, right, depth + 1), (first, left, depth + 1)
         yield "</BinaryTree>"
+
+
+@functools.cache
+def _tags_within(depth: int) -> tuple[str, str, str]:
+    """Return the end of a node at this depth, and the starts of its right and left children."""
+    indent = "  " * (depth + 1)
+    right, left = (f'{indent}  <Node pos="{side}" depth="{depth + 1}"' for side in "rl")
+    return f"{indent}</Node>", right, left
 
 
 def _test(trees: Trees, variable: int) -> str:
