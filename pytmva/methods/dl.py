@@ -17,7 +17,7 @@ from pytmva.methods.networks.starts import Start
 from pytmva.methods.networks.strategy import Settings, parse_strategy
 from pytmva.methods.networks.updates import Optimiser
 from pytmva.methods.several_tasks import ALL_TASKS
-from pytmva.options import option
+from pytmva.options import given_or, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +76,12 @@ class DLOptions(NetworkOptions):
 
     def candidates(self, data: TrainingData) -> list[Self]:
         events = len(data.training)
-        hidden = [f"DENSE|{width}|SILU" for width in defaults.hidden_layers(events)]
+        usual = self.layout is None and self.strategy is None and self.error != "SUMOFSQUARES"
+        small = usual and defaults.is_small(events, data.task)
+        tempered = small and self.validation_size is None
+        hidden = [
+            f"DENSE|{n}|{'RELU' if small else 'SILU'}" for n in defaults.hidden_layers(events)
+        ]
         refit = self.refit
         if refit is None:
             refit = defaults.refit(data, self.strategy is not None) and self.validation_size is None
@@ -86,15 +91,17 @@ class DLOptions(NetworkOptions):
             validation_size=self.validation_size or f"{defaults.hold_out(events):g}",
             refit=refit,
             restarts=self.restarts or 0,
+            output_scale=given_or(self.output_scale, 0.0 if tempered else None),
         )
         if len(data.validation):
             sized = replace(sized, validation_size=None, refit=None)
         if self.strategy is not None:
             return [sized]
         layers = layout_layers(str(sized.layout), len(data.variables), data.n_outputs)
+        restraints = defaults.FEW_EVENTS if small else defaults.restraints(events, data.task)
         return [
             replace(sized, strategy=str(_usual_settings(data, layers, restraint)))
-            for restraint in defaults.restraints(events, data.task)
+            for restraint in restraints
         ]
 
     def plan(self, data: TrainingData) -> Plan:
@@ -112,6 +119,7 @@ class DLOptions(NetworkOptions):
             tuple(_fitted(phase.phase(), layers) for phase in settings),
             self.start,
             size if size < 1 else size / events,
+            self.output_scale is not None,
         )
 
 
@@ -126,14 +134,15 @@ def _usual_settings(
     data: TrainingData, layers: tuple[Layer, ...], restraint: defaults.Restraint
 ) -> Settings:
     events = len(data.training)
+    epochs = restraint.epochs or defaults.epochs(events, data.task)
     shares = [0, *(0 if layer.epsilon else restraint.dropout for layer in layers[1:])]
     return Settings(
         rate=defaults.rate(events),
         schedule="ONECYCLE",
         momentum=None,
         batch_size=defaults.batch_size(events),
-        epochs=defaults.epochs(events, data.task),
-        patience=defaults.epochs(events, data.task),
+        epochs=epochs,
+        patience=epochs,
         regularisation="DECOUPLED",
         weight_decay=restraint.weight_decay,
         dropout="+".join(map(str, shares)),

@@ -31,8 +31,9 @@ class MLPOptions(NetworkOptions):
         option(
             "NeuronType",
             None,
-            "The function of the hidden nodes: SiLU, or tanh if HiddenLayers is given. TMVA's XML "
-            "cannot hold SiLU, and only the Perceptron can train a step.",
+            "The function of the hidden nodes: SiLU, ReLU for two classes of under 2,000 events, "
+            "or tanh if HiddenLayers is given. TMVA's XML cannot hold SiLU, and only the "
+            "Perceptron can train a step.",
             tmva="sigmoid",
         )
     )
@@ -134,8 +135,7 @@ class MLPOptions(NetworkOptions):
         report_idle(
             d.name for d in declarations(MLPOptions) if d.attribute in given.keys() & unused
         )
-        neuron_type = self.neuron_type or ("SiLU" if self.hidden_layers is None else "tanh")
-        return replace(self, method=method, neuron_type=neuron_type, **unused)
+        return replace(self, method=method, **unused)
 
     def for_task(self, task: Task) -> Self:
         estimator = self.estimator or "CE"
@@ -149,18 +149,21 @@ class MLPOptions(NetworkOptions):
         adam, batched = self.method == "Adam", self.mode == "batch"
         usual_share = defaults.hold_out(events)
         share = None if has_validation else given_or(self.validation_fraction, usual_share)
-        refit = self.refit
-        if refit is None:
-            refit = (
-                defaults.refit(data, self.epochs is not None) and self.validation_fraction is None
-            )
+        worthwhile = defaults.refit(data, self.epochs is not None, steady=adam)
+        refit = given_or(self.refit, worthwhile and self.validation_fraction is None)
         size = self.batch_size
         if size is None and (adam or batched):
             size = defaults.batch_size(events) if adam else -1
         widths = ",".join(map(str, defaults.hidden_layers(events)))
         restarts = defaults.bfgs_restarts(data) if self.method == "BFGS" else 0
+        shape = self.hidden_layers, self.neuron_type, self.estimator, self.method, self.regulator
+        small = defaults.is_small(events, data.task) and shape == (None, None, "CE", "Adam", False)
+        tempered = small and self.validation_fraction is None and self.patience < 1
+        usual_type = "ReLU" if small else "SiLU" if self.hidden_layers is None else "tanh"
         sized = replace(
             self,
+            neuron_type=self.neuron_type or usual_type,
+            output_scale=given_or(self.output_scale, 0.0 if tempered else None),
             hidden_layers=given_or(self.hidden_layers, widths),
             epochs=self.epochs or (defaults.epochs(events, data.task) if adam else _TMVA_EPOCHS),
             rate=self.rate or {"Adam": defaults.rate(events), "BP": _BP_RATE}.get(str(self.method)),
@@ -171,16 +174,21 @@ class MLPOptions(NetworkOptions):
         )
         if not adam:
             return [sized]
-        restraints = defaults.restraints(events, data.task)
+        restraints = defaults.FEW_EVENTS if small else defaults.restraints(events, data.task)
         if self.regulator:
             restraints = [defaults.Restraint(0, 0)]
         elif self.hidden_layers is not None:
             restraints = [defaults.OWN_LAYERS]
-        pairs = dict.fromkeys(
-            (given_or(self.weight_decay, decay), given_or(self.dropout, dropout))
-            for decay, dropout in restraints
+        each = (
+            replace(
+                sized,
+                weight_decay=given_or(self.weight_decay, decay),
+                dropout=given_or(self.dropout, dropout),
+                epochs=self.epochs or epochs or sized.epochs,
+            )
+            for decay, dropout, epochs in restraints
         )
-        return [replace(sized, weight_decay=decay, dropout=dropout) for decay, dropout in pairs]
+        return list({(o.weight_decay, o.dropout, o.epochs): o for o in each}.values())
 
     def plan(self, data: TrainingData) -> Plan:
         assert self.epochs is not None
@@ -210,4 +218,5 @@ class MLPOptions(NetworkOptions):
             (phase,),
             "XAVIER",
             self.validation_fraction or 0,
+            self.output_scale is not None,
         )

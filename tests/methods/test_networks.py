@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -156,6 +156,7 @@ def test_the_seed_alone_fixes_the_model(text):
         *BOOKINGS,
         ("MLP", f"{SMALL}:RandomSeed=0"),
         ("TMlpANN", SMALL),
+        ("DL", "TrainingStrategy=MaxEpochs=9:OutputScale=0"),
         ("DNN", f"{LAYOUT}:TrainingStrategy=MaxEpochs=9"),
     ],
 )
@@ -175,6 +176,30 @@ def test_the_best_epoch_is_kept_and_convergence_stops_training():
     assert stopped.history["epoch"][-1] == losses.argmin() + 1 + 20
 
 
+@pytest.mark.parametrize("kind", ["MLP", "DL"])
+def test_a_small_sample_of_noise_gives_no_confident_output(kind):
+    x, unseen = np.random.default_rng(0).normal(size=(2, 400, 20))
+    assert scores(fit(kind, "", x, np.arange(400) % 2 == 0), unseen).std() < 0.1
+
+
+@pytest.mark.parametrize("kind", ["MLP", "DL"])
+def test_a_small_sample_trains_briefly_among_idle_variables_and_long_on_a_hard_truth(kind):
+    x = np.random.default_rng(0).normal(size=(1000, 23))
+    simple = x[:, 0] + np.random.default_rng(1).logistic(size=1000) > 0
+    hard = np.sin(3 * x[:, 0]) * x[:, 1] > 0
+    fits = fit(kind, "", x, simple), fit(kind, "", x[:, :2], hard)
+    assert [each.history["epoch"][-1] for each in fits] == [30, 100]
+
+
+def test_the_output_is_scaled_about_the_odds_of_the_classes():
+    (x, is_signal), text = events(400), f"{SMALL}:!BalanceClasses"
+    bare, halved = (
+        logit(scores(fit("MLP", f"{text}:OutputScale={s}", x, is_signal, 1 + is_signal)))
+        for s in (1, 0.5)
+    )
+    np.testing.assert_allclose(halved, (bare + np.log(2)) / 2, atol=1e-4)
+
+
 def test_restarts_keep_the_least_validation_loss():
     text = "HiddenLayers=2:NCycles=5:Restarts="
     least = [min(fit("MLP", f"{text}{n}", *events()).history["validation loss"]) for n in (0, 8)]
@@ -183,7 +208,7 @@ def test_restarts_keep_the_least_validation_loss():
 
 def test_refit_uses_the_held_out_events():
     x, is_signal = events(1000)
-    refitted = fit("MLP", f"{SMALL}:Refit", x, is_signal)
+    refitted = fit("MLP", SMALL, x, is_signal)
     assert refitted.history["validation loss"].argmin() == 39
     whole = fit("MLP", f"{SMALL}:ValidationFraction=0", x, is_signal)
     np.testing.assert_array_equal(scores(refitted), scores(whole))
@@ -265,6 +290,7 @@ def test_layers_in_tmvas_syntax_and_by_its_defaults(kind, text, widths):
         ("MLP", "TrainingMethod=GA", "Adam, BP, BFGS"),
         ("MLP", "NeuronInputType=sqsum", "takes sum"),
         ("MLP", "HiddenLayers=2*N", r"has '2\*N'"),
+        ("MLP", "OutputScale=0.5:EstimatorType=MSE", "OutputScale needs"),
         ("MLP", "HiddenLayers=N-3", "gives 0 nodes"),
         ("MLP", "HiddenLayers=8000,8000", "limit is 50,000,000"),
         ("MLP", "HiddenLayers=200,200:UseRegulator", "with UseRegulator"),

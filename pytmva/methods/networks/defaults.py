@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pytmva.data.sample import Task, TrainingData
 
-_REFIT_BELOW = 100_000
+_REFIT_BELOW, _OWN_SCHEDULE_REFIT_BELOW = 100_000, 10_000
 _SMALL, _MEDIUM, _LARGE = 2000, 50_000, 400_000
 _LEAST_STEPS = 6000
 
@@ -13,10 +13,21 @@ _LEAST_STEPS = 6000
 class Restraint(NamedTuple):
     weight_decay: float
     dropout: float
+    epochs: int | None = None
+    """Fewer than usual."""
 
 
 OWN_LAYERS = Restraint(0.01, 0)
 """For layers that the user chose, which are mostly small enough to need little restraint."""
+
+FEW_EVENTS = [Restraint(0.5, 0.5), Restraint(2, 0.5, 30)]
+"""For ReLU nodes that train to the last epoch, where the sample `is_small`. The second suits a
+simple truth among idle variables."""
+
+
+def is_small(events: int, task: Task) -> bool:
+    """A network then grows overconfident, which raises its loss, long before it separates best."""
+    return task == "Classification" and events < _SMALL
 
 
 def hidden_layers(events: int) -> tuple[int, ...]:
@@ -33,7 +44,7 @@ def batch_size(events: int) -> int:
 
 
 def epochs(events: int, task: Task) -> int:
-    if task == "Classification" and events < _SMALL:  # it would only learn them by heart
+    if is_small(events, task):  # it would only learn them by heart
         return 100
     steps = max(1, events // batch_size(events))
     return min(max(math.ceil(_LEAST_STEPS / steps), 20 if events < _LARGE else 10), 1000)
@@ -43,11 +54,14 @@ def hold_out(events: int) -> float:
     return min(0.2, max(20_000 / events, 0.02))
 
 
-def refit(data: TrainingData, own_schedule: bool) -> bool:
-    """Tell whether the held-out events are worth a second training."""
-    return len(data.training) < _REFIT_BELOW and not (
-        own_schedule and data.task == "Classification"
-    )
+def refit(data: TrainingData, own_schedule: bool, steady: bool = False) -> bool:
+    """Tell whether the held-out events are worth a second training.
+
+    Unless a schedule is `steady`, its best epoch is a lucky one, which would not come again.
+    """
+    if own_schedule and data.task == "Classification":
+        return steady and len(data.training) < _OWN_SCHEDULE_REFIT_BELOW
+    return len(data.training) < _REFIT_BELOW
 
 
 def bfgs_restarts(data: TrainingData) -> int:

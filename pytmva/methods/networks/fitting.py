@@ -1,6 +1,7 @@
 """From a plan and training data to a fitted network."""
 
 import math
+from dataclasses import replace
 from itertools import chain, repeat
 
 import numpy as np
@@ -19,10 +20,12 @@ from pytmva.methods.networks.plan import Phase, Plan
 from pytmva.methods.networks.problem import Problem
 from pytmva.methods.networks.regulator import MAX_REGULATED, Regulator
 from pytmva.methods.networks.starts import first_parameters
+from pytmva.predictors.network import Dense, Network
 
 MAX_WEIGHTS = 50_000_000
 
 _ERROR_RATE = 0.1  # that the rule for the sample's size aims at
+_SCALES = 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0
 
 
 def fit_network(data: TrainingData, booked: NetworkOptions) -> Fit:
@@ -30,21 +33,28 @@ def fit_network(data: TrainingData, booked: NetworkOptions) -> Fit:
     candidates = [(each.plan(data), each) for each in booked.for_task(data.task).candidates(data)]
     plan, options = candidates[0]
     linear = plan.layers[-1].activation == "linear"  # any other is meant for the targets' range
+    if plan.keeps_last and not (linear and plan.loss == "cross-entropy"):
+        raise OptionError(
+            "OutputScale needs two classes, the cross-entropy and a linear last layer."
+        )
     problem = Problem.of(data, plan.hold_out, options.balance, options.seed, linear)
     _check_size(plan, problem, data.task)
     tried = candidates if problem.validation else candidates[:1]
     attempts = [(*candidate, n) for candidate in tried for n in range(1 + (options.restarts or 0))]
     monitors = [_train(plan, problem, [options.seed, n]) for plan, options, n in attempts]
-    winner = int(np.argmin([monitor.best.loss for monitor in monitors]))
+    judged = [_loss_and_scale(monitor, problem, options.output_scale) for monitor in monitors]
+    winner = int(np.argmin([loss for loss, _ in judged]))
     (plan, options, n), monitor = attempts[winner], monitors[winner]
     best, history = monitor.best, monitor.history
-    if problem.validation:
+    options = replace(options, output_scale=judged[winner][1])
+    if problem.validation and not plan.keeps_last:
         log.info(
             f"The validation loss is lowest at epoch {best.epoch} of {history['epoch'][-1]:g}."
         )
     held_out = None
     if problem.held is not None:
-        held_out = HeldOut(problem.held, problem.predictor(best.network.layers, plan.output))
+        layers = _scaled(best.network, options.output_scale, problem).layers
+        held_out = HeldOut(problem.held, problem.predictor(layers, plan.output))
     refits = options.refit and problem.validation and best.epoch
     phase = plan.phases[0]
     if refits and problem.restoring and phase.optimiser == "BFGS" and not phase.regulator_updates:
@@ -63,7 +73,7 @@ def fit_network(data: TrainingData, booked: NetworkOptions) -> Fit:
         problem = Problem.of(data, 0, options.balance, options.seed, linear)
         best = _train(plan._replace(phases=phases), problem, [options.seed, n]).best
 
-    layers = best.network.layers
+    layers = _scaled(best.network, options.output_scale, problem).layers
     strengths = np.square(layers[0].weights[:, :-1], dtype=np.float64).sum(axis=0)
     return Fit(
         problem.predictor(layers, plan.output),
@@ -72,6 +82,29 @@ def fit_network(data: TrainingData, booked: NetworkOptions) -> Fit:
         history,
         held_out,
     )
+
+
+def _loss_and_scale(
+    monitor: Monitor, problem: Problem, scale: float | None
+) -> tuple[float, float | None]:
+    """Return the validation loss under an `OutputScale`, and that, which 0 leaves to be chosen."""
+    if scale is None or not (events := problem.validation):
+        return monitor.best.loss, 1.0 if scale == 0 else scale
+    return min(
+        (monitor.mean_loss(_scaled(monitor.best.network, each, problem), events), each)
+        for each in ([scale] if scale else _SCALES)
+    )
+
+
+def _scaled(network: Network, scale: float | None, problem: Problem) -> Network:
+    """Scale the log-odds about those of the classes' weights."""
+    if scale is None:
+        return network
+    (*earlier, last), events = network.layers, problem.training
+    share = np.average(events.targets.ravel(), weights=events.weights)
+    weights = last.weights * np.float32(scale)
+    weights[:, -1] += (1 - scale) * math.log(share / (1 - share))
+    return Network(network.n_inputs, (*earlier, Dense(weights, last.activation)), network.output)
 
 
 def _train(

@@ -62,11 +62,11 @@ class Monitor:
 
     def test(self, parameters: Float32s, training_loss: float) -> float:
         network, validation = self._network(parameters), self._problem.validation
-        loss = self._mean_loss(network, validation) if validation else training_loss
+        loss = self.mean_loss(network, validation) if validation else training_loss
         if self._rows and self._rows[-1][0] == self._epoch:
             self._rows.pop()
         self._rows.append((self._epoch, training_loss, loss))
-        if self._best is None or not validation or loss < self._best.loss:
+        if self._best is None or not validation or self._plan.keeps_last or loss < self._best.loss:
             self._best = Best(loss, self._epoch, parameters.copy(), network)
             self.kept_epochs[-1] = self._epoch - self._phase_start
         return loss
@@ -86,7 +86,7 @@ class Monitor:
             moments = work.moments
         return architecture.network(parameters, self._plan.output, moments)
 
-    def _mean_loss(self, network: Network, events: Events) -> float:
+    def mean_loss(self, network: Network, events: Events) -> float:
         layers = [Layer(layer.n_nodes, layer.activation) for layer in network.layers]
         architecture = Architecture.of(network.n_inputs, layers, self._plan.loss)
         parameters = np.concatenate([layer.weights for layer in network.layers], axis=None)

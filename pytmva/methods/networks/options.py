@@ -53,7 +53,15 @@ class NetworkOptions(SeededOptions):
         None,
         "Train again with the held-out events put back, up to the best epoch. On below 100,000 "
         "training events, unless the number of validation events is given; with signal and "
-        "background, nor if that of epochs is.",
+        "background and given epochs, only for the MLP's Adam below 10,000.",
+    )
+    output_scale: float | None = option(
+        "OutputScale",
+        None,
+        "Keep the last epoch, and multiply its log-odds by this; with 0, by what suits the "
+        "validation events. That is the default for the usual network below 2,000 events.",
+        at_least=0,
+        at_most=100,
     )
 
     @classmethod

@@ -48,6 +48,8 @@ class Plan(NamedTuple):
     start: Start
     hold_out: float
     """The share of training events for validation, if there is no validation sample."""
+    keeps_last: bool
+    """The validation loss does not choose the epoch."""
 
 
 def ending(task: Task, entropy: bool, two_class_output: Output) -> tuple[Loss, Output]:
