@@ -33,10 +33,17 @@ class Quadratic(NamedTuple):
         return form
 
     def add(self, terms: Terms, events: Events) -> None:
-        for rows, table in terms.tables(events.values):
-            weighted = table * events.weights[rows].astype(np.float32)
-            self.products[:] += weighted @ table.T
-            self.pulls[:] += weighted @ events.labels[rows].astype(np.float32)
+        for sign, add in (1, np.add), (-1, np.subtract):
+            values, labels, weights = events.at(sign * events.weights > 0)
+            roots = np.sqrt(sign * weights)
+            for rows, table in terms.tables(values):
+                table *= roots[rows].astype(np.float32)
+                add(self.products, table @ table.T, out=self.products)  # numpy sums one triangle
+                add(
+                    self.pulls,
+                    table @ (roots[rows] * labels[rows]).astype(np.float32),
+                    out=self.pulls,
+                )
 
 
 def sums(terms: Terms, coefficients: Float64s, events: Events) -> Float64s:
@@ -59,10 +66,8 @@ def follow(
         taken += count
         yield taken, coefficients.copy()
         within = np.abs(sums(terms, coefficients, events)) < 1
-        values, labels, weights = (column[within != counted] for column in events)
-        form.add(
-            terms, Events(values, labels, np.where(within[within != counted], 1, -1) * weights)
-        )
+        crossed = within != counted
+        form.add(terms, events.at(crossed, np.where(within[crossed], 1, -1)))
         counted = within
 
 

@@ -33,6 +33,9 @@ class Events(NamedTuple):
     weights: Float64s
     """Each class adds up to a half."""
 
+    def at(self, rows: Bools, factors: Array | float = 1) -> "Events":
+        return Events(self.values[rows], self.labels[rows], factors * self.weights[rows])
+
 
 class Terms(NamedTuple):
     """A constant, the rules and the linear terms, in this order. All but the first have mean 0."""
