@@ -6,6 +6,7 @@ import numpy as np
 
 from pytmva import log
 from pytmva.data.sample import Sample, TrainingData
+from pytmva.data.subsets import rows_worth
 from pytmva.errors import OptionError
 from pytmva.methods.base import Fit, Method, Ranking, report_idle
 from pytmva.methods.lone_tree import node_boxes
@@ -21,6 +22,7 @@ from pytmva.predictors.foam import Foam
 from pytmva.predictors.forest import Forest, Link
 
 _VALIDATION_FRACTION = 0.25
+_CHECKED_PER_CLASS = 10_000
 _BOX_SHARE = 1 / 15
 _FEWEST_CELLS, _MOST_CELLS = 8, 4000  # roughly, of the foams that are tried
 _SMOOTH_KERNELS: tuple[Kernel, ...] = ("LinNeighbors", "Gauss")
@@ -48,6 +50,7 @@ def fit(data: TrainingData, options: PDEFoamOptions) -> Fit:
 def _chosen(data: TrainingData, options: PDEFoamOptions) -> PDEFoamOptions:
     """Halve Nmin until that has twice failed to help on unseen events, with either kernel."""
     sample, unseen, _ = Division.of(data, _VALIDATION_FRACTION, options.seed)
+    unseen = unseen[rows_worth(unseen, _CHECKED_PER_CLASS)]
     space, least = Space.of(sample, options), max(len(sample) // _FEWEST_CELLS, 1)
     best, lowest = replace(options, least_events=least), np.inf
     while least > len(sample) // _MOST_CELLS and 4 * least >= (best.least_events or 0):
