@@ -19,12 +19,15 @@ from pytmva.methods.densities.kernels import (
     plug_in_factor,
     spreads,
 )
+from pytmva.methods.densities.merging import MERGED_FROM, merged
 from pytmva.methods.densities.search import best_factors
 from pytmva.methods.densities.trials import Events, LocalOptions, Trials
-from pytmva.options import option, tidy
+from pytmva.options import given_or, option, tidy
 from pytmva.predictors.density_ratio import DensityRatio
 from pytmva.predictors.kernel_density import LEAST_TOLERANCE, widest_kernels
 from pytmva.transforms.requests import parse_chain
+
+_MERGING = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +58,14 @@ class KDEOptions(LocalOptions):
         at_least=LEAST_TOLERANCE,
         below=1,
     )
+    merging: float | None = option(
+        "MergeWithin",
+        None,
+        "Store a class's events in a cell, so many bandwidths wide, as one. 0, or 0.5 from 50,000 "
+        "events unless Tolerance or numbers for Bandwidth are given.",
+        at_least=0,
+        at_most=10,
+    )
 
     def __post_init__(self) -> None:
         self.given_bandwidths()
@@ -62,7 +73,8 @@ class KDEOptions(LocalOptions):
     @classmethod
     def from_given(cls, given: Mapping[str, Any], tmva_defaults: bool = False) -> Self:
         circles = {"transformations": "U", "reflect": True} if given.get("periodic") else {}
-        return super().from_given({**circles, **given}, tmva_defaults)
+        exact = {"merging": 0.0} if "tolerance" in given else {}
+        return super().from_given({**circles, **exact, **given}, tmva_defaults)
 
     def given_bandwidths(self) -> Float64s | None:
         if self.bandwidth.casefold() in ("cv", "plugin"):
@@ -113,9 +125,11 @@ def fit(data: TrainingData, options: KDEOptions) -> Fit:
     if options.given_bandwidths() is not None and (bandwidths > widest).any():
         warn("A Bandwidth is too wide for its variable's range, so the widest that fits is used.")
     chosen = np.minimum(bandwidths, widest)
+    merges = options.given_bandwidths() is None and len(events.values) >= MERGED_FROM
+    merging = given_or(options.merging, _MERGING * merges)
     return Fit(
-        build(events, chosen),
-        replace(options, bandwidth=",".join(map(str, chosen.tolist()))),
+        build(merged(events, merging * chosen * units) if merging else events, chosen),
+        replace(options, bandwidth=",".join(map(str, chosen.tolist())), merging=merging),
         trials.ranking(lambda events: build(events, chosen)),
     )
 

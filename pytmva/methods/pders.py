@@ -10,14 +10,16 @@ import numpy as np
 from pytmva.data.sample import Task, TrainingData
 from pytmva.errors import OptionError
 from pytmva.methods.base import Fit, Method
+from pytmva.methods.densities.merging import MERGED_FROM, merged
 from pytmva.methods.densities.search import best_factor
 from pytmva.methods.densities.trials import Events, LocalOptions, Trials
 from pytmva.methods.several_tasks import ALL_TASKS
 from pytmva.numerics.search_tree import MAX_NEIGHBOURS
-from pytmva.options import option, tidy
+from pytmva.options import given_or, option, tidy
 from pytmva.predictors.range_search import MAX_ITERATIONS, Kernel, Mode, RangeSearch, spreads_of
 
 _USUAL_SIZES = {"Unscaled": 3.0, "MinMax": 0.5, "RMS": 4.0, "Adaptive": 3.0, "kNN": 3.0}
+_MERGING = 0.07  # about half the usual Gaussian's width
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +74,14 @@ class PDERSOptions(LocalOptions):
         above=0,
         below=1e30,
         tmva=0.1,
+    )
+    merging: float | None = option(
+        "MergeWithin",
+        None,
+        "Store a class's events in a cell, this share of the first box's sides, as one. 0, or 0.07 "
+        "from 50,000 events in a fixed box unless DeltaFrac or GaussSigma is given.",
+        at_least=0,
+        at_most=1,
     )
     without_effect = ("NormTree",)
 
@@ -133,7 +143,9 @@ def _completed(options: PDERSOptions, events: Events, factor: float) -> PDERSOpt
     # A side's middle lies at 1 / sqrt(dimensions), and the Gaussian should have faded by then.
     sigma = options.sigma or round(0.3 / max(dimensions, 1) ** 0.5, 3)
     size = options.size or tidy(size)
-    return replace(options, size=size, fewest=fewest, most=most, sigma=sigma)
+    is_usual = not (options.adapts or options.size or options.sigma)
+    merging = given_or(options.merging, _MERGING * (is_usual and len(events.values) >= MERGED_FROM))
+    return replace(options, size=size, fewest=fewest, most=most, sigma=sigma, merging=merging)
 
 
 def _content(events: Events, options: PDERSOptions) -> float:
@@ -145,13 +157,16 @@ def _build(task: Task, events: Events, options: PDERSOptions) -> RangeSearch:
     assert options.size is not None
     assert options.sigma is not None
     classifies, totals = task == "Classification", events.class_weights
+    spreads = spreads_of(events.values, events.weights, events.members, options.mode)
+    if options.merging:
+        events = merged(events, options.merging * options.size * spreads.astype(np.float64))
     fewest = min(options.fewest or 1, _content(events, options))  # a fold has fewer events
     return RangeSearch(
         events.values.shape[1],
         events.values,
         events.weights,
         events.is_signal,
-        spreads_of(events.values, events.weights, events.members, options.mode),
+        spreads,
         options.size,
         options.mode,
         options.kernel,

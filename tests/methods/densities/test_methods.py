@@ -66,6 +66,25 @@ def test_no_options_come_near_the_best_and_rank_the_variables(kind, best_area):
     assert area(again) == area(model)
 
 
+@pytest.mark.parametrize(
+    ("kind", "exact"), [("KDE", "Bandwidth=PlugIn:Tolerance=1e-3"), ("PDERS", "MergeWithin=0")]
+)
+def test_a_large_sample_is_merged_and_scores_as_all_its_events_do(kind, exact):
+    values, is_signal = events(60_000)
+    values, weights = values[:, :2].copy(), np.random.default_rng(0).uniform(-0.2, 2, 60_000)
+    quick = "Bandwidth=PlugIn" * (kind == "KDE")
+    (merged, fit), (whole, _) = (
+        train(kind, values, is_signal, weights, RAW + options) for options in (quick, exact)
+    )
+    stored = [m.predictor.signal if kind == "KDE" else m.predictor for m in (merged, whole)]
+    assert len(stored[0].points) < len(stored[1].points) / 3
+    assert stored[0].weights.sum() == pytest.approx(stored[1].weights.sum(), rel=1e-5)
+    scores = merged.predict(values[::100])
+    assert abs(scores - whole.predict(values[::100])).mean() < 0.002
+    again, _ = train(kind, values, is_signal, weights, format_options(fit.options))
+    np.testing.assert_array_equal(again.predict(values[::100]), scores)
+
+
 @numba.njit
 def score_all(model, rows):
     return np.array([model.evaluate(row) for row in rows])
