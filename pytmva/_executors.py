@@ -73,7 +73,7 @@ def run_each(
     return [outcomes[index] for index in range(len(todo))]
 
 
-Round = Callable[[Sequence[T], Callable[[int, Outcome[R]], None]], object]
+Round = Callable[[Sequence[T], Callable[[int, Outcome[R]], None]], None]
 """It takes items, and the function that is told each one's index and outcome."""
 
 
@@ -84,7 +84,7 @@ def rounds(
     """As `run_each`, for items that depend on the earlier ones. A round has `most` at most."""
     work = partial(function, shared)
     if executor is None:
-        yield lambda items, done: [done(i, _attempt(work, item)) for i, item in enumerate(items)]
+        yield partial(_in_turn, work)
         return
     with _prepared(executor, work, most) as pool, stopping_helpers():
 
@@ -94,6 +94,13 @@ def rounds(
             pool = replace(pool, delivered=True)  # a worker that still lacks it will say so
 
         yield run
+
+
+def _in_turn(
+    work: Callable[[T], R], items: Sequence[T], done: Callable[[int, Outcome[R]], None]
+) -> None:
+    for index, item in enumerate(items):
+        done(index, _attempt(work, item))
 
 
 @dataclass(frozen=True)
