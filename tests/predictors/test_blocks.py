@@ -12,7 +12,6 @@ from scipy.stats import multivariate_normal
 
 from pytmva.composite import region_switch
 from pytmva.data.variables import Variable
-from pytmva.model import Model
 from pytmva.numerics.kernel_functions import GAUSSIAN, Kernel
 from pytmva.numerics.tables import as_rows
 from pytmva.parts.part import Blend, Choice, Part
@@ -25,7 +24,7 @@ from pytmva.predictors.linear import Linear
 from pytmva.predictors.mixture_density import MixtureDensity
 from pytmva.predictors.support_vectors import SupportVectors
 from pytmva.transforms.chain import Chain
-from tests.forests import random_events, random_forest, responses
+from tests.forests import model_of, random_events, random_forest, responses
 
 ETA = Variable.parse("eta")
 SIZES = {
@@ -33,11 +32,6 @@ SIZES = {
     "width": st.sampled_from([1, 3, 8, 21]),
     "count": st.sampled_from([1, 64, 71, 137]),
 }
-
-
-def model_of(predictor):
-    variables = tuple(Variable.parse(f"x{j}") for j in range(predictor.n_inputs))
-    return Model("Any", "Any", variables, predictor)
 
 
 def check(predictor, events, expected):
