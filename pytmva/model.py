@@ -173,7 +173,7 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
         if np.ma.isMaskedArray(events):
             events = np.ma.filled(events.astype(np.float32), np.nan)
         try:
-            values = events if isinstance(events, np.ndarray) else np.array(events, np.float32)
+            values = np.asarray(events, None if isinstance(events, np.ndarray) else np.float32)
         except (TypeError, ValueError) as error:
             raise DataError(f"The events are not a table of numbers: {error}") from None
         if values.dtype.kind not in "biuf":

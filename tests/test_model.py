@@ -42,6 +42,7 @@ def test_missing_input_gives_nan_for_that_event_only(model):
     np.testing.assert_array_equal(model.predict(events), expected)
     masked = np.ma.masked_array(EVENTS, np.isnan(events))
     np.testing.assert_array_equal(model.predict(masked), expected)
+    np.testing.assert_array_equal(model.predict(np.float32(events).view(np.matrix)), expected)
     assert np.isnan(model.for_numba().evaluate(events[5]))
 
 

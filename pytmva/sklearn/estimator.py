@@ -95,7 +95,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         are_labels = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"
         if are_labels and _is_plain(X) and len(X) == len(y):
             with np.errstate(over="ignore"):
-                values = np.require(X, np.float32, "CW")
+                values = np.require(X, np.float32, ["C", "W"])
             if _all_finite(values.ravel()):
                 self.__dict__.pop("feature_names_in_", None)
                 self.n_features_in_ = values.shape[1]

@@ -30,7 +30,7 @@ ETA = Variable.parse("eta")
 SIZES = {
     "seed": st.integers(0, 99),
     "width": st.sampled_from([1, 3, 8, 21]),
-    "count": st.sampled_from([1, 64, 71, 137]),
+    "count": st.sampled_from([1, 2, 64, 71, 137]),
 }
 
 
