@@ -19,6 +19,7 @@ __all__ = ["NotExactError", "write_xml"]
 
 # The releases whose format this is. CMSSW's own reader goes by ROOT's to cut at >= rather than >.
 _RELEASES = {"TMVA Release": "4.2.1 [262657]", "ROOT Release": "6.38/04 [402948]"}
+_BUFFER_BYTES = 2**18
 
 
 def write_xml(model: Model, path: str | os.PathLike[str]) -> None:
@@ -26,7 +27,7 @@ def write_xml(model: Model, path: str | os.PathLike[str]) -> None:
     lines = _model_lines(model)
     with (
         replacing(Path(path).expanduser()) as temporary,
-        temporary.open("w", encoding="utf-8", newline="\n") as file,
+        temporary.open("w", _BUFFER_BYTES, encoding="utf-8", newline="\n") as file,
     ):
         file.write('<?xml version="1.0"?>\n')
         write_lines(file, lines)
