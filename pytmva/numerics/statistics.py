@@ -1,11 +1,11 @@
 """Weighted moments, and linear algebra on them that does not depend on the variables' units."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pytmva._arrays import Array, Bools, Float64s
+from pytmva._jit import kernel
 from pytmva._threads import slices
 
 _BLOCK_VALUES = 1 << 15  # converted to float64 at a time, so that no sample is copied whole
@@ -32,13 +32,9 @@ def moments(values: Array, weights: Array) -> Moments:
     total = float(weights.sum(dtype=np.float64))
     origin = _near_the_mean(values, weights)
     shift, products = np.zeros(len(origin)), np.zeros((len(origin), len(origin)))
-    for centred, own in _blocks(values, weights, origin):
-        shift += centred @ own
-        if len(origin) > _FEW_COLUMNS and own.min(initial=0) >= 0:
-            centred *= np.sqrt(own)
-            products += centred @ centred.T  # of which numpy works out only one triangle
-        else:
-            products += centred @ (centred * own).T
+    add = _add_narrow if len(origin) <= _FEW_COLUMNS else _add_wide
+    for rows in slices(len(values), max(_LEAST_BLOCK_ROWS, _BLOCK_VALUES // len(origin))):
+        add(values[rows], weights[rows].astype(np.float64), origin, shift, products)
     shift /= total
     return Moments(total, origin + shift, products / total - shift[:, None] * shift)
 
@@ -51,16 +47,47 @@ def _near_the_mean(values: Array, weights: Array) -> Float64s:
     return origin + sizes @ (values[some] - origin) / (sizes.sum() + abs(weights[heaviest]))
 
 
-def _blocks(values: Array, weights: Array, origin: Float64s) -> Iterator[tuple[Array, Float64s]]:
-    """Yield distances from `origin`, with a row for each column, and their weights."""
-    few = values.shape[1] <= _FEW_COLUMNS
-    for rows in slices(len(values), max(_LEAST_BLOCK_ROWS, _BLOCK_VALUES // values.shape[1])):
-        some, own = values[rows], weights[rows].astype(np.float64)
-        if not (few or own.all()):
-            some, own = some[own != 0], own[own != 0]
-        centred = some.T.astype(np.float64, order="C" if few else "F")  # short rows are slow
-        centred -= origin[:, None]
-        yield centred, own
+def _add_narrow(
+    values: Array, weights: Float64s, origin: Float64s, shift: Float64s, products: Float64s
+) -> None:
+    """Add the weighted distances from `origin` to `shift`, and their products to `products`."""
+    distances = values.T.astype(np.float64, order="C")  # numpy is slow along short rows
+    distances -= origin[:, None]
+    shift += distances @ weights
+    products += distances @ (distances * weights).T
+
+
+def _add_wide(
+    values: Array, weights: Float64s, origin: Float64s, shift: Float64s, products: Float64s
+) -> None:
+    """The same from products of a matrix with itself, of which numpy works out one triangle."""
+    rows = np.require(values, np.result_type(values, np.float32), "CW")
+    scaled = np.empty(rows.shape)
+    front, back = _scale_rows(rows, weights, origin, shift, scaled)
+    products += scaled[:front].T @ scaled[:front]
+    if back < len(scaled):
+        products -= scaled[back:].T @ scaled[back:]
+
+
+@kernel
+def _scale_rows(
+    values: Array, weights: Float64s, origin: Float64s, shift: Float64s, scaled: Float64s
+) -> tuple[int, int]:
+    """Add to `shift`, and store the distances times the roots of their weights' sizes.
+
+    Return where those of positive weight end, and those of negative weight start.
+    """
+    front, back = 0, len(values)
+    for i, weight in enumerate(weights):
+        if weight:
+            back -= weight < 0
+            row, target, root = values[i], scaled[front if weight > 0 else back], abs(weight) ** 0.5
+            front += weight > 0
+            for j in range(len(row)):
+                distance = row[j] - origin[j]
+                shift[j] += weight * distance
+                target[j] = root * distance
+    return front, back
 
 
 def class_moments(values: Array, is_signal: Bools, weights: Array) -> tuple[Moments, Moments]:

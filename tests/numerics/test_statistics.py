@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from pytmva.numerics.statistics import effective_count, linearly_dependent, moments, solve
 
 
-def test_moments_match_numpy_across_blocks():
+@pytest.mark.parametrize("width", [5, 40])
+def test_moments_match_numpy_across_blocks(width):
     rng = np.random.default_rng(1)
-    values = (rng.normal(size=(30_000, 5)) @ rng.normal(size=(5, 5)) + 1e4).astype(np.float32)
+    values = np.float32(rng.normal(size=(30_000, width)) @ rng.normal(size=(width, width)) + 1e4)
     weights = rng.exponential(size=len(values)).astype(np.float32)
     total, mean, covariance = moments(values, weights)
     exact = weights.astype(float)
@@ -17,11 +18,19 @@ def test_moments_match_numpy_across_blocks():
     np.testing.assert_allclose(covariance, np.cov(values.T, aweights=exact, ddof=0), rtol=1e-9)
 
 
-def test_a_negative_weight_cancels_its_twin():
-    values = np.random.default_rng(2).normal(size=(20, 3))
+@pytest.mark.parametrize("width", [3, 17])
+def test_a_negative_weight_cancels_its_twin(width):
+    values = np.random.default_rng(2).normal(size=(20, width))
     cancelled = moments(np.vstack([values, values[:5]]), np.repeat([1.0, -1.0], [20, 5]))
     np.testing.assert_allclose(cancelled.mean, values[5:].mean(axis=0))
     np.testing.assert_allclose(cancelled.covariance, np.cov(values[5:].T, ddof=0))
+
+
+def test_an_outlier_of_the_largest_weight_costs_no_digits():
+    values = np.random.default_rng(4).normal(size=(200_000, 1))
+    values[0], weights = 1e6, np.append(1.001, np.ones(len(values) - 1))
+    expected = np.cov(values.T, aweights=weights, ddof=0)
+    assert moments(values, weights).variance[0] == pytest.approx(expected, rel=1e-12)
 
 
 def test_a_constant_has_no_variance_at_all():
