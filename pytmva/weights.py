@@ -41,6 +41,12 @@ class _Header(msgspec.Struct):
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model, whole or not at all."""
+    with replacing(Path(path).expanduser()) as staged:
+        stage(model, staged)
+
+
+def stage(model: Model, path: Path) -> None:
+    """Write a model to a temporary file, which the caller puts in place."""
     arrays: dict[str, Any] = {}
 
     def set_aside(part: Array | Pending) -> object:
@@ -56,7 +62,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         msgspec.Raw(msgspec.json.encode(model, enc_hook=set_aside)),
     )
     arrays["header"] = np.frombuffer(msgspec.json.encode(header), np.uint8)
-    with replacing(Path(path).expanduser()) as temporary, temporary.open("wb") as file:
+    with path.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 

@@ -17,7 +17,7 @@ from pytmva.methods.registry import METHODS
 from pytmva.model import Model
 from pytmva.selection.trials import Tuning
 from pytmva.tmva.types import Types
-from pytmva.tmva.xml.writing import NotExactError, write_xml
+from pytmva.tmva.xml.writing import NotExactError, stage_xml, xml_lines
 from pytmva.training import Scores, Trained
 
 # TMVA::Types::EMVA in order, as PyROOT's constants are its numbers.
@@ -121,13 +121,13 @@ class BookedMethod:
 
         def replace_native(older_xml: Path) -> None:
             with replacing(native) as staged:
-                weights.save(self.model, staged)
+                weights.stage(self.model, staged)
                 older_xml.unlink(missing_ok=True)
             log.info(f"{'Overwrote' if had_native else 'Wrote'} {native}")
 
         try:
             with replacing(xml) as staged:
-                write_xml(self.model, staged)
+                stage_xml(xml_lines(self.model), staged)
                 replace_native(xml.resolve())
         except NotExactError as error:
             replace_native(xml)

@@ -337,14 +337,14 @@ def test_a_second_job_logs_its_overwrites_and_leaves_the_first_its_own_results(l
 
 
 def test_an_older_xml_never_outlives_its_model(loader, capsys, monkeypatch):
-    def refuse(model, path):
+    def refuse(model):
         raise NotExactError("it is too subtle.")
 
     for kind in "LD", "Fisher":
         factory = Factory("job")
         booked = factory.BookMethod(loader, kind, "M")
         factory.TrainAllMethods()
-        monkeypatch.setattr(booked_method, "write_xml", refuse)
+        monkeypatch.setattr(booked_method, "xml_lines", refuse)
     assert "no XML, and removed the older one: it is too subtle." in capsys.readouterr().out
     assert files() == ["dataset/weights/job_M.weights.npz"]
     assert pytmva.load(booked.GetWeightFileName()).method == "Fisher"

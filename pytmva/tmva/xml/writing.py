@@ -15,7 +15,7 @@ from pytmva.tmva.xml.variables import variable_lines
 from pytmva.tmva.xml.write_composite import write_boost, write_category
 from pytmva.tmva.xml.write_transforms import transformation_lines
 
-__all__ = ["NotExactError", "write_xml"]
+__all__ = ["NotExactError", "stage_xml", "write_xml", "xml_lines"]
 
 # The releases whose format this is. CMSSW's own reader goes by ROOT's to cut at >= rather than >.
 _RELEASES = {"TMVA Release": "4.2.1 [262657]", "ROOT Release": "6.38/04 [402948]"}
@@ -24,16 +24,19 @@ _BUFFER_BYTES = 2**18
 
 def write_xml(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the file whole or not at all. NotExactError is raised before the disk is touched."""
-    lines = _model_lines(model)
-    with (
-        replacing(Path(path).expanduser()) as temporary,
-        temporary.open("w", _BUFFER_BYTES, encoding="utf-8", newline="\n") as file,
-    ):
+    lines = xml_lines(model)
+    with replacing(Path(path).expanduser()) as staged:
+        stage_xml(lines, staged)
+
+
+def stage_xml(lines: Lines, path: Path) -> None:
+    """Write `xml_lines` to a temporary file, which the caller puts in place."""
+    with path.open("w", _BUFFER_BYTES, encoding="utf-8", newline="\n") as file:
         file.write('<?xml version="1.0"?>\n')
         write_lines(file, lines)
 
 
-def _model_lines(model: Model) -> Lines:
+def xml_lines(model: Model) -> Lines:
     written, lines = _sections(model)
     return element("MethodSetup", lines, Method=f"{written.method}::{model.title}")
 
