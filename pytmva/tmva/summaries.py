@@ -42,7 +42,7 @@ def training(trained: Trained) -> None:
 
 def _options(options: Options) -> None:
     text = format_options(options).replace(":", ": ")  # which still parses
-    log.info(fill(text, 100, break_on_hyphens=False))
+    log.info(fill(text, 100, break_long_words=False, break_on_hyphens=False))
 
 
 def _working_points(model: Model) -> None:
