@@ -61,7 +61,7 @@ def _add_wide(
     values: Array, weights: Float64s, origin: Float64s, shift: Float64s, products: Float64s
 ) -> None:
     """The same from products of a matrix with itself, of which numpy works out one triangle."""
-    rows = np.require(values, np.result_type(values, np.float32), "CW")
+    rows = np.require(values, np.result_type(values, np.float32), ("C", "W"))
     scaled = np.empty(rows.shape)
     front, back = _scale_rows(rows, weights, origin, shift, scaled)
     products += scaled[:front].T @ scaled[:front]
