@@ -94,7 +94,7 @@ class KDEOptions(LocalOptions):
 def fit(data: TrainingData, options: KDEOptions) -> Fit:
     options = options.for_task(data.task)
     trials = Trials(data, options.seed, most_fitted=10_000)
-    events, count = trials.events, len(data.variables)
+    events, box, count = trials.events, trials.events.box, len(data.variables)
     domain, units = _domain(data, events, options), spreads(events.values, events.weights)
     dimensions = int(np.count_nonzero(units))
     units[units == 0] = 1
@@ -105,7 +105,7 @@ def fit(data: TrainingData, options: KDEOptions) -> Fit:
             events.values, events.weights, bandwidths * units, domain, options.tolerance
         )
         both = adapted(both) if options.adaptive else both
-        return trials.ratio([part_of(both, rows) for rows in events.members.T], trials.events.box)
+        return trials.ratio([part_of(both, rows) for rows in events.members.T], box)
 
     def plug_in(events: Events) -> float:
         return max(plug_in_factor(part.weights, dimensions) for part in events.classes)

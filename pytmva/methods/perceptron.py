@@ -1,6 +1,6 @@
 """Rosenblatt's perceptron: one step node, which is a plane cut."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,8 +13,12 @@ from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Fit, Method, Ranking
 from pytmva.methods.networks.options import MAX_EPOCHS, SeededOptions
 from pytmva.methods.networks.problem import Problem
+from pytmva.numerics.intrinsics import prefetch
 from pytmva.options import option
 from pytmva.predictors.network import Dense
+
+_ENOUGH_STEPS = 20_000_000
+_AHEAD = 16  # events, for which the cache is prepared
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +26,13 @@ class PerceptronOptions(SeededOptions):
     transformations: str = option(
         "VarTransform", "None", "Transform the variables first, with a chain such as G,D."
     )
-    epochs: int = option("NCycles", 100, "The most epochs.", at_least=1, at_most=MAX_EPOCHS)
+    epochs: int | None = option(
+        "NCycles",
+        None,
+        "The most epochs: 100, or from 200,000 events fewer, down to 5.",
+        at_least=1,
+        at_most=MAX_EPOCHS,
+    )
     output: Literal["Distance", "Step"] = option(
         "Output",
         "Distance",
@@ -33,14 +43,15 @@ class PerceptronOptions(SeededOptions):
 
 def fit(data: TrainingData, options: PerceptronOptions) -> Fit:
     """Where no plane separates the classes the rule never settles, but the mean plane does."""
-    options = options.for_task(data.task)
+    epochs = options.epochs or min(max(_ENOUGH_STEPS // len(data.training), 5), 100)
+    options = replace(options.for_task(data.task), epochs=epochs)
     problem = Problem.of(data, 0, options.balance, options.seed)
     events, random = problem.training, np.random.default_rng(options.seed)
     counted = np.flatnonzero(events.weights)
     plane, total = np.zeros((2, problem.n_inputs + 1))
     errors = []
-    with log.progress("Epochs", options.epochs) as advance:
-        for _ in range(options.epochs):
+    with log.progress("Epochs", epochs) as advance:
+        for _ in range(epochs):
             rows = events.draw(len(events), random)
             errors.append(_apply_rule(events.drawing_table, rows, plane, total) / len(events))
             advance(1)
@@ -64,6 +75,7 @@ def _apply_rule(events: Float32s, rows: Integers, plane: Float64s, total: Float6
     """Move the plane towards each event on its wrong side, and add every plane to `total`."""
     size, mistakes, added = len(plane), 0, 0
     for done, row in enumerate(rows):
+        prefetch(events, rows[min(done + _AHEAD, len(rows) - 1)] * events.shape[1])
         event = events[row]
         sign, weight = 2 * event[size] - 1, event[size + 1]
         if sign * _side(plane, event) <= 0:

@@ -11,6 +11,9 @@ from numba import uint64
 from pytmva._arrays import Bools, Integers
 from pytmva._jit import inner, kernel
 from pytmva.numerics.binning import Binned
+from pytmva.numerics.intrinsics import prefetch
+
+_CACHED, _AHEAD = 30_000, 12  # events
 
 
 class Tally(NamedTuple):
@@ -85,6 +88,8 @@ def _cross(tally: Tally, variable: int, first: int, stop: int, change: int) -> N
     """The events of some bins now fail this variable (1), or pass it again (-1)."""
     events, starts = tally.by_bin[variable], tally.starts[variable]
     for place in range(starts[first], starts[stop]):
+        if len(events) > _CACHED:
+            _prepare(tally, events[min(place + _AHEAD, len(events) - 1)])
         event = uint64(events[uint64(place)])
         leaving = change < 0
         others = tally.failures[event, 0] - leaving
@@ -97,6 +102,14 @@ def _cross(tally: Tally, variable: int, first: int, stop: int, change: int) -> N
             weight = -change * tally.weights[event]
             for j in range(len(tally.box)):
                 _add(tally, event, uint64(j), weight * (j != variable))
+
+
+@inner
+def _prepare(tally: Tally, event: int) -> None:
+    prefetch(tally.failures, 2 * event)
+    prefetch(tally.weights, event)
+    prefetch(tally.sides, event)
+    prefetch(tally.bins, len(tally.box) * event)
 
 
 @inner

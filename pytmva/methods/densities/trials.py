@@ -20,7 +20,7 @@ from pytmva.methods.truth import ideal_outputs
 from pytmva.numerics.importance import permutation_importance
 from pytmva.numerics.roc import RocCurve
 from pytmva.numerics.search_tree import MAX_VARIABLES
-from pytmva.numerics.statistics import moments
+from pytmva.numerics.statistics import column_ranges, moments
 from pytmva.options import option
 from pytmva.predictors.base import Predictor
 from pytmva.predictors.density_ratio import DensityRatio, LogDensity
@@ -81,7 +81,7 @@ class Events(NamedTuple):
 
     @property
     def box(self) -> Float32s:
-        return np.array([self.values.min(axis=0), self.values.max(axis=0)])
+        return np.array(column_ranges(self.values))
 
     def thinned(self, most: int, random: np.random.Generator, evenly: bool) -> "Events":
         """Keep at most `most`: of each class the same share, or if `evenly` the same number."""
