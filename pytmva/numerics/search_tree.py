@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32
 
-from pytmva._arrays import Array, Float32s, Integers, aligned_zeros
-from pytmva._jit import inlined, inner
+from pytmva._arrays import Array, Float32s, Float64s, Integers, aligned_zeros
+from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.leaves import LEAF, plain_distances
 
 MAX_VARIABLES = 1000
@@ -48,11 +48,12 @@ def build_tree(
     leaves = -(-size // LEAF)
     counts = over_nodes(np.add, np.minimum(size - LEAF * np.arange(leaves), LEAF))
     members, order = {1: np.arange(size)}, np.empty((leaves, LEAF), np.intp)
+    units = np.full(width, units, np.float64)
     for node in range(1, leaves):
         rows = members.pop(node)
-        some = columns[:, rows[:: 1 + len(rows) // _POINTS_FOR_SPREAD]]
-        widest = (some.std(axis=1, dtype=np.float64) / units).argmax()
-        rows = rows[columns[widest, rows].argpartition(left := counts[2 * node])]
+        rows = rows[
+            columns[_widest(columns, rows, units)].take(rows).argpartition(left := counts[2 * node])
+        ]
         members[2 * node], members[2 * node + 1] = rows[:left], rows[left:]
     for node, rows in members.items():
         order[node - leaves] = rows[-1]
@@ -64,6 +65,21 @@ def build_tree(
     wraps = bool(np.isfinite(periods).any())
     untested = max(1, leaves >> min(width // 3, 4))  # the more variables, the fewer boxes are far
     return SearchTree(size, blocks, np.stack(corners, 1), periods, wraps, untested), order.ravel()
+
+
+@kernel
+def _widest(columns: Float32s, rows: Integers, units: Float64s) -> int:
+    """Return the variable in which some of these points spread most."""
+    some, widest, most = range(0, len(rows), 1 + len(rows) // _POINTS_FOR_SPREAD), 0, 0.0
+    for j, column in enumerate(columns):
+        origin, total, squares = np.float64(column[rows[0]]), 0.0, 0.0
+        for i in some:
+            step = column[rows[i]] - origin
+            total, squares = total + step, squares + step * step
+        spread = (squares - total * total / len(some)) / units[j] ** 2
+        if spread > most:
+            widest, most = j, spread
+    return widest
 
 
 def over_nodes(combine: np.ufunc, of_leaves: Array) -> Array:

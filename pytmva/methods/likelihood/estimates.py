@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from pytmva._arrays import Array, Float32s, Float64s
 from pytmva.methods.likelihood.options import LikelihoodOptions
-from pytmva.numerics.binning import quantile_edges
+from pytmva.numerics.binning import digitise, quantile_edges
 from pytmva.numerics.statistics import effective_count
 from pytmva.predictors.marginals import Marginal
 from pytmva.transforms.histogram_pdf import density
@@ -28,7 +28,9 @@ class Column(NamedTuple):
 
     def shares(self, edges: Array) -> Float64s:
         """Return the share of the weight in each bin. The outer bins have no end."""
-        bins = edges[1:-1].searchsorted(self.values, "right")
+        inner = edges[1:-1].astype(np.float32)
+        np.nextafter(inner, np.inf, out=inner, where=inner < edges[1:-1])  # so no value changes bin
+        (bins,) = digitise(self.values[:, None].copy(), [inner]).by_column
         sums = np.bincount(bins, self.weights, len(edges) - 1)
         return sums / sums.sum()
 
