@@ -91,6 +91,9 @@ def test_the_priors_are_equal_whatever_the_training_had(kind, options):
     [
         ("Fisher", "", 1000, None, []),
         ("Fisher", "", 60, None, [40, 40, 40]),
+        ("HMatrix", "", 2000, None, []),
+        ("Mixture", "NComponents=1", 2100, None, []),
+        ("Mixture", "NComponents=2", 2100, None, [1400, 1400]),
         ("BDT", "", 6000, None, []),
         ("MLP", "", 12_000, None, []),
         ("BDT", "NTrees=5", 6000, gaussians(1000, 2), []),

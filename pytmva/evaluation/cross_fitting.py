@@ -28,7 +28,7 @@ from pytmva.numerics.statistics import balanced_count
 from pytmva.predictors.calibration import Calibration
 
 _ENOUGH_EVENTS = 900  # to spare a further training: 1000, give or take
-_EVENTS_PER_VARIABLE = 100  # from which a linear method cannot overtrain
+_EVENTS_PER_PARAMETER = 100  # from which a method cannot overtrain
 _WANTED_EVENTS = 4000  # from a twin, which gives probabilities to about 0.01
 _MOST_TWINS = 3
 _LEAST_SHARE = 0.2
@@ -59,7 +59,8 @@ class UnseenScores(NamedTuple):
     def _at_hand(self, worth: float) -> Labelled | None:
         training, model, unseen = self.data.training, self.model, self.fit.held_out
         is_linear = self.booking.method.linear and not self.booking.options.boost_count
-        if is_linear and worth >= _EVENTS_PER_VARIABLE * len(model.variables):
+        parameters = len(model.variables) if is_linear else self.fit.parameters
+        if parameters and worth >= _EVENTS_PER_PARAMETER * parameters:
             return self._scored(model, training)
         enough = min(_ENOUGH_EVENTS, worth / 4)
         if self._worth(self.data.validation) >= enough:

@@ -181,6 +181,8 @@ class Fit:
     """What gives a like model sooner than `options` do, since it takes a search as settled."""
     twin: Twin | None = None
     """Quicker still. As it holds the events, only the calibration keeps it."""
+    parameters: int | None = None
+    """How many numbers were fitted, if it cannot overtrain on many more events than that."""
 
 
 class Method(NamedTuple):

@@ -36,7 +36,8 @@ def fit(data: TrainingData, options: HMatrixOptions) -> Fit:
         np.array([inverse(own.covariance + floor, own.mean) for own in classes]),
     )
     losses = sum(map(_divergence_lost, predictor.means, predictor.inverses, classes[::-1]))
-    return Fit(predictor, options, Ranking("divergence lost without it", np.asarray(losses)))
+    ranking = Ranking("divergence lost without it", np.asarray(losses))
+    return Fit(predictor, options, ranking, parameters=count * (count + 3))
 
 
 def _divergence_lost(mean: Float64s, inverse: Float64s, other: Moments) -> Float64s:

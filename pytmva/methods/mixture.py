@@ -1,5 +1,6 @@
 """s / (s + b), or each class's share, from a Gaussian mixture for each class."""
 
+import math
 from dataclasses import dataclass, replace
 
 from pytmva._memory import require_memory
@@ -10,6 +11,7 @@ from pytmva.methods.densities.search import best_count
 from pytmva.methods.densities.trials import Events, LocalOptions, Trials
 from pytmva.options import option
 from pytmva.predictors.density_ratio import DensityRatio
+from pytmva.predictors.mixture_density import MixtureDensity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +37,11 @@ def fit(data: TrainingData, options: MixtureOptions) -> Fit:
     trials = Trials(data, options.seed)
 
     def build(events: Events, count: int, starts: int = min(2, options.starts)) -> DensityRatio:
-        seeds = range(options.seed, options.seed + starts)
-        densities = [
-            averaged([fit_mixture(part.values, part.weights, count, seed) for seed in seeds])
-            for part in events.classes
-        ]
+        def fitted(part: Events, start: int) -> MixtureDensity:
+            seed = options.seed + start
+            return fit_mixture(part.values, part.weights, count, seed, centred=start % 2 == 0)
+
+        densities = [averaged([fitted(part, n) for n in range(starts)]) for part in events.classes]
         return trials.ratio(densities, events.box)
 
     def merit(count: int) -> float:
@@ -50,9 +52,9 @@ def fit(data: TrainingData, options: MixtureOptions) -> Fit:
     size = 2 * 8 * gaussians * len(data.variables) ** 2  # covariances, and their inverse roots
     require_memory(size, f"{gaussians:,} Gaussians", "Lower NComponents or NStarts.")
     ranking = trials.ranking(lambda events: build(events, count))
-    return Fit(
-        build(trials.events, count, options.starts), replace(options, components=count), ranking
-    )
+    parameters = len(data.class_names) * count * math.comb(len(data.variables) + 2, 2)
+    predictor = build(trials.events, count, options.starts)
+    return Fit(predictor, replace(options, components=count), ranking, parameters=parameters)
 
 
 MIXTURE = Method(MixtureOptions, fit, tasks=("Classification", "Multiclass"))

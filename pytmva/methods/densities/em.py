@@ -13,7 +13,7 @@ from pytmva.predictors.mixture_density import MixtureDensity
 
 MAX_COMPONENTS = 256
 
-_MOST_STEPS, _CENTRING_STEPS = 200, 3
+_MOST_STEPS, _CENTRING_STEPS = 200, 10
 _EVENTS_OF_START = 25_000  # of a large sample, which take the first steps for it
 _LEAST_VARIANCE = 1e-4  # of a component in any direction, as a share of the sample's
 _LEAST_SHARP_VARIANCE = 1e-6
@@ -35,16 +35,19 @@ def fit_mixture(
     least_gain: float = 1e-3,
     *,
     sharp: bool = False,
+    centred: bool = False,
 ) -> MixtureDensity:
     """Start from a mixture or a number of components, and stop when a step adds `least_gain`.
 
     The gain is in the mean log density. A component that is left without weight is dropped.
-    With `sharp`, one that has enough events may be far narrower than the sample.
+    With `sharp`, one that has enough events may be far narrower than the sample. A `centred`
+    start, from k-means, seldom leaves a cluster unresolved, but leads away from narrow peaks.
     """
     random = np.random.default_rng(seed)
     if isinstance(start, int) and len(rows := np.flatnonzero(weights > 0)) > 2 * _EVENTS_OF_START:
         rows = random.choice(rows, _EVENTS_OF_START, replace=False)
-        start = fit_mixture(values[rows], weights[rows], start, seed, least_gain, sharp=sharp)
+        some = values[rows], weights[rows]
+        start = fit_mixture(*some, start, seed, least_gain, sharp=sharp, centred=centred)
     overall = moments(values, abs(weights))
     widths = np.where(overall.variance > 0, np.sqrt(overall.variance), 1.0)
     points, width = (values - overall.mean) / widths, len(widths)
@@ -62,11 +65,11 @@ def fit_mixture(
     before, earlier = -math.inf, np.empty(0)
     if isinstance(start, MixtureDensity):
         mixture = _rescaled(start, 1 / widths, -overall.mean / widths)
-    elif width > _WIDE:  # single events then lie too far from all others to stand for clusters
+    elif centred or width > _WIDE:  # single events then lie too far apart to stand for clusters
         centres = _centres(points, abs(weights), count, random)
         _, totals, firsts, earlier = sums(partial(_nearest, centres))
         mixture = _maximised(totals, firsts, earlier, typical, sharp)
-    else:  # where k-means would lead every start away from a narrow peak
+    else:
         means = _seeds(points, abs(weights), count, random)
         shares = np.full(len(means), 1 / len(means))
         mixture = MixtureDensity(width, shares, means, np.array([typical] * len(means)))
@@ -101,7 +104,7 @@ def averaged(mixtures: list[MixtureDensity]) -> MixtureDensity:
 def _centres(
     points: Float64s, sizes: Float64s, count: int, random: np.random.Generator
 ) -> Float64s:
-    """Take a few steps of k-means. With more, all starts would be alike."""
+    """Take some steps of k-means."""
     centres = _seeds(points, sizes, count, random)
     for _ in range(_CENTRING_STEPS):
         shares = (_nearest(centres, points) == 0) * sizes

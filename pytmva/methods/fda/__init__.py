@@ -63,7 +63,9 @@ def fit(data: TrainingData, options: FDAOptions) -> Fit:
     if stuck.any():
         log.info(f"At a limit of ParRanges: {', '.join(f'({k})' for k in np.flatnonzero(stuck))}.")
     predictor = _function(text, n_inputs, np.hstack([parameters, scaling]), together)
-    return Fit(predictor, options, tables={"Fitted parameters": rows})
+    return Fit(
+        predictor, options, tables={"Fitted parameters": rows}, parameters=predictor.parameters.size
+    )
 
 
 def _function(text: str, n_inputs: int, parameters: Float64s, softmax: bool) -> Function:

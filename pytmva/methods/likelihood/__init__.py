@@ -59,7 +59,8 @@ def fit(data: TrainingData, options: LikelihoodOptions) -> Fit:
         options = replace(options, interpolation=options.interpolation or "Spline2")
 
     predictor = Marginals(count, (chains[0], chains[1]), tuple(marginals), options.logit)
-    return Fit(predictor, options, rank_by_shuffling(predictor, data))
+    bins = sum(len(marginal.heights) for pair in marginals for marginal in pair)
+    return Fit(predictor, options, rank_by_shuffling(predictor, data), parameters=bins)
 
 
 LIKELIHOOD = Method(LikelihoodOptions, fit, robust=True, mixes_within="each")
