@@ -20,8 +20,10 @@ _GROUP_VALUES, _GROUP_SUMS = _EVENTS * MAX_MIXED, _EVENTS * _STRIP
 
 
 def mix_table(step: Mix) -> Float64s:
-    spare = np.zeros(_STRIP)  # which the last strip of a row may read
-    parts = [np.array(step.columns), step.centre, step.matrix, mix_inverse(step.matrix), spare]
+    """Return the columns, the centre, the inverse, and then the matrix in strips of columns."""
+    width = len(step.columns)
+    strips = np.pad(step.matrix, [(0, 0), (0, -width % _STRIP)]).reshape(width, -1, _STRIP)
+    parts = [np.array(step.columns), step.centre, mix_inverse(step.matrix), strips.swapaxes(0, 1)]
     return np.concatenate(parts, axis=None)
 
 
@@ -43,7 +45,7 @@ def mix(table: Float64s, width: int, values: Float32s, n_inputs: int) -> None:
             for e in range(count):
                 deviations[j * _EVENTS + e] = x[np.uint64(e * n_inputs) + column] - centre
         for start in range(0, width, _STRIP):
-            strip = table[2 * width + start :]
+            strip = table[(2 + width + start) * width :]
             if count == _EVENTS:
                 _mixed_strips(strip, width, deviations, 0, sums, _EVENTS)
             else:
@@ -74,7 +76,7 @@ def _mixed_strips(_: Any, strip: Any, width: Any, x: Any, first: Any, sums: Any,
             [vector(None)] * height,
             width,
             lambda j, e: offset(builder, offset(builder, x, e), builder.mul(j, INDEX(_EVENTS))),
-            lambda j: load(builder, vector, strip, builder.mul(j, width)),
+            lambda j: load(builder, vector, strip, builder.mul(j, INDEX(_STRIP))),
             add,
         )
         for e, total in enumerate(totals):
@@ -86,7 +88,7 @@ def _mixed_strips(_: Any, strip: Any, width: Any, x: Any, first: Any, sums: Any,
 @inner
 def unmix(table: Float64s, width: int, out: Float64s) -> None:
     sums = stack_space(MAX_MIXED, np.float64)
-    inverse = table[(2 + width) * width :]
+    inverse = table[2 * width :]
     for i in range(width):
         sums[i] = table[width + i]
         for j in range(width):
