@@ -11,6 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from pytmva._arrays import Float32s
+from pytmva.numerics.intrinsics import LANES
 from pytmva.numerics.llvm import (
     INDEX,
     WORD,
@@ -152,6 +153,36 @@ def plain_distances(_: Any, block: Any, width: Any, x: Any, out: Any) -> Any:
         store(builder, builder.load(total), out)
 
     return inline(types.void, (block, types.int64, x, out), emit)
+
+
+@intrinsic
+def scaled_distances(
+    _: Any, block: Any, width: Any, x: Any, factors: Any, wanted: Any, out: Any
+) -> Any:
+    """Like `plain_distances` with a factor on each step, for the points whose bit is `wanted`."""
+    part = floats(LANES)
+
+    def emit(builder: Any, block: Any, width: Any, x: Any, factors: Any, *rest: Any) -> None:
+        wanted, out = rest
+        with cgutils.for_range(builder, INDEX(LEAF // LANES)) as strip:
+            first = builder.mul(strip.index, INDEX(LANES))
+            bits = builder.trunc(builder.lshr(wanted, first), ir.IntType(LANES))
+            depth = builder.select(cgutils.is_null(builder, bits), INDEX(0), width)
+            total = cgutils.alloca_once_value(builder, part(None))
+            with cgutils.for_range(builder, depth) as loop:
+                own, factor = (builder.load(offset(builder, p, loop.index)) for p in (x, factors))
+                with builder.if_then(builder.fcmp_ordered("!=", factor, factor.type(0))):
+                    column = offset(builder, block, builder.mul(loop.index, INDEX(LEAF)))
+                    step = builder.fsub(
+                        load(builder, part, column, first), spread(builder, own, LANES)
+                    )
+                    step = builder.fmul(step, spread(builder, factor, LANES))
+                    builder.store(
+                        builder.fadd(builder.load(total), builder.fmul(step, step)), total
+                    )
+            store(builder, builder.load(total), out, first)
+
+    return inline(types.void, (block, types.int64, x, factors, types.uint64, out), emit)
 
 
 @intrinsic

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from pytmva._arrays import Bools, Float32s, Float64s, require, require_finite
-from pytmva.numerics.box_sums import Summary
+from pytmva.numerics.box_search import BoxSearch
 from pytmva.numerics.leaves import LEAF
 from pytmva.numerics.search_tree import MAX_NEIGHBOURS, build_tree
 from pytmva.numerics.statistics import column_ranges
@@ -72,10 +72,7 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
         with np.errstate(over="ignore"):
             sides = self.spreads * np.float32(self.size)
         return PackedRanges(
-            tree,
-            slots,
-            Summary.of(tree, slots[:, :2]),
-            sides,
+            BoxSearch.of(tree, slots, sides, adapts=self.mode in ("Adaptive", "kNN")),
             max(1, int(np.isfinite(sides).sum())),
             get_args(Mode).index(self.mode),
             get_args(Kernel).index(self.kernel),
@@ -90,7 +87,8 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        score_ranges(self.packed, values, out)
+        gaps = np.empty((len(self.packed.search.sieve.blocks), LEAF), np.int16)
+        score_ranges(self.packed, values, gaps, out)
 
 
 def spreads_of(points: Float32s, weights: Float32s, members: Bools, mode: Mode) -> Float32s:

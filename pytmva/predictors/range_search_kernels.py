@@ -10,13 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32
 
-from pytmva._arrays import Float32s, Float64s
-from pytmva._jit import inlined, inner, kernel
-from pytmva.numerics.box_sums import Summary, box_sum
+from pytmva._arrays import Float32s, Float64s, Integers
+from pytmva._jit import allocating_kernel, inlined, inner, kernel
+from pytmva.numerics.box_search import BoxSearch, box_content, next_in_box
 from pytmva.numerics.intrinsics import stack_space, trailing_zeros
-from pytmva.numerics.leaves import LEAF, leaf_in_box, leaf_nonzero, leaf_space
+from pytmva.numerics.leaves import (
+    LEAF,
+    leaf_nonzero,
+    leaf_space,
+    scaled_distances,
+)
 from pytmva.numerics.nearest import KEYS, distance_of, key_of, select
-from pytmva.numerics.search_tree import MAX_VARIABLES, SearchTree, next_leaf_in_box
+from pytmva.numerics.search_tree import MAX_VARIABLES
+from pytmva.numerics.sieve import fill_gaps
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.stored_events import finish_means
 
@@ -30,12 +36,8 @@ _NOTHING = 1e-20
 
 
 class PackedRanges(NamedTuple):
-    tree: SearchTree
-    slots: Float32s
-    """For each leaf, rows of the weights, of 1 for an event, and of 1 for signal or each target."""
-    summary: Summary
-    """Of the first two rows."""
-    sides: Float32s
+    search: BoxSearch
+    """Its slots have rows of the weights, of 1 for an event, and of 1 for signal or each target."""
     varying: int
     mode: int
     kernel: int
@@ -50,10 +52,18 @@ class PackedRanges(NamedTuple):
     shares: bool
 
 
-@inner
+@allocating_kernel
 def _score_event(pders: PackedRanges, x: Float32s, out: Float64s) -> None:
+    _score(pders, x, np.empty((len(pders.search.sieve.blocks), LEAF), np.int16), out)
+
+
+@inner
+def _score(pders: PackedRanges, x: Float32s, gaps: Integers, out: Float64s) -> None:
+    """`gaps` is room for the sieve. From here on, it is empty if the tree is to be searched."""
+    if len(gaps) and not fill_gaps(pders.search.sieve, x, gaps):
+        gaps = gaps[:0]
     out[:] = 0
-    total = _sum_box(pders, x, out)
+    total = _sum_box(pders, x, gaps, out)
     if pders.target_range.size:
         finish_means(total, pders.target_range, pders.shares, out)
         return
@@ -65,62 +75,65 @@ def _score_event(pders: PackedRanges, x: Float32s, out: Float64s) -> None:
 
 
 @inner
-def _sum_box(pders: PackedRanges, x: Float32s, out: Float64s) -> float:
+def _sum_box(pders: PackedRanges, x: Float32s, gaps: Integers, out: Float64s) -> float:
     """Add the weighted targets to `out`. Return the weight; in a classifier, the background's."""
     for j in range(len(x)):
         if not math.isfinite(x[j]):  # no box would ever hold an event
             return 0.0
     scale, reach, classifies = 1.0, np.inf, pders.target_range.size == 0
     if pders.mode == _ADAPTIVE:
-        scale = _adapted_scale(pders, x)
+        scale = _adapted_scale(pders, x, gaps)
     elif pders.mode == _NEAREST:
-        scale = _nearest_scale(pders, x)
-        reach = _reach(pders, x, scale)
+        scale = _nearest_scale(pders, x, gaps)
+        reach = _reach(pders, x, gaps, scale)
     elif not classifies:  # a target has no neutral value for an empty box
-        scale = _grown(pders, x, 1, 1.0)[0]
-    low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
+        scale = _grown(pders, x, gaps, 1, 1.0)[0]
+    edges = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
     inside, distances, total = leaf_space(), leaf_space(), 0.0
-    _set_box(pders, x, scale, low, high)
-    leaf = next_leaf_in_box(pders.tree, -1, low, high)
+    factors = stack_space(MAX_VARIABLES, np.float32)
+    _set_factors(pders, scale, factors)
+    leaf = next_in_box(pders.search, x, gaps, scale, 0, -1, edges, inside)
     while leaf >= 0:
-        _in_box(pders, leaf, 0, low, high, inside)
-        _distances(pders, leaf, x, scale, distances)
         members = leaf_nonzero(inside)
+        scaled_distances(pders.search.tree.blocks[leaf], len(x), x, factors, members, distances)
+        slots = pders.search.slots[leaf]
         while members:
             i = trailing_zeros(members)
             members &= members - np.uint64(1)
             if distances[i] <= reach:
                 weight = inside[i] * _kernel(pders, np.float64(distances[i]), reach)
-                total += weight * (1 - classifies * pders.slots[leaf, 2, i])
+                total += weight * (1 - classifies * slots[2, i])
                 for j in range(len(out)):
-                    out[j] += weight * pders.slots[leaf, 2 + j, i]
-        leaf = next_leaf_in_box(pders.tree, leaf, low, high)
+                    out[j] += weight * slots[2 + j, i]
+        leaf = next_in_box(pders.search, x, gaps, scale, 0, leaf, edges, inside)
     return total
 
 
 @inner
-def _grown(pders: PackedRanges, x: Float32s, row: int, least: float) -> tuple[float, float]:
+def _grown(
+    pders: PackedRanges, x: Float32s, gaps: Integers, row: int, least: float
+) -> tuple[float, float]:
     """Return the first scale at which the box's content is enough, and that content."""
-    scale, content = 1.0, _content(pders, x, 1.0, row)
+    scale, content = 1.0, box_content(pders.search, x, gaps, 1.0, row)
     for _ in range(_MOST_GROWTH):
         if content >= least:
             break
         scale *= 1.15
-        content = _content(pders, x, scale, row)
+        content = box_content(pders.search, x, gaps, scale, row)
     return scale, content
 
 
 @inner
-def _adapted_scale(pders: PackedRanges, x: Float32s) -> float:
+def _adapted_scale(pders: PackedRanges, x: Float32s, gaps: Integers) -> float:
     """Grow the box until it holds enough weight, then take secant steps towards the wanted."""
-    grown, first = _grown(pders, x, 0, pders.fewest)
+    grown, first = _grown(pders, x, gaps, 0, pders.fewest)
     wanted = float32(0.5 * (pders.fewest + pders.most))
     scale = best_scale = float32(pders.initial_scale)
     content = best = first
     for _ in range(1, pders.iterations):
         if pders.fewest <= content <= pders.most:
             break
-        content = _content(pders, x, grown * scale, 0)
+        content = box_content(pders.search, x, gaps, grown * scale, 0)
         if content <= 1 or content == first:
             scale += float32(0.5)
         elif scale == 1:
@@ -134,11 +147,11 @@ def _adapted_scale(pders: PackedRanges, x: Float32s) -> float:
 
 
 @inner
-def _nearest_scale(pders: PackedRanges, x: Float32s) -> float:
+def _nearest_scale(pders: PackedRanges, x: Float32s, gaps: Integers) -> float:
     """Double or decimate the box until the count fits; failing that, take the least with enough."""
     scale, enough = 1.0, np.inf
     for _ in range(pders.iterations + 1):
-        count = _content(pders, x, scale, 1)
+        count = box_content(pders.search, x, gaps, scale, 1)
         if count < int(pders.fewest):
             scale *= 2
         elif count > int(pders.most):
@@ -149,70 +162,33 @@ def _nearest_scale(pders: PackedRanges, x: Float32s) -> float:
 
 
 @inner
-def _reach(pders: PackedRanges, x: Float32s, scale: float) -> float:
+def _reach(pders: PackedRanges, x: Float32s, gaps: Integers, scale: float) -> float:
     """Return the squared distance within which the box has `fewest` events."""
-    low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
+    edges = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
     inside, distances = leaf_space(), leaf_space()
     keys, found, count = stack_space(KEYS, np.int64), 0, int(pders.fewest)
-    _set_box(pders, x, scale, low, high)
-    leaf = next_leaf_in_box(pders.tree, -1, low, high)
+    factors = stack_space(MAX_VARIABLES, np.float32)
+    _set_factors(pders, scale, factors)
+    leaf = next_in_box(pders.search, x, gaps, scale, 1, -1, edges, inside)
     while leaf >= 0:
-        _in_box(pders, leaf, 1, low, high, inside)
-        _distances(pders, leaf, x, scale, distances)
+        members = leaf_nonzero(inside)
+        scaled_distances(pders.search.tree.blocks[leaf], len(x), x, factors, members, distances)
         for i in range(LEAF):
             keys[found] = key_of(distances[i], leaf * LEAF + i)
             found += inside[i] > 0
-        leaf = next_leaf_in_box(pders.tree, leaf, low, high)
+        leaf = next_in_box(pders.search, x, gaps, scale, 1, leaf, edges, inside)
         if found >= (count if leaf < 0 else 2 * count):
             select(keys, found, count)
             found = count
     return distance_of(keys[count - 1]) if found == count else np.inf
 
 
-@inner
-def _content(pders: PackedRanges, x: Float32s, scale: float, row: int) -> float:
-    """Return the sum in the box of one row of `slots`."""
-    low, high = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    _set_box(pders, x, scale, low, high)
-    return float32(box_sum(pders.tree, pders.summary, pders.slots, row, low, high))
-
-
 @inlined
-def _set_box(pders: PackedRanges, x: Float32s, scale: float, low: Any, high: Any) -> None:
-    for j in range(len(x)):
-        half = 0.5 * scale * pders.sides[j]
-        if pders.sides[j] < np.inf:
-            low[j], high[j] = _rounded_down(x[j] - half), _rounded_down(x[j] + half)
-        else:
-            low[j], high[j] = -np.inf, np.inf
-
-
-@inner
-def _rounded_down(edge: float) -> Any:
-    """Return a float32 that any other exceeds exactly if it exceeds `edge`."""
-    near = float32(edge)
-    bits = np.float32(near).view(np.int32)  # which count upwards from 0 on both sides
-    return np.int32(bits - (near > edge) * (bits >> 31 | 1)).view(np.float32)
-
-
-@inlined
-def _in_box(pders: PackedRanges, leaf: int, row: int, low: Any, high: Any, out: Any) -> None:
-    """Put at `out` one row of a leaf's `slots`, with 0 for the events outside the box."""
-    leaf_in_box(pders.tree.blocks[leaf], len(pders.sides), low, high, pders.slots[leaf, row], out)
-
-
-@inlined
-def _distances(pders: PackedRanges, leaf: int, x: Float32s, scale: float, out: Any) -> None:
-    """Put at `out` squared distances, in units in which the box's corners lie at 1."""
-    for i in range(LEAF):
-        out[i] = 0
-    for j in range(len(x)):
-        if pders.sides[j] < np.inf:
-            values, own = pders.tree.blocks[leaf, j], x[j]
-            factor = float32(2 / (scale * pders.sides[j] * math.sqrt(pders.varying)))
-            for i in range(len(values)):
-                step = (values[i] - own) * factor
-                out[i] += step * step
+def _set_factors(pders: PackedRanges, scale: float, factors: Any) -> None:
+    """Choose units in which the box's corners lie at 1. A variable that is left out gets 0."""
+    root = math.sqrt(pders.varying)
+    for j in range(len(pders.search.sides)):
+        factors[j] = 2 / (scale * pders.search.sides[j] * root)
 
 
 @inlined
@@ -233,9 +209,9 @@ def _kernel(pders: PackedRanges, square: float, reach: float) -> float:
 
 
 @kernel
-def score_ranges(pders: PackedRanges, values: Float32s, out: Float64s) -> None:
+def score_ranges(pders: PackedRanges, values: Float32s, gaps: Integers, out: Float64s) -> None:
     for i in range(len(values)):
-        _score_event(pders, values[i], out[i])
+        _score(pders, values[i], gaps, out[i])
 
 
 scores_events(PackedRanges, _score_event)
