@@ -119,7 +119,7 @@ def carry(_: Any, subtotals: Any, totals: Any) -> Any:
 
     def emit(builder: Any, subtotals: Any, totals: Any) -> None:
         doubles = ir.VectorType(ir.DoubleType(), HALF)
-        for first in range(0, SPAN, HALF):
+        with cgutils.for_range_slice(builder, INDEX(0), INDEX(SPAN), INDEX(HALF)) as (first, _):
             addends = builder.fpext(load(builder, _FLOATS, subtotals, first), doubles)
             sums = builder.fadd(load(builder, doubles, totals, first), addends)
             store(builder, sums, totals, first)

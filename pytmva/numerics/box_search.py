@@ -74,7 +74,7 @@ def next_in_box(
     return leaf
 
 
-@inlined
+@inner
 def _next_sifted(
     search: BoxSearch,
     x: Float32s,
@@ -97,7 +97,7 @@ def _cut_out(block: Float32s, edges: Any, row: Float32s, out: Any) -> None:
     leaf_in_box(block, len(block), edges[0], edges[1], row, out)
 
 
-@inlined
+@inner
 def _set_edges(sides: Float32s, x: Float32s, scale: float, edges: Any) -> None:
     low, high = edges
     for j in range(len(x)):

@@ -27,9 +27,7 @@ def softmax_of_lanes(out: Float64s, lanes: int) -> None:
     for first in range(0, len(out), lanes):
         row = out[first:]
         for i in range(lanes):
-            row[i] -= largest[i]
-    for i in range(len(out)):
-        out[i] = exp64(out[i])
+            row[i] = exp64(row[i] - largest[i])
     shares_of_lanes(out, lanes)
 
 

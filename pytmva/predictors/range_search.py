@@ -87,8 +87,7 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        gaps = np.empty((len(self.packed.search.sieve.blocks), LEAF), np.int16)
-        score_ranges(self.packed, values, gaps, out)
+        score_ranges(self.packed, values.reshape(-1), out.reshape(-1))
 
 
 def spreads_of(points: Float32s, weights: Float32s, members: Bools, mode: Mode) -> Float32s:

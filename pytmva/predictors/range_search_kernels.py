@@ -11,7 +11,7 @@ import numpy as np
 from numba import float32
 
 from pytmva._arrays import Float32s, Float64s, Integers
-from pytmva._jit import allocating_kernel, inlined, inner, kernel
+from pytmva._jit import allocating_kernel, inlined, inner
 from pytmva.numerics.box_search import BoxSearch, box_content, next_in_box
 from pytmva.numerics.intrinsics import stack_space, trailing_zeros
 from pytmva.numerics.leaves import (
@@ -53,17 +53,18 @@ class PackedRanges(NamedTuple):
 
 
 @allocating_kernel
-def _score_event(pders: PackedRanges, x: Float32s, out: Float64s) -> None:
-    _score(pders, x, np.empty((len(pders.search.sieve.blocks), LEAF), np.int16), out)
+def score_ranges(pders: PackedRanges, events: Float32s, out: Float64s) -> None:
+    """The events lie end to end, as do their outputs."""
+    width, outputs = len(pders.search.sides), pders.search.slots.shape[1] - 2
+    gaps = np.empty((len(pders.search.sieve.blocks), LEAF), np.int16)
+    for i in range(len(events) // width):
+        x, own = events[i * width :][:width], out[i * outputs :][:outputs]
+        sifts = len(gaps) > 0 and fill_gaps(pders.search.sieve, x, gaps)
+        _finish(pders, _sum_box(pders, x, gaps[: len(gaps) * sifts], own), own)
 
 
 @inner
-def _score(pders: PackedRanges, x: Float32s, gaps: Integers, out: Float64s) -> None:
-    """`gaps` is room for the sieve. From here on, it is empty if the tree is to be searched."""
-    if len(gaps) and not fill_gaps(pders.search.sieve, x, gaps):
-        gaps = gaps[:0]
-    out[:] = 0
-    total = _sum_box(pders, x, gaps, out)
+def _finish(pders: PackedRanges, total: float, out: Float64s) -> None:
     if pders.target_range.size:
         finish_means(total, pders.target_range, pders.shares, out)
         return
@@ -76,7 +77,8 @@ def _score(pders: PackedRanges, x: Float32s, gaps: Integers, out: Float64s) -> N
 
 @inner
 def _sum_box(pders: PackedRanges, x: Float32s, gaps: Integers, out: Float64s) -> float:
-    """Add the weighted targets to `out`. Return the weight; in a classifier, the background's."""
+    """Sum the weighted targets in `out`. Return the weight; in a classifier, the background's."""
+    out[:] = 0
     for j in range(len(x)):
         if not math.isfinite(x[j]):  # no box would ever hold an event
             return 0.0
@@ -173,9 +175,11 @@ def _reach(pders: PackedRanges, x: Float32s, gaps: Integers, scale: float) -> fl
     while leaf >= 0:
         members = leaf_nonzero(inside)
         scaled_distances(pders.search.tree.blocks[leaf], len(x), x, factors, members, distances)
-        for i in range(LEAF):
+        while members:
+            i = int(np.int64(trailing_zeros(members)))
+            members &= members - np.uint64(1)
             keys[found] = key_of(distances[i], leaf * LEAF + i)
-            found += inside[i] > 0
+            found += 1
         leaf = next_in_box(pders.search, x, gaps, scale, 1, leaf, edges, inside)
         if found >= (count if leaf < 0 else 2 * count):
             select(keys, found, count)
@@ -183,7 +187,7 @@ def _reach(pders: PackedRanges, x: Float32s, gaps: Integers, scale: float) -> fl
     return distance_of(keys[count - 1]) if found == count else np.inf
 
 
-@inlined
+@inner
 def _set_factors(pders: PackedRanges, scale: float, factors: Any) -> None:
     """Choose units in which the box's corners lie at 1. A variable that is left out gets 0."""
     root = math.sqrt(pders.varying)
@@ -208,10 +212,4 @@ def _kernel(pders: PackedRanges, square: float, reach: float) -> float:
     return math.copysign(abs(wave) ** pders.varying, wave)
 
 
-@kernel
-def score_ranges(pders: PackedRanges, values: Float32s, gaps: Integers, out: Float64s) -> None:
-    for i in range(len(values)):
-        _score(pders, values[i], gaps, out[i])
-
-
-scores_events(PackedRanges, _score_event)
+scores_events(PackedRanges, score_ranges)
