@@ -29,6 +29,8 @@ def event_counts(dataset: Dataset) -> None:
 
 
 def training(trained: Trained) -> None:
+    if log.style().silent:  # which spares working out the text
+        return
     options = trained.fit.options
     _options(options)
     for region in options.regions if isinstance(options, CategoryOptions) else ():

@@ -78,6 +78,7 @@ class Grower:
             numbers=np.empty((parts, bins + 32), np.uint32),
             gains=np.empty((parts, bins + 16)),
         )
+        self._node_bytes = self.work.nodes.view(np.uint8).data
 
     def scale_for(self, sizes: sums.Sizes, gradients_only: bool = False) -> float:
         """Return the fixed-point scale for pairs that are no larger than such weights."""
@@ -97,8 +98,9 @@ class Grower:
     def grow(self, seed: int, criterion: Criterion) -> tuple[Array, Float64s | None]:
         """Return the nodes of a new tree, and its planes. With bagging, this overwrites `pairs`."""
         count = self._grow(self.work, seed, criterion)
+        size = workspace.NODE.itemsize
         # As bytes, since numpy would copy records field by field.
-        return np.frombuffer(bytearray(self.work.nodes[:count].tobytes()), workspace.NODE), None
+        return np.frombuffer(bytearray(self._node_bytes[: count * size]), workspace.NODE), None
 
     @cached_property
     def _grow(self) -> Callable[..., int]:

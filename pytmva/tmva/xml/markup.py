@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain
-from typing import NamedTuple, TextIO, TypeAlias
+from itertools import chain, groupby, islice
+from typing import NamedTuple, TextIO, TypeAlias, cast
 
 import msgspec
 import numpy as np
@@ -12,6 +12,7 @@ from pytmva._arrays import Array
 
 Lines: TypeAlias = Iterable["str | Indented"]
 
+_LINES_AT_ONCE = 64
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 _SPECIAL = re.compile('[&<>"\x00-\x1f\ud800-\udfff\ufffe\uffff]')
 
@@ -52,11 +53,13 @@ def matrix(tag: str, numbers: Array) -> Lines:
 
 
 def write_lines(file: TextIO, lines: Lines, indent: str = "") -> None:
-    for line in lines:
-        if isinstance(line, str):
-            file.write(f"{indent}{line}\n")
-        else:
-            write_lines(file, line.lines, indent + "  ")
+    for kind, run in groupby(lines, type):
+        while some := list(islice(run, _LINES_AT_ONCE)):
+            if kind is Indented:
+                for block in cast("list[Indented]", some):
+                    write_lines(file, block.lines, indent + "  ")
+            else:
+                file.write(indent + f"\n{indent}".join(cast("list[str]", some)) + "\n")
 
 
 def _escaped(value: object) -> str:
