@@ -23,8 +23,9 @@ from pytmva.numerics.intrinsics import LANES
 from pytmva.numerics.lanes import new_block, store_block
 from pytmva.numerics.softmax import softmax_of_lanes
 from pytmva.numerics.stack import stack_array
+from pytmva.numerics.tables import as_rows
 from pytmva.numerics.vector_math import exp32
-from pytmva.predictors.base import Predictor, scores_events
+from pytmva.predictors.base import Predictor, TableScorer, scores_events
 
 MAX_WIDTH = 8192
 """The most inputs, or nodes in a layer. One event's values are kept on the stack."""
@@ -125,6 +126,16 @@ class Network(Predictor, frozen=True, tag="network"):
 
     def score(self, values: Float32s, out: Float64s) -> None:
         _score_events(*self.packed, values, out)
+
+    @property
+    def table_scorer(self) -> TableScorer:
+        """A NaN reaches every output by itself, so no pass over the events has to look for one."""
+
+        def score(values: Array, _: Sequence[Array], out: Float64s) -> None:
+            is_ready = values.dtype == np.float32 and values.flags.carray
+            self.score(values if is_ready else as_rows(values)[0], out)
+
+        return score
 
 
 @inner

@@ -39,6 +39,16 @@ def test_activations_are_accurate_at_every_scale_and_keep_nan(name):
     np.testing.assert_allclose(y[:, 0], expected, rtol=4e-7, atol=3e-6 if name == "silu" else 3e-7)
 
 
+@pytest.mark.parametrize("output", ["identity", "sigmoid", "softmax"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_missing_value_reaches_every_output_even_through_weights_of_zero(output, dtype):
+    network, x = random_network([3, 5, 2], "relu", output), np.ones((100, 3), dtype)
+    network.layers[0].weights[:, 1] = 0
+    x[::7, 1] = np.nan
+    missing = np.isnan(model_of(network).predict(x))
+    assert (missing == np.isnan(x[:, 1:2])).all()
+
+
 @pytest.mark.parametrize("activation", ["linear", "relu", "sigmoid", "tanh", "radial"])
 def test_a_precise_network_matches_numpy_in_float64(activation):
     network = PreciseNetwork(3, random_network([3, 20, 5, 2], activation).layers)
