@@ -37,9 +37,9 @@ from pytmva.tmva.option_strings import split_options
 THREADS, USUAL, VARIABLES, HUGE = 2, 10_000, 4, 5_000_000
 PATIENCE = 120  # seconds, where no peer finishes
 SORTING = 10 * math.log(10 * USUAL) / math.log(USUAL)
-# More events are scored, each against more: nkNN grows as the root of the sample, and so does
-# what a kernel reaches in four variables.
-NEEDED = dict.fromkeys(("KDE", "KNN", "PDERS"), 10**1.5)
+# More events are scored, each against more: nkNN grows as the root of the sample, and in four
+# variables so do the events or cells that a kernel of the best width reaches.
+NEEDED = dict.fromkeys(("KDE", "KNN", "PDEFoam", "PDERS"), 10**1.5)
 COVERED = "Category", "CFMlpANN", "DNN", "TMlpANN"
 
 

@@ -81,6 +81,7 @@ def fit_network(data: TrainingData, booked: NetworkOptions) -> Fit:
         Ranking("squared weights", strengths * (problem.scaling.scale > 0)),
         history,
         held_out,
+        parameters=len(best.parameters),
     )
 
 

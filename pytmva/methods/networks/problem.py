@@ -51,13 +51,13 @@ class Events:
         as many as there are is a plain shuffle.
         """
         drawn = (self._shares * count + random.uniform(0.001, 0.999)).astype(np.int64)
-        rows = np.repeat(np.arange(len(self)), np.diff(drawn, prepend=0))
+        rows = np.arange(len(self)).repeat(drawn[1:] - drawn[:-1])
         random.shuffle(rows)
         return rows
 
     @cached_property
     def _shares(self) -> Float64s:
-        sums = abs(self.weights).cumsum()
+        sums = np.r_[0, abs(self.weights).cumsum()]
         return sums / sums[-1]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numba import float32, int64
 
 from pytmva._arrays import Float32s, Integers
-from pytmva._jit import inner, kernel
+from pytmva._jit import inlined, kernel
 from pytmva.methods.networks.batches import Batches, batch_gradient
 from pytmva.numerics.hashing import random_bits
 
@@ -68,7 +68,7 @@ def take_steps(
     return loss
 
 
-@inner
+@inlined
 def _regularise(rule: Rule, parameters: Float32s, gradient: Float32s, rate: float) -> None:
     """Turn the gradient of a batch's sum into that of its mean plus the penalties."""
     share, l1 = float32(1 / rule.batch_size), float32(rule.l1)
@@ -80,7 +80,7 @@ def _regularise(rule: Rule, parameters: Float32s, gradient: Float32s, rate: floa
         parameters[i] = w - chosen * shrinkage * w
 
 
-@inner
+@inlined
 def _update(rule: Rule, state: State, gradient: Float32s, rate: float, step: int) -> None:
     """The constants are TMVA's."""
     parameters, _, velocity, squares = state

@@ -15,7 +15,7 @@ from pytmva._arrays import Float32s, Float64s
 from pytmva._jit import kernel
 from pytmva.methods.rulefit.terms import Events, Terms
 
-_GROWTH = 1.3  # of the number of steps from one look at the events to the next
+_GROWTH = 1.6  # of the number of steps from one look at the events to the next
 _MOST_STEPS_AT_ONCE = 1000
 
 
