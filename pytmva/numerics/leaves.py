@@ -191,16 +191,23 @@ def leaf_in_box(_: Any, block: Any, width: Any, low: Any, high: Any, row: Any, o
 
     def emit(builder: Any, block: Any, width: Any, low: Any, high: Any, row: Any, out: Any) -> None:
         part = floats(8)  # LLVM would pack and unpack the flags of a longer vector
-        firsts = range(0, LEAF, part.count)
-        parts = [cgutils.alloca_once_value(builder, load(builder, part, row, i)) for i in firsts]
-        with cgutils.for_range(builder, width) as loop:
-            column = offset(builder, block, builder.mul(loop.index, INDEX(LEAF)))
-            for relation, edges in (">", low), ("<=", high):
-                edge = spread(builder, builder.load(offset(builder, edges, loop.index)), part.count)
-                for first, kept in zip(firsts, parts, strict=True):
-                    holds = builder.fcmp_ordered(relation, load(builder, part, column, first), edge)
-                    builder.store(builder.select(holds, builder.load(kept), part(None)), kept)
-        for first, kept in zip(firsts, parts, strict=True):
-            store(builder, builder.load(kept), out, first)
+        for half in 0, LEAF // 2:  # a whole leaf would not stay in registers
+            firsts = range(half, half + LEAF // 2, part.count)
+            parts = [
+                cgutils.alloca_once_value(builder, load(builder, part, row, i)) for i in firsts
+            ]
+            with cgutils.for_range(builder, width) as loop:
+                column = offset(builder, block, builder.mul(loop.index, INDEX(LEAF)))
+                for relation, edges in (">", low), ("<=", high):
+                    edge = spread(
+                        builder, builder.load(offset(builder, edges, loop.index)), part.count
+                    )
+                    for first, kept in zip(firsts, parts, strict=True):
+                        holds = builder.fcmp_ordered(
+                            relation, load(builder, part, column, first), edge
+                        )
+                        builder.store(builder.select(holds, builder.load(kept), part(None)), kept)
+            for first, kept in zip(firsts, parts, strict=True):
+                store(builder, builder.load(kept), out, first)
 
     return inline(types.void, (block, types.int64, low, high, row, out), emit)
