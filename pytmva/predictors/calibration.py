@@ -14,6 +14,7 @@ from pytmva.errors import OptionError
 from pytmva.transforms.cumulative import last_at_or_below
 
 _CELLS = 4096
+_LARGEST = np.finfo(float).max
 
 
 class Calibration(msgspec.Struct, frozen=True, eq=False, dict=True):
@@ -78,10 +79,11 @@ class Calibration(msgspec.Struct, frozen=True, eq=False, dict=True):
         heights, points = np.column_stack([self.signal, self.background]), self.scores
         slopes = np.zeros_like(heights)
         with np.errstate(all="ignore"):
-            slopes[:-1] = np.nan_to_num(np.diff(heights, axis=0) / np.diff(points)[:, None])
-            cells = np.nan_to_num((points - points[0]) * (_CELLS / (points[-1] - points[0])))
-        below = np.minimum(cells, _CELLS).searchsorted(np.arange(_CELLS + 2))
-        below = (below.clip(1) - 1).astype(np.uint32)
+            slopes[:-1] = np.diff(heights, axis=0) / np.diff(points)[:, None]
+            cells = np.fmax((points - points[0]) * (_CELLS / (points[-1] - points[0])), 0)
+        below = np.zeros(_CELLS + 2, np.uint32)
+        np.add.at(below, np.fmin(cells[1:], _CELLS).astype(int) + 1, 1)
+        slopes, below = slopes.clip(-_LARGEST, _LARGEST), below.cumsum(dtype=np.uint32)
         return np.append(points, np.inf), np.hstack([heights, slopes]), below
 
 
