@@ -130,3 +130,12 @@ def test_scores_are_the_sum_that_is_documented(rules, seed, count):
 def test_damaged_rules_never_reach_a_kernel(rules, name, change):
     with pytest.raises(ValueError, match=r"rule|cut|shape"):
         replace(rules, **{name: change(getattr(rules, name))})
+
+
+def test_a_path_whose_loss_stays_level_ends_early_unless_a_rise_is_asked_for():
+    usual, asked = (
+        fit("RuleFit", f"Model=ModLinear:GDTau=0:{text}", X, Y)[1].history
+        for text in ("", "GDErrScale=1.1")
+    )
+    assert usual["steps"][-1] < asked["steps"][-1] == 10_000
+    assert usual["loss"].min() == asked["loss"].min()

@@ -57,7 +57,7 @@ def fit(data: TrainingData, options: RuleFitOptions) -> Fit:
             losses.append(float(unseen.weights @ np.square(errors)))
             if np.argmin(losses) == len(losses) - 1:
                 best = found
-            elif losses[-1] > options.error_scale * min(losses):
+            elif _is_over(steps, losses, options.error_scale):
                 break
         return _Walk(threshold, steps, losses, best)
 
@@ -78,6 +78,13 @@ def fit(data: TrainingData, options: RuleFitOptions) -> Fit:
     history = {"steps": np.array(best.steps, np.float64), "loss": np.array(best.losses)}
     options = replace(options, threshold=best.threshold)
     return Fit(rules, options, _ranking(rules, importance), history, unseen_by, tables)
+
+
+def _is_over(steps: list[int], losses: list[float], error_scale: float | None) -> bool:
+    """On a large sample the loss hardly rises again, so by default the steps count too."""
+    if error_scale is None and steps[-1] > 8 * steps[np.argmin(losses)] + 100:
+        return True
+    return losses[-1] > (error_scale or 1.02) * min(losses)
 
 
 def _with_shares(options: RuleFitOptions) -> RuleFitOptions:

@@ -65,10 +65,11 @@ class RuleFitOptions(MethodOptions):
         "GDStep", 0.1, "The size of a step, in units of the gradient.", above=0, tmva=0.01
     )
     n_steps: int = option("GDNSteps", 10_000, "The most steps.", at_least=1)
-    error_scale: float = option(
+    error_scale: float | None = option(
         "GDErrScale",
-        1.02,
-        "Stop when the validation loss is this many times its lowest.",
+        None,
+        "Stop when the validation loss is this many times its lowest. Unset, at 1.02 times, or "
+        "at about 8 times the steps of the lowest.",
         at_least=1,
         tmva=1.1,
     )
