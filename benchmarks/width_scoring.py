@@ -46,17 +46,17 @@ CASES = {
     "BDT, multiclass": Case("BDT", TREES, peers.boosted_trees, "Multiclass"),
     "BDT, regression": Case("BDT", TREES, peers.boosted_trees, "Regression"),
     "AdaBoostR2": Case("BDT", "BoostType=AdaBoostR2:NTrees=50", peers.medians, "Regression"),
-    "BDT in folds": Case("BDT", TREES, peers.folds, widest=40),
+    "BDT in folds": Case("BDT", TREES, peers.folds),
     "DT": Case("DT", "", peers.one_tree),
     "RandomForest": Case("RandomForest", "NTrees=30", peers.random_forest),
     "RuleFit": Case("RuleFit", "nTrees=20", peers.rules),
     "Fisher": Case("Fisher", "", peers.linear),
-    "Fisher with G,D": Case("Fisher", "VarTransform=G,D", peers.onnx, widest=40),
+    "Fisher with G,D": Case("Fisher", "VarTransform=G,D", peers.onnx),
     "Fisher, boosted": Case("Fisher", "Boost_Num=20", peers.votes),
     "Fisher in categories": Case("Category", "", peers.categories),
     "LD, regression": Case("LD", "", peers.linear, "Regression"),
     "HMatrix": Case("HMatrix", "VarTransform=None", peers.quadratic),
-    "Likelihood": Case("Likelihood", "VarTransform=None", peers.histograms, widest=40),
+    "Likelihood": Case("Likelihood", "VarTransform=None", peers.histograms),
     "Cuts": Case("Cuts", "", peers.box, widest=10),
     "FDA": Case("FDA", "", peers.formula, widest=40),
     "MLP": Case("MLP", NETWORK, peers.network),
@@ -64,11 +64,11 @@ CASES = {
     "MLP, regression": Case("MLP", NETWORK, peers.network, "Regression"),
     "BNN": Case("BNN", f"HiddenLayers=10:VarTransform=None:{CHAINS}", peers.onnx),
     "SVM": Case("SVM", "C=1:Gamma=0.05:VarTransform=None", peers.support_vectors),
-    "KNN": Case("KNN", "nkNN=20:ScaleFrac=0.8:VarTransform=None", peers.nearest, widest=20),
-    "PDERS": Case("PDERS", "NEventsMin=15:NEventsMax=25", peers.nearest, widest=10),
-    "PDEFoam": Case("PDEFoam", "nActiveCells=100:Kernel=None", peers.one_tree, "Regression", 10),
-    "KDE": Case("KDE", "Bandwidth=0.5", peers.kernel_densities, widest=20),
-    "Mixture": Case("Mixture", "NComponents=2:NStarts=1", peers.mixtures, widest=40),
+    "KNN": Case("KNN", "nkNN=20:ScaleFrac=0.8:VarTransform=None", peers.nearest),
+    "PDERS": Case("PDERS", "NEventsMin=15:NEventsMax=25:VarTransform=None", peers.nearest),
+    "PDEFoam": Case("PDEFoam", "nActiveCells=100:Kernel=None", peers.one_tree, "Regression"),
+    "KDE": Case("KDE", "Bandwidth=0.5", peers.kernel_densities),
+    "Mixture": Case("Mixture", "NComponents=2:NStarts=1:VarTransform=None", peers.mixtures),
 }
 TRAINING_EVENTS = 2000
 MOST_VALUES = 4_000_000
@@ -139,7 +139,8 @@ def seconds(calls: Collection[Callable[..., object]], *arguments: object) -> lis
             call(*arguments)
 
     once = [partial(run, call, 1) for call in calls]
-    counts = [int(2e-3 / first) + 1 for first in median_seconds(*once, repeats=2)]
+    median_seconds(*once, repeats=1)  # to warm up
+    counts = [int(2e-3 / first) + 1 for first in median_seconds(*once, repeats=1)]
     runs = [partial(run, call, count) for call, count in zip(calls, counts, strict=True)]
     return list(np.divide(median_seconds(*runs, repeats=5), counts))
 
@@ -243,9 +244,10 @@ def on_files(model: pytmva.Model, name: str, peer: Callable, x: np.ndarray) -> I
         return peer(np.column_stack(list(found.values())))
 
     def read_and_write(tree: str) -> None:
-        scores = np.ravel(read(tree))[: len(x)]
+        scores = np.ravel(read(tree))[: len(x) * model.predictor.n_outputs].reshape(len(x), -1)
+        columns = columns_of(scores)
         with uproot.recreate("theirs.root") as file:
-            file.mktree("Events", {"score": scores.dtype}).extend({"score": scores})
+            file.mktree("Events", dict.fromkeys(columns, scores.dtype)).extend(columns)
 
     def command(tree: str) -> None:
         arguments = ["apply", "-w", "model.npz", "-o", "out", "--overwrite", tree]

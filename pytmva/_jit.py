@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.core.types import unliteral
 from numba.extending import register_jitable
 
@@ -11,6 +12,8 @@ from pytmva._compile_cache import Cache
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_entries: dict[tuple[Any, bytes], Callable[..., Any]] = {}
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -46,7 +49,10 @@ def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:
 
     It skips finding their types at every call, which for named tuples can outweigh the work.
     """
-    return function.compile(tuple(map(numba.typeof, arguments)))
+    key = function, compute_fingerprint(arguments)  # numba's own, and far quicker than `typeof`
+    if key not in _entries:
+        _entries[key] = function.compile(tuple(map(numba.typeof, arguments)))
+    return _entries[key]
 
 
 def _compiled(function: Callable[P, R], **options: bool) -> Callable[P, R]:

@@ -9,10 +9,9 @@ import numpy as np
 from pytmva._arrays import Array, Float64s
 from pytmva._jit import compiled_for
 from pytmva._threads import parallel_map, slices, thread_count
-from pytmva.numerics.tables import READABLE, as_rows
+from pytmva.numerics.tables import READABLE, as_rows, blank_missing
 from pytmva.packed import evaluate_all
 from pytmva.parts.part import Choice, Part
-from pytmva.predictors.lanewise import blank_missing
 
 _VALUES_PER_TASK = 2**18
 

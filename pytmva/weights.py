@@ -4,6 +4,8 @@ The header is the `Model` with each array replaced by its name in the zip. So a 
 predictor or transformation needs no code here.
 """
 
+import functools
+import io
 import os
 import tokenize
 import zipfile
@@ -14,6 +16,7 @@ from typing import Any
 import msgspec
 import numba
 import numpy as np
+from numpy.lib import format as npy
 
 from pytmva import __version__
 from pytmva._arrays import Array
@@ -72,8 +75,8 @@ def read(path: str | os.PathLike[str]) -> Model:
         raise MissingFileError(f"The weight file '{path}' does not exist.")
     with Path(path).open("rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file) as arrays:
-                return _decode(arrays, path)
+            with zipfile.ZipFile(file) as archive:
+                return _decode(archive, path)
         except WeightFileError:
             raise
         except _DAMAGE as error:
@@ -82,14 +85,30 @@ def read(path: str | os.PathLike[str]) -> Model:
             ) from error
 
 
-def _decode(arrays: Any, path: str | os.PathLike[str]) -> Model:
-    if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
+def _decode(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Model:
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
         raise WeightFileError(f"The weight file '{path}' unpacks to over {MAX_BYTES >> 30} GiB.")
-    header = msgspec.json.decode(bytes(arrays["header"]), type=_Header)
+    header = msgspec.json.decode(_array(archive, "header").tobytes(), type=_Header)
     if header.pytmva_format != FORMAT_VERSION:
         raise WeightFileError(
             f"The weight file '{path}' has format {header.pytmva_format}, but pytmva {__version__} "
             f"reads format {FORMAT_VERSION}. It was written by pytmva "
             f"{header.libraries.get('pytmva')}: upgrade to read it."
         )
-    return msgspec.json.decode(header.model, type=Model, dec_hook=lambda _, name: arrays[name])
+    return msgspec.json.decode(header.model, type=Model, dec_hook=lambda _, n: _array(archive, n))
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> Array:
+    """`np.load` would parse every header, which is most of the time for hundreds of densities."""
+    content = archive.read(f"{name}.npy")
+    start = npy.MAGIC_LEN + 2 + int.from_bytes(content[npy.MAGIC_LEN : npy.MAGIC_LEN + 2], "little")
+    shape, is_fortran, dtype = _parsed(content[npy.MAGIC_LEN : start])
+    if dtype.hasobject:
+        raise ValueError(f"{name} holds a pickle")
+    values = np.frombuffer(content, dtype, offset=start)
+    return values.reshape(shape, order="F" if is_fortran else "C").copy("K")
+
+
+@functools.lru_cache
+def _parsed(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    return npy.read_array_header_1_0(io.BytesIO(header))

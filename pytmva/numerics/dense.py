@@ -13,31 +13,10 @@ from numba.extending import intrinsic
 
 from pytmva._arrays import Float32s
 from pytmva._jit import inlined
-from pytmva.numerics.intrinsics import LANES, prefetch
+from pytmva.numerics.intrinsics import LANES
 from pytmva.numerics.llvm import INDEX, floats, inline, load, offset, spread, store, tile
-from pytmva.numerics.panels import HALF, transposed
 
 BLOCK = 4 * LANES
-
-
-@inlined
-def fill_block(values: Float32s, block: Float32s) -> None:
-    """Transpose the first events into a block, whose rows must number a multiple of `HALF`."""
-    count, width = values.shape
-    tiled, ahead = BLOCK, BLOCK * width
-    while tiled and tiled * width + -width % HALF > count * width:  # a tile would read past the end
-        tiled -= LANES
-    for event in range(0, tiled, LANES):  # which fills whole cache lines
-        for j in range(0, width, HALF):
-            for _ in range(HALF):  # bit by bit, as a burst would stall
-                prefetch(values, ahead)
-                ahead += LANES
-            for half in range(2):
-                first = event + half * HALF
-                _transpose_tile(values, first * width + j, width, block, j * BLOCK + first)
-    for event in range(tiled, min(count, BLOCK)):
-        for j in range(width):
-            block[j * BLOCK + event] = values[event, j]
 
 
 @inlined
@@ -111,17 +90,3 @@ def _event_tile(_: Any, weights: Any, step: Any, inputs: Any, node: Any, x: Any,
 
     index = types.int64
     return inline(types.void, (weights, index, index, index, x, y), emit)
-
-
-@intrinsic
-def _transpose_tile(_: Any, table: Any, first: Any, width: Any, block: Any, place: Any) -> Any:
-    def emit(builder: Any, table: Any, first: Any, width: Any, block: Any, place: Any) -> None:
-        starts = [builder.add(first, builder.mul(INDEX(i), width)) for i in range(HALF)]
-        rows = [load(builder, floats(HALF), table, start) for start in starts]
-        for i, column in enumerate(transposed(builder, rows)):
-            store(builder, column, offset(builder, block, place), i * BLOCK)
-
-    if (table.dtype, table.layout) != (types.float32, "C"):
-        return None  # which numba refuses, where a bare pointer would be misread
-    index = types.int64
-    return inline(types.void, (table, index, index, block, index), emit)

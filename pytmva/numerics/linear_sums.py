@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from pytmva._arrays import Float32s, Float64s, Integers
 from pytmva._jit import inlined
 from pytmva.numerics.dense import BLOCK
-from pytmva.numerics.llvm import INDEX, accumulate, inline, load, offset, spread, store
+from pytmva.numerics.llvm import INDEX, floats, inline, load, offset, spread, store, tile
 
 ROWS = 4
 """The sums that are best taken together."""
@@ -44,34 +44,28 @@ def sum_of_some(
 
 @intrinsic(prefer_literal=True)
 def _sums(
-    _: Any, starts: Any, weights: Any, count: Any, columns: Any, x: Any, out: Any, tile: Any
+    _: Any, starts: Any, weights: Any, count: Any, columns: Any, x: Any, out: Any, shape: Any
 ) -> Any:
-    """`tile` has the rows and the events that are summed at once, in registers, and the lanes."""
-    height, width, total = (each.literal_value for each in tile)
-    is_indirect = columns != types.none
+    """`shape` has the rows and the events that are summed at once, in registers, and the lanes."""
+    height, width, total = (each.literal_value for each in shape)
+    is_indirect, doubles = columns != types.none, ir.VectorType(ir.DoubleType(), width)
 
     def emit(builder: Any, starts: Any, weights: Any, count: Any, *rest: Any) -> None:
         columns, x, out, _ = rest
 
-        def across(table: Any, index: Any) -> Any:
-            return spread(builder, builder.load(offset(builder, table, index)), width)
+        def weight(j: Any, k: int) -> Any:
+            return offset(builder, weights, builder.add(builder.mul(count, INDEX(k)), j))
+
+        def values(j: Any) -> Any:
+            j = builder.load(offset(builder, columns, j)) if is_indirect else j
+            row = offset(builder, x, builder.mul(j, INDEX(total)))
+            return builder.fpext(load(builder, floats(width), row, event), doubles)
 
         with cgutils.for_range(builder, INDEX(total // width)) as strips:
             event = builder.mul(strips.index, INDEX(width))
-            sums = [cgutils.alloca_once_value(builder, across(starts, k)) for k in range(height)]
-            with cgutils.for_range(builder, count) as loop:
-                j = (
-                    builder.load(offset(builder, columns, loop.index))
-                    if is_indirect
-                    else loop.index
-                )
-                row = offset(builder, x, builder.mul(j, INDEX(total)))
-                values = load(builder, ir.VectorType(x.type.pointee, width), row, event)
-                values = builder.fpext(values, ir.VectorType(ir.DoubleType(), width))
-                for k, own in enumerate(sums):
-                    place = builder.add(builder.mul(count, INDEX(k)), loop.index)
-                    accumulate(builder, own, across(weights, place), values)
+            firsts = [builder.load(offset(builder, starts, k)) for k in range(height)]
+            sums = tile(builder, [spread(builder, s, width) for s in firsts], count, weight, values)
             for k, own in enumerate(sums):
-                store(builder, builder.load(own), offset(builder, out, k * total), event)
+                store(builder, own, offset(builder, out, k * total), event)
 
-    return inline(types.void, (starts, weights, types.int64, columns, x, out, tile), emit)
+    return inline(types.void, (starts, weights, types.int64, columns, x, out, shape), emit)

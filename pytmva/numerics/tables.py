@@ -1,6 +1,7 @@
 """Reading a table of events, float32 or float64 and of any layout, as float32."""
 # mypy: disable-error-code="untyped-decorator"
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -11,7 +12,7 @@ from llvmlite import ir
 from numba import types, uint64
 from numba.extending import intrinsic
 
-from pytmva._arrays import Array, Float32s
+from pytmva._arrays import Array, Float32s, Float64s
 from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import pointer_to, prefetch
@@ -65,14 +66,19 @@ def has_nan(values: Array) -> bool:
     return found
 
 
+@kernel
+def blank_missing(values: Array, out: Float64s) -> None:
+    """Give NaN to the events that have a NaN."""
+    for i in range(len(values)):
+        if has_nan(values[i]):
+            out[i] = math.nan
+
+
 @inner
 def read_block(values: Array, block: Float32s) -> bool:
-    """Transpose the first events into a block, whose rows must number a multiple of `HALF`.
-
-    Return whether they may have a NaN.
-    """
+    """Like `fill_block`, but also quick for a table that lies column by column, or is narrow."""
     (count, width), (down, across), size = values.shape, values.strides, values.itemsize
-    start, done, missing = _address(values), 0, False
+    start, missing = _address(values), False
     if count >= BLOCK and down == size:
         for j in range(width):
             _prefetch(start + j * across + BLOCK * size, BLOCK * size)
@@ -80,6 +86,17 @@ def read_block(values: Array, block: Float32s) -> bool:
         return missing
     if count >= BLOCK and across == size and down == width * size and width <= 3:
         return _deal(values, start, block, 2) if width == 2 else _deal(values, start, block, 3)
+    return fill_block(values, block)
+
+
+@inlined
+def fill_block(values: Array, block: Float32s) -> bool:
+    """Transpose the first events into a block, whose rows must number a multiple of `HALF`.
+
+    Return whether they may have a NaN.
+    """
+    (count, width), (down, across), size = values.shape, values.strides, values.itemsize
+    start, done, missing = _address(values), 0, False
     if across == size and down >= width * size:
         spare = (-width % HALF + width - 1) // width  # rows that a tile may read into
         done = min(max(count - spare, 0) // HALF * HALF, BLOCK)

@@ -12,9 +12,9 @@ from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.lanes import new_block
 from pytmva.numerics.linear_sums import ROWS, linear_sums, sum_of_some
 from pytmva.numerics.stack import stack_array
-from pytmva.numerics.tables import for_tables, read_block
+from pytmva.numerics.tables import blank_missing, for_tables, read_block
 from pytmva.parts.kernels import add_votes
-from pytmva.predictors.lanewise import blank_missing, scores_lanes
+from pytmva.predictors.lanewise import scores_lanes
 from pytmva.predictors.program import ROOM
 from pytmva.predictors.switch import PackedSwitch, choose_lanes
 

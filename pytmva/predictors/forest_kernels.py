@@ -12,6 +12,7 @@ from numba import float32, uint32, uint64
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import allocating_kernel, inlined, inner, kernel
+from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import stack_space, trailing_zeros
 from pytmva.numerics.softmax import shares_of_lanes, softmax_of_lanes
 from pytmva.numerics.vector_math import exp64
@@ -180,8 +181,11 @@ def score_by_walking(forest: PackedForest, values: Float32s, out: Float64s) -> N
                         subtotals[i] += forest.nodes[at[i]].value
                 for i in range(len(events)):
                     out[first + i, output] += subtotals[i]
-    for i in range(len(values)):
-        link(forest.finish, 1, out[i])
+    together = BLOCK if out.shape[1] == 1 else 1  # one output lies as lanes do
+    for first in range(0, len(out), together):
+        some = out[first : first + together]
+        link(forest.finish, len(some), some.reshape(-1))
+    for i in range(len(out) if len(forest.finish.preselections) else 0):
         preselect(forest.finish, values[i], out[i])
 
 

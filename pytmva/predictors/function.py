@@ -8,7 +8,7 @@ import numpy as np
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
 from pytmva._jit import inlined
 from pytmva.numerics.dense import BLOCK
-from pytmva.numerics.softmax import softmax_in_place
+from pytmva.numerics.softmax import softmax_of_lanes
 from pytmva.numerics.stack import stack_array
 from pytmva.predictors.lanewise import Lanewise, scores_lanes
 from pytmva.predictors.program import ROOM, PackedProgram, Program, run_lanes
@@ -55,8 +55,8 @@ def _score_lanes(function: PackedFunction, x: Float32s, lanes: int, out: Float64
         own = out[k * lanes :]
         for i in range(lanes):
             own[i] = real[i]
-    for i in range(lanes if function.softmax else 0):
-        softmax_in_place(out[i : len(function.parameters) * lanes : lanes])
+    if function.softmax:
+        softmax_of_lanes(out, lanes)
 
 
 scores_lanes(PackedFunction, _score_lanes)

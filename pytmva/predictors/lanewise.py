@@ -4,7 +4,6 @@ Each has one kernel for an event and for a block alike, as `numerics/lanes.py` d
 """
 # mypy: disable-error-code="untyped-decorator"
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,14 +11,11 @@ import numpy as np
 from numba.extending import overload
 
 from pytmva._arrays import Array, Float32s, Float64s
-from pytmva._jit import allocating_kernel, inner, kernel
+from pytmva._jit import allocating_kernel, inner
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.lanes import new_block, store_block
-from pytmva.numerics.tables import for_tables, has_nan, read_block
+from pytmva.numerics.tables import blank_missing, for_tables, read_block
 from pytmva.predictors.base import Predictor, TableScorer, scores_events
-
-TABLE_TASK = 2**16
-"""The `least_task` of a predictor that has a `table_scorer`."""
 
 _LANES_KERNELS: dict[type, Callable[..., None]] = {}
 
@@ -36,7 +32,7 @@ class Lanewise(Predictor, frozen=True):
 
     @property
     def least_task(self) -> int:
-        return TABLE_TASK
+        return 2**16
 
 
 def scores_lanes(packed_class: type, lanes_kernel: Callable[..., None]) -> None:
@@ -81,11 +77,3 @@ def _score_blocks(
         store_block(scores, out[first:])
         if missing:
             blank_missing(values[first : first + BLOCK], out[first:])
-
-
-@kernel
-def blank_missing(values: Array, out: Float64s) -> None:
-    """Give NaN to the events that have a NaN."""
-    for i in range(len(values)):
-        if has_nan(values[i]):
-            out[i] = math.nan

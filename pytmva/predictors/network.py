@@ -8,22 +8,15 @@ from typing import Literal, NamedTuple, get_args
 import msgspec
 import numpy as np
 
-from pytmva._arrays import (
-    Array,
-    Float32s,
-    Float64s,
-    Integers,
-    aligned_zeros,
-    require_finite,
-)
+from pytmva._arrays import Array, Float32s, Float64s, Integers, aligned_zeros, require_finite
 from pytmva._jit import allocating_kernel, inner
 from pytmva.numerics.activations import ACTIVATIONS, Activation, activate
-from pytmva.numerics.dense import BLOCK, block_sums, event_sums, fill_block
+from pytmva.numerics.dense import BLOCK, block_sums, event_sums
 from pytmva.numerics.intrinsics import LANES
 from pytmva.numerics.lanes import new_block, store_block
 from pytmva.numerics.softmax import softmax_of_lanes
 from pytmva.numerics.stack import stack_array
-from pytmva.numerics.tables import as_rows
+from pytmva.numerics.tables import blank_missing, for_tables, read_block
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import Predictor, TableScorer, scores_events
 
@@ -125,17 +118,11 @@ class Network(Predictor, frozen=True, tag="network"):
         return np.array(rows, np.int64), weights
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_events(*self.packed, values, out)
+        _score_table(self.packed, values, out)
 
     @property
-    def table_scorer(self) -> TableScorer:
-        """A NaN reaches every output by itself, so no pass over the events has to look for one."""
-
-        def score(values: Array, _: Sequence[Array], out: Float64s) -> None:
-            is_ready = values.dtype == np.float32 and values.flags.carray
-            self.score(values if is_ready else as_rows(values)[0], out)
-
-        return score
+    def table_scorer(self) -> TableScorer | None:
+        return lambda values, _, out: _score_table(self.packed, values, out)
 
 
 @inner
@@ -153,31 +140,28 @@ def _score_event(network: PackedNetwork, x: Float32s, out: Float64s) -> None:
     _finish(network.output, source[: len(out)], 1, out)
 
 
+@for_tables
 @allocating_kernel
-def _score_events(
-    layers: Integers, weights: Float32s, output: int, values: Float32s, out: Float64s
-) -> None:
-    """Bare arrays are quicker to pass than a named tuple."""
+def _score_table(network: PackedNetwork, values: Array, out: Float64s) -> None:
     widest = 0
-    for index in range(len(layers)):
-        widest = max(widest, layers[index, 1])
+    for index in range(len(network.layers)):
+        widest = max(widest, network.layers[index, 1])
     blocks = new_block(max(widest, values.shape[1])), new_block(widest)
-    _score_blocks(layers, weights, output, values, blocks, np.empty(out.shape[1] * BLOCK), out)
+    _score_blocks(network, values, blocks, np.empty(out.shape[1] * BLOCK), out)
 
 
 @inner
 def _score_blocks(
-    layers: Integers,
-    weights: Float32s,
-    output: int,
-    values: Float32s,
+    network: PackedNetwork,
+    values: Array,
     work: tuple[Float32s, Float32s],
     scores: Float64s,
     out: Float64s,
 ) -> None:
+    layers, weights, output = network
     for first in range(0, len(values), BLOCK):
         source, target = work[0], work[1]
-        fill_block(values[first:], source)
+        missing = read_block(values[first:], source)
         for index in range(len(layers)):
             inputs, nodes, activation, start, step = layer_at(layers, index)
             block_sums(weights[start:], step, inputs, nodes, source, target)
@@ -186,6 +170,8 @@ def _score_blocks(
             source, target = target, source
         _finish(output, source[: len(scores)], BLOCK, scores)
         store_block(scores, out[first:])
+        if missing:
+            blank_missing(values[first : first + BLOCK], out[first:])
 
 
 @inner

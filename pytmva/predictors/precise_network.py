@@ -38,6 +38,10 @@ class PreciseNetwork(Network, frozen=True, tag="precise network"):
     def score(self, values: Float32s, out: Float64s) -> None:
         _score_events(self.packed, values, out)
 
+    @property
+    def table_scorer(self) -> None:
+        return None
+
 
 @inner
 def _score_event(network: PackedPrecise, x: Float32s, out: Float64s) -> None:

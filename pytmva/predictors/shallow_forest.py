@@ -7,9 +7,10 @@ import numpy as np
 from pytmva._arrays import Array, Float32s, Float64s, Integers
 from pytmva._jit import allocating_kernel, inner
 from pytmva.numerics.bit_trees import PLACES, SPAN, add_responses, carry, fill_bits, tables_of
-from pytmva.numerics.dense import BLOCK, fill_block
+from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.lanes import new_block, store_block
+from pytmva.numerics.tables import fill_block
 from pytmva.predictors.forest_kernels import GROUP, Finish, PackedForest, link, preselect
 
 _WORDS = SPAN // BLOCK
