@@ -159,7 +159,7 @@ class MLPOptions(NetworkOptions):
         shape = self.hidden_layers, self.neuron_type, self.estimator, self.method, self.regulator
         small = defaults.is_small(events, data.task) and shape == (None, None, "CE", "Adam", False)
         tempered = small and self.validation_fraction is None and self.patience < 1
-        usual_type = "ReLU" if small else "SiLU" if self.hidden_layers is None else "tanh"
+        usual_type: Any = "ReLU" if small else "SiLU" if self.hidden_layers is None else "tanh"
         sized = replace(
             self,
             neuron_type=self.neuron_type or usual_type,

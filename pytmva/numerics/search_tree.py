@@ -50,16 +50,14 @@ def build_tree(
     members, order = {1: np.arange(size)}, np.empty((leaves, LEAF), np.intp)
     units = np.full(width, units, np.float64)
     for node in range(1, leaves):
-        rows = members.pop(node)
-        rows = rows[
-            columns[_widest(columns, rows, units)].take(rows).argpartition(left := counts[2 * node])
-        ]
+        rows, left = members.pop(node), counts[2 * node]
+        rows = rows.take(columns[_widest(columns, rows, units)].take(rows).argpartition(left))
         members[2 * node], members[2 * node + 1] = rows[:left], rows[left:]
     for node, rows in members.items():
         order[node - leaves] = rows[-1]
         order[node - leaves, : len(rows)] = rows
     blocks = aligned_zeros((leaves, width, LEAF), np.float32)
-    blocks[:] = columns[:, order].swapaxes(0, 1)
+    blocks[:] = columns.take(order, axis=1).swapaxes(0, 1)
     corners = over_nodes(np.minimum, blocks.min(2)), over_nodes(np.maximum, blocks.max(2))
     periods = np.full(width, np.inf if periods is None else periods, np.float32)
     wraps = bool(np.isfinite(periods).any())

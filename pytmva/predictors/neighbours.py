@@ -88,13 +88,15 @@ class Neighbours(StoredEvents, frozen=True, tag="neighbours"):
         widths = central_widths(self.points, self.scale_fraction)
         widths[widths == 0] = central_widths(self.points[:, widths == 0], 1)
         widths[widths == 0] = np.inf  # a constant has no part in distances
-        kept = self.candidates
-        tree, order = build_tree((self.points[kept] / widths).clip(-FURTHEST, FURTHEST))
+        kept = np.flatnonzero(self.candidates)
+        tree, order = build_tree(
+            (self.points.take(kept, axis=0) / widths).clip(-FURTHEST, FURTHEST)
+        )
         weights = np.sign(self.weights) if self.weighting == "Count" else self.weights
         return PackedNeighbours(
             tree,
             widths,
-            np.column_stack([weights, self.targets])[kept][order],
+            np.column_stack([weights, self.targets]).take(kept[order], axis=0),
             np.array([self.targets.min(axis=0), self.targets.max(axis=0)]),
             self.k,
             get_args(Weighting).index(self.weighting),

@@ -46,8 +46,8 @@ def fit_mixture(
     random = np.random.default_rng(seed)
     if isinstance(start, int) and len(rows := np.flatnonzero(weights > 0)) > 2 * _EVENTS_OF_START:
         rows = random.choice(rows, _EVENTS_OF_START, replace=False)
-        some = values[rows], weights[rows]
-        start = fit_mixture(*some, start, seed, least_gain, sharp=sharp, centred=centred)
+        some, finer = (values[rows], weights[rows]), least_gain / 5  # as its steps cost little
+        start = fit_mixture(*some, start, seed, finer, sharp=sharp, centred=centred)
     overall = moments(values, abs(weights))
     widths = np.where(overall.variance > 0, np.sqrt(overall.variance), 1.0)
     points, width = (values - overall.mean) / widths, len(widths)

@@ -61,7 +61,8 @@ class Events(NamedTuple):
         return events.at(sample.weights != 0)
 
     def at(self, rows: Array) -> "Events":
-        return Events(self.values[rows], self.weights[rows], self.members[rows], self.truth[rows])
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Events._make(field.take(rows, axis=0) for field in self)  # far quicker than [rows]
 
     @property
     def is_signal(self) -> Bools:
