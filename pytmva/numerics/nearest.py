@@ -1,8 +1,8 @@
 """The nearest points in a search tree, for a group of queries at once.
 
 With few variables, each query walks the tree by itself, nearer branches first. With many, most
-leaves must be read anyway. A query then walks only its own branch, and the group sweeps the rest
-together, so that a leaf is fetched once for all. No query's path depends on the others.
+leaves must be read anyway. The group then sweeps them together, each query's own branch first,
+so that a leaf is fetched once for all. No query's path depends on the others.
 """
 
 from typing import Any
@@ -26,6 +26,7 @@ GROUP = 64
 """The most queries in a group. Each has a bit in a word."""
 
 _MANY_VARIABLES = 12
+_ROOM = WALK + GROUP
 _ONE = np.uint64(1)
 
 
@@ -54,7 +55,8 @@ def nearest(tree: SearchTree, queries: Float32s, count: int, keys: Integers) -> 
             left, right = box_distance(tree, 2 * home, x), box_distance(tree, 2 * home + 1, x)
             home = 2 * home + (left > right)
         homes[q], found[q], limits[q] = home, 0, np.inf
-        _walk(tree, home, queries, q, count, keys, state)
+        if not sweeps:
+            _walk(tree, queries, q, count, keys, state)
     if sweeps:
         _sweep(tree, homes, queries, count, keys, state)
     for q in range(len(queries)):
@@ -63,10 +65,10 @@ def nearest(tree: SearchTree, queries: Float32s, count: int, keys: Integers) -> 
 
 @inlined
 def _walk(
-    tree: SearchTree, root: int, queries: Float32s, q: int, count: int, keys: Integers, state: Any
+    tree: SearchTree, queries: Float32s, q: int, count: int, keys: Integers, state: Any
 ) -> None:
     nodes, gaps, limits = stack_space(WALK, np.int64), stack_space(WALK, np.float32), state[1]
-    nodes[0], gaps[0], top = root, 0, 1
+    nodes[0], gaps[0], top = 1, 0, 1
     while top:
         top -= 1
         if gaps[top] >= limits[q]:
@@ -81,13 +83,22 @@ def _walk(
 def _sweep(
     tree: SearchTree, homes: Any, queries: Float32s, count: int, keys: Integers, state: Any
 ) -> None:
-    """Take the queries through the tree from left to right, each past its home and far boxes."""
-    nodes, groups, limits = stack_space(WALK, np.int64), stack_space(WALK, np.uint64), state[1]
+    """Take the queries through their homes, and then through the rest but for far boxes."""
+    nodes, groups, limits = stack_space(_ROOM, np.int64), stack_space(_ROOM, np.uint64), state[1]
     nodes[0], groups[0], top = 1, ~np.uint64(0) >> np.uint64(GROUP - len(queries)), 1
+    for q in range(len(queries)):
+        place = 1
+        while place < top and nodes[place] != homes[q]:
+            place += 1
+        if place == top:
+            nodes[top], groups[top], top = homes[q], 0, top + 1
+        groups[place] |= _ONE << np.uint64(q)
+    at_home = True
     while top:
         top -= 1
         node, group = nodes[top], groups[top]
-        rest = group if node < 2 * tree.first_untested else np.uint64(0)
+        at_home &= top > 0
+        rest = group if node < 2 * tree.first_untested and not at_home else np.uint64(0)
         while rest:
             q = trailing_zeros(rest)
             rest &= rest - _ONE
