@@ -135,3 +135,12 @@ def test_the_width_of_a_kernel_that_is_not_used_is_reported(capsys):
     data = TrainingData(variables, ("Signal", "Background"), sample, sample[:0])
     PDE_FOAM.fit(data, PDE_FOAM.options(least_events=50, box_share=0.2))
     assert "no effect: VolFrac" in capsys.readouterr().out
+
+
+def test_a_common_class_keeps_its_say_in_the_choice_of_cells(monkeypatch):
+    random = np.random.default_rng(0)
+    classes = random.choice(3, 6000, p=[0.9, 0.05, 0.05])
+    x = (random.normal(size=(6000, 2)) + np.eye(3)[classes, 1:]).astype(np.float32)
+    from_all = trained_for("Multiclass", "PDEFoam", "", x, classes).fit.options
+    monkeypatch.setattr("pytmva.methods.pdefoam._CHECKED_PER_CLASS", 75)
+    assert trained_for("Multiclass", "PDEFoam", "", x, classes).fit.options == from_all

@@ -50,7 +50,8 @@ def fit(data: TrainingData, options: PDEFoamOptions) -> Fit:
 def _chosen(data: TrainingData, options: PDEFoamOptions) -> PDEFoamOptions:
     """Halve Nmin until that has twice failed to help on unseen events, with either kernel."""
     sample, unseen, _ = Division.of(data, _VALIDATION_FRACTION, options.seed)
-    unseen = unseen[rows_worth(unseen, _CHECKED_PER_CLASS)]
+    if data.task != "Multiclass":  # whose loss needs the classes in their true proportions
+        unseen = unseen[rows_worth(unseen, _CHECKED_PER_CLASS)]
     space, least = Space.of(sample, options), max(len(sample) // _FEWEST_CELLS, 1)
     best, lowest = replace(options, least_events=least), np.inf
     while least > len(sample) // _MOST_CELLS and 4 * least >= (best.least_events or 0):
