@@ -144,6 +144,11 @@ class MLPOptions(NetworkOptions):
             estimator = "MSE"
         return replace(super().for_task(task), estimator=estimator)
 
+    def with_nodes(self) -> Self:
+        """Settle `NeuronType` as for any sample that is not small."""
+        usual: Any = "SiLU" if self.hidden_layers is None else "tanh"
+        return replace(self, neuron_type=self.neuron_type or usual)
+
     def candidates(self, data: TrainingData) -> list[Self]:
         events, has_validation = len(data.training), len(data.validation) > 0
         adam, batched = self.method == "Adam", self.mode == "batch"
@@ -159,10 +164,8 @@ class MLPOptions(NetworkOptions):
         shape = self.hidden_layers, self.neuron_type, self.estimator, self.method, self.regulator
         small = defaults.is_small(events, data.task) and shape == (None, None, "CE", "Adam", False)
         tempered = small and self.validation_fraction is None and self.patience < 1
-        usual_type: Any = "ReLU" if small else "SiLU" if self.hidden_layers is None else "tanh"
         sized = replace(
-            self,
-            neuron_type=self.neuron_type or usual_type,
+            replace(self, neuron_type="ReLU") if small else self.with_nodes(),
             output_scale=given_or(self.output_scale, 0.0 if tempered else None),
             hidden_layers=given_or(self.hidden_layers, widths),
             epochs=self.epochs or (defaults.epochs(events, data.task) if adam else _TMVA_EPOCHS),

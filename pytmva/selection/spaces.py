@@ -20,6 +20,7 @@ from optuna.distributions import (
 from pytmva.data.sample import Task
 from pytmva.errors import OptionError
 from pytmva.methods.base import MethodOptions, quietly
+from pytmva.methods.mlp_options import MLPOptions
 from pytmva.methods.several_tasks import TaskOptions
 from pytmva.methods.trees.options import TreeOptions
 from pytmva.options import declarations
@@ -58,7 +59,7 @@ def in_effect(options: MethodOptions, task: Task) -> dict[str, Any]:
     if isinstance(options, TreeOptions | TaskOptions):
         with quietly():
             options = options.for_task(task)
-    return options.effective()
+    return (options.with_nodes() if isinstance(options, MLPOptions) else options).effective()
 
 
 @dataclass(frozen=True)

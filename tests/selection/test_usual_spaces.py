@@ -57,3 +57,8 @@ def test_the_learning_rate_is_that_of_the_boosting_which_the_task_selects(task, 
         space_of("BDT", "NTrees=30", task=task).ranges.keys() & {"Shrinkage", "AdaBoostBeta"}
         == rates
     )
+
+
+@pytest.mark.parametrize(("options", "nodes"), [("", "SiLU"), ("NeuronType=sigmoid", "sigmoid")])
+def test_tuning_the_layers_does_not_switch_their_nodes_to_tanh(options, nodes):
+    assert space_of("MLP", options).options({"HiddenLayers": "32"}).neuron_type == nodes
