@@ -10,7 +10,7 @@ from numba import float32, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from pytmva._arrays import LARGEST, Array, Float32s, Float64s, aligned_zeros
+from pytmva._arrays import Array, Float32s, Float64s, aligned_zeros
 from pytmva._jit import allocating_kernel, inlined, inner
 from pytmva._threads import parallel_map, slices
 from pytmva.numerics.intrinsics import LANES
@@ -66,14 +66,13 @@ class Basis(NamedTuple):
         axes = np.stack([np.zeros_like(scales), scales])
         if shape == GAUSSIAN:
             # The largest scale gets a power of two as its factor, which costs no digits. Other
-            # factors round, so an offset is taken off first, but never so that a value grows.
+            # factors round, so an offset is taken off first. Neither step lets a vector grow.
             largest = float(scales.max())
-            constant = largest / 4.0 ** (math.frexp(largest)[1] // 2) or 1.0
+            constant = largest / 4.0 ** min(math.frexp(largest)[1] // 2, 0) or 1.0
             axes[1] = np.sqrt(scales / np.float64(constant))
             if len(vectors) and (rounds := scales < largest).any():
                 axes[0] = np.clip(0, vectors.min(axis=0), vectors.max(axis=0)) * rounds
-            with np.errstate(over="ignore"):
-                vectors = ((vectors - axes[0]) * axes[1]).clip(-LARGEST, LARGEST)
+            vectors = (vectors - axes[0]) * axes[1]
         return cls(shape, order, float(constant), axes, _in_blocks(vectors))
 
 

@@ -99,6 +99,16 @@ def test_support_vectors_keep_the_digits_of_near_events(seed, width, count, same
     check(machine, x, expit(sums + 0.5))
 
 
+@pytest.mark.parametrize("gamma", [0.01, 3, 100])
+def test_events_that_share_the_largest_float_as_a_placeholder_are_near_each_other(gamma):
+    rng, largest = np.random.default_rng(0), np.finfo(np.float32).max
+    vectors, x = np.float32(rng.normal(0, gamma**-0.5, (2, 9, 2)))
+    vectors[:, 0] = x[:, 0] = [largest, -largest, 0] * 3
+    scales, coefficients = np.float32([gamma, gamma / 2]), rng.normal(size=9)
+    sums = np.exp(-np.square(np.float64(x)[:, None] - vectors) @ scales) @ coefficients
+    check(SupportVectors(2, Kernel(GAUSSIAN, scales), vectors, coefficients, 0.0), x, expit(sums))
+
+
 def test_a_box_keeps_its_double_bounds_to_the_last_bit():
     ends = np.array([-np.inf, -1e300, -0.1, 0, 1e-60, 0.1, 0.5, 1e300, np.inf])
     near = np.float32([-np.inf, -0.1, 0, 0.1, 0.5, np.inf])
