@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -11,8 +11,8 @@ import numpy as np
 from pytmva._arrays import Float32s, Float64s, Integers, require
 from pytmva._jit import compiled_for
 from pytmva.predictors import forest_kernels as kernels
-from pytmva.predictors.base import Predictor
-from pytmva.predictors.shallow_forest import pad_trees, score_padded
+from pytmva.predictors.base import Predictor, TableScorer
+from pytmva.predictors.shallow_forest import shallow_scorer
 from pytmva.predictors.trees import LEAF, Trees
 
 __all__ = ["LEAF", "Forest", "Link", "Preselection", "Trees"]
@@ -88,24 +88,26 @@ class Forest(Predictor, frozen=True, tag="forest"):
     def score(self, values: Float32s, out: Float64s) -> None:
         require("values", values, np.float32, None, self.n_inputs)
         require("out", out, np.float64, len(values), self.n_outputs)
-        self._batch_kernel(values, out)
+        if self.table_scorer:
+            self.table_scorer(values, (), out)
+        else:
+            self._walker(values, out)
 
     @cached_property
-    def _batch_kernel(self) -> Callable[[Float32s, Float64s], None]:
+    def table_scorer(self) -> TableScorer | None:
         packed, depth = self.packed, max(1, int(self.trees.depths.max()))
+        if isinstance(packed, kernels.PackedMedian) or packed.planes is not None:
+            return None
         affordable = math.log2(_MOST_PADDING * len(packed.nodes) / len(self.trees))
-        chosen: tuple[Any, ...] = kernels.score_by_walking, packed
-        if isinstance(packed, kernels.PackedMedian):
-            chosen = kernels.score_medians, packed
-        elif depth <= min(_MAX_PADDED_DEPTH, affordable) and packed.planes is None:
-            chosen = (
-                score_padded,
-                pad_trees(packed, depth, self.n_inputs),
-                (0,) * depth,
-                packed.finish,
-            )
-        entry = compiled_for(*chosen, np.empty((0, 0), np.float32), np.empty((0, 0)))
-        return partial(entry, *chosen[1:])
+        if depth > min(_MAX_PADDED_DEPTH, affordable):
+            return None
+        return shallow_scorer(packed, depth, self.n_inputs)
+
+    @cached_property
+    def _walker(self) -> Callable[[Float32s, Float64s], None]:
+        walk = kernels.score_medians if self.link == "median" else kernels.score_by_walking
+        examples = np.empty((0, 0), np.float32), np.empty((0, 0))
+        return partial(compiled_for(walk, self.packed, *examples), self.packed)
 
     def _packed_median(self, planes: Float64s | None) -> kernels.PackedMedian:
         trees, outputs = self.trees, self.n_outputs

@@ -108,10 +108,10 @@ def link(finish: Finish, lanes: int, out: Float64s) -> None:
 
 
 @inlined
-def preselect(finish: Finish, x: Float32s, out: Float64s) -> None:
+def preselect(finish: Finish, x: Array, out: Float64s) -> None:
     cuts = finish.preselections
     for i in range(len(cuts)):
-        value = x[int(cuts[i, 0])]
+        value = float32(x[int(cuts[i, 0])])
         if value < cuts[i, 1] or value > cuts[i, 2]:
             out[0] = cuts[i, 3]
 

@@ -1,5 +1,7 @@
 """Scoring many events on shallow trees, by testing every node on a block of them at once."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,8 @@ from pytmva.numerics.bit_trees import PLACES, SPAN, add_responses, carry, fill_b
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.lanes import new_block, store_block
-from pytmva.numerics.tables import fill_block
+from pytmva.numerics.tables import blank_missing, for_tables, read_block
+from pytmva.predictors.base import TableScorer
 from pytmva.predictors.forest_kernels import GROUP, Finish, PackedForest, link, preselect
 
 _WORDS = SPAN // BLOCK
@@ -28,7 +31,18 @@ class PaddedTrees(NamedTuple):
     """Like `offsets`, it has a row for each output and tree."""
 
 
-def pad_trees(forest: PackedForest, depth: int, n_inputs: int) -> PaddedTrees:
+def shallow_scorer(forest: PackedForest, depth: int, n_inputs: int) -> TableScorer:
+    score, trees, levels = _kernel_for(depth), _padded(forest, depth, n_inputs), (0,) * depth
+    return lambda values, _, out: score(trees, values, levels, forest.finish, out)
+
+
+@cache
+def _kernel_for(depth: int) -> Callable[..., None]:
+    """Each depth has its own type of `levels`, and so its own entry points."""
+    return for_tables(_score_padded)
+
+
+def _padded(forest: PackedForest, depth: int, n_inputs: int) -> PaddedTrees:
     nodes, shape = forest.nodes, (len(forest.roots), forest.roots[0].size, -1)
     levels = [forest.roots.reshape(shape)]
     for _ in range(depth):
@@ -50,28 +64,34 @@ def pad_trees(forest: PackedForest, depth: int, n_inputs: int) -> PaddedTrees:
 
 
 @allocating_kernel
-def score_padded(
-    trees: PaddedTrees, levels: tuple[int, ...], finish: Finish, values: Float32s, out: Float64s
+def _score_padded(
+    trees: PaddedTrees, values: Array, levels: tuple[int, ...], finish: Finish, out: Float64s
 ) -> None:
     block, scores = new_block(values.shape[1]), np.empty((_WORDS, out.shape[1] * BLOCK))
     bits = new_block(len(trees.cuts) // 8).view(np.uint64)  # a row of floats has the bits of eight
     for first in range(0, len(values), SPAN):
-        _test_cuts(trees, values[first:], block, bits)
+        missing = _test_cuts(trees, values[first:], block, bits)
         _sum_trees(trees, levels, bits, scores)
         for word, start in enumerate(range(first, min(first + SPAN, len(out)), BLOCK)):
             link(finish, BLOCK, scores[word])
             store_block(scores[word], out[start:])
-    for i in range(len(out) if len(finish.preselections) else 0):
-        preselect(finish, values[i], out[i])
+        events, own = values[first : first + SPAN], out[first:]
+        for i in range(len(events) if len(finish.preselections) else 0):
+            preselect(finish, events[i], own[i])
+        if missing:
+            blank_missing(events, own)
 
 
 @inner
-def _test_cuts(trees: PaddedTrees, values: Float32s, block: Float32s, bits: Integers) -> None:
+def _test_cuts(trees: PaddedTrees, values: Array, block: Float32s, bits: Integers) -> bool:
+    """Return whether the events may have a NaN."""
+    missing = False
     for word, first in enumerate(range(0, min(SPAN, len(values)), BLOCK)):
-        fill_block(values[first:], block)
+        missing |= read_block(values[first:], block)
         for j in range(values.shape[1]):
             start, stop = trees.starts[j], trees.starts[j + 1]
             fill_bits(block[j * BLOCK :], trees.cuts, start, stop, bits[word:])
+    return missing
 
 
 @inner

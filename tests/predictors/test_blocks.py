@@ -146,6 +146,12 @@ def test_a_median_agrees_with_a_stable_sort(depth):
     check(forest, x, expected)
 
 
+def stump_on(last):
+    nodes = np.int32([last, LEAF, LEAF]), np.float32([2, 0, 0]), np.int32([1, 0, 0])
+    trees = Trees(np.int32([0, 3]), *nodes, np.float32([0, 0, 1]), np.empty((0, last + 2)))
+    return Forest(last + 1, trees, np.ones(1), "sum", np.zeros(1))
+
+
 LAYOUTS = {
     "C": lambda x: x,
     "F": np.asfortranarray,
@@ -171,6 +177,9 @@ def test_every_layout_gives_the_same_scores_and_marks_missing_values(dtype, layo
         np.testing.assert_array_equal(model_of(box).predict(given), expected)
         sums = model_of(Linear(width, slopes[None], np.zeros(1))).predict(given)
         np.testing.assert_array_equal(sums, x @ slopes)
+        np.testing.assert_array_equal(
+            model_of(stump_on(width - 1)).predict(given), 0 * sums + (x[:, -1] >= 2)
+        )
         rows, missing = as_rows(given)
         np.testing.assert_array_equal(rows, x)
         assert missing == np.isnan(x).any()
