@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint64
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
-from pytmva._jit import allocating_kernel, inlined, inner
+from pytmva._jit import allocating_kernel, inner
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.lanes import new_block
 from pytmva.numerics.linear_sums import ROWS, linear_sums, sum_of_some
@@ -43,7 +43,6 @@ class LinearRegions(NamedTuple):
     offsets: Float64s
 
 
-@inlined
 def _count_votes(parts: LinearVotes, x: Float32s, lanes: int, out: Float64s) -> None:
     scores, totals = stack_array(_SOME_PARTS, _SOME_PARTS, np.float64), out[:lanes]
     totals[:] = 0

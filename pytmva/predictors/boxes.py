@@ -8,7 +8,6 @@ from numba import uint64
 from numba.extending import register_jitable
 
 from pytmva._arrays import Float32s, Float64s, Integers, require, require_finite
-from pytmva._jit import inlined
 from pytmva.errors import OptionError
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import stack_space
@@ -81,7 +80,6 @@ def box_index(rows: Integers, signal_efficiency: float) -> int:
     return rows[min(int(signal_efficiency * len(rows)) + 1, len(rows) - 1)]
 
 
-@inlined
 def _score_lanes(boxes: PackedBoxes, x: Float32s, lanes: int, out: Float64s) -> None:
     inside = stack_space(BLOCK, np.int32)
     for i in range(lanes):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
-from pytmva._jit import inlined
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.softmax import softmax_of_lanes
 from pytmva.numerics.stack import stack_array
@@ -47,7 +46,6 @@ class Function(Lanewise, frozen=True, tag="function"):
         return PackedFunction(self.program.packed, self.parameters, wholes, self.softmax)
 
 
-@inlined
 def _score_lanes(function: PackedFunction, x: Float32s, lanes: int, out: Float64s) -> None:
     real, whole = stack_array(_STACK, _STACK, np.float64), stack_array(_STACK, _STACK, np.int64)
     for k, parameters in enumerate(function.parameters):

@@ -36,7 +36,7 @@ class Lanewise(Predictor, frozen=True):
 
 
 def scores_lanes(packed_class: type, lanes_kernel: Callable[..., None]) -> None:
-    """Register `lanes_kernel(packed, x, lanes, out)` for this kind of packed predictor."""
+    """Register an undecorated `lanes_kernel(packed, x, lanes, out)` for this kind of predictor."""
     _LANES_KERNELS[packed_class] = lanes_kernel
     scores_events(packed_class, _score_event)
 
@@ -49,10 +49,9 @@ def _score_lanes(packed: Any, x: Float32s, lanes: int, out: Float64s) -> None:
     raise NotImplementedError("_score_lanes is for compiled code")
 
 
-@overload(_score_lanes, jit_options={"_nrt": False}, strict=False)
+@overload(_score_lanes, jit_options={"_nrt": False, "error_model": "numpy"}, strict=False)
 def _choose_lanes_kernel(packed: Any, x: Any, lanes: Any, out: Any) -> Any:
-    lanes_kernel = _LANES_KERNELS[packed.instance_class]
-    return lambda packed, x, lanes, out: lanes_kernel(packed, x, lanes, out)
+    return _LANES_KERNELS[packed.instance_class]
 
 
 @inner

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, require_finite
-from pytmva._jit import inlined
 from pytmva.numerics.linear_sums import linear_sums
 from pytmva.predictors.lanewise import Lanewise, scores_lanes
 
@@ -35,7 +34,6 @@ class Linear(Lanewise, frozen=True, tag="linear"):
         return PackedLinear(self.coefficients, self.offsets)
 
 
-@inlined
 def _score_lanes(linear: PackedLinear, x: Float32s, lanes: int, out: Float64s) -> None:
     linear_sums(linear.offsets, linear.coefficients, x, lanes, out)
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from pytmva._arrays import Array, Bools, Float32s, Float64s, Integers
-from pytmva._jit import compiled_for
+from pytmva._jit import compiled_for, kernel
 from pytmva.methods.trees import growing
 from pytmva.methods.trees.grower import Grower, Shape
 from pytmva.methods.trees.histograms import DENSE_BINS
 from pytmva.methods.trees.separation import NEWTON, Criterion
+from pytmva.methods.trees.workspace import Workspace
 from pytmva.numerics.binning import Binned, column_edges
 from pytmva.numerics.statistics import class_moments, solve
 from pytmva.numerics.team import alone
@@ -36,11 +37,11 @@ class FisherGrower(Grower):
             np.append(binned.n_bins, DENSE_BINS),
         )
         super().__init__(extended, usable, shape, alone())
-        self._split = compiled_for(growing.split, self.work, self.criterion(NEWTON, 1.0), 0, 0, 0)
+        self._split = compiled_for(_split, self.work, self.criterion(NEWTON, 1.0), 0, 0, 0)
 
     def grow(self, seed: int, criterion: Criterion) -> tuple[Array, Float64s | None]:
         work, width = self.work, self._values.shape[1]
-        criterion = growing.plant(work, seed, criterion)
+        criterion = _plant(work, seed, criterion)
         place, n_nodes, planes = 0, 1, list[Float64s]()
         while place >= 0:
             node = work.nodes[work.waiting[place]]
@@ -48,7 +49,7 @@ class FisherGrower(Grower):
                 place -= 1
                 continue
             work.order[:] = np.arange(width + 1)
-            tried = work.order[: growing.choose_candidates(work, seed, place, width)].copy()
+            tried = work.order[: _candidates(work, seed, place, width)].copy()
             start, stop = work.spans[place, 0, :2]
             plane = self._project(work.rows[start:stop], tried)
             if plane is not None:
@@ -89,3 +90,23 @@ class FisherGrower(Grower):
         strong = np.abs(covariance) > self._least_correlation * np.outer(widths, widths)
         np.fill_diagonal(strong, False)
         return strong.any(axis=1)
+
+
+# Only this grower calls these steps from Python, so no other waits for their wrappers to compile.
+
+
+@kernel
+def _plant(work: Workspace, seed: int, criterion: Criterion) -> Criterion:
+    return growing.plant(work, seed, criterion)
+
+
+@kernel
+def _candidates(work: Workspace, seed: int, place: int, size: int) -> int:
+    return growing.choose_candidates(work, seed, place, size)
+
+
+@kernel
+def _split(
+    work: Workspace, criterion: Criterion, place: int, n_nodes: int, candidates: int
+) -> tuple[int, int]:
+    return growing.split(work, criterion, place, n_nodes, candidates)

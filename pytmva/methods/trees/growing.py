@@ -20,7 +20,7 @@ from pytmva.numerics.hashing import random_bits, random_poisson, random_unit
 from pytmva.numerics.team import WORTH_SHARING, portion, share
 
 
-@kernel
+@inner
 def plant(work: Workspace, seed: int, criterion: Criterion) -> Criterion:
     """Draw the events and make the root. Return the criterion with the limits for this tree."""
     share(work.team, len(work.usable) > WORTH_SHARING, _draw, (work, seed, criterion.bits))
@@ -56,7 +56,7 @@ def grow(work: Workspace, seed: int, criterion: Criterion) -> int:
     return n_nodes
 
 
-@kernel
+@inner
 def choose_candidates(work: Workspace, seed: int, place: int, size: int) -> int:
     """Of the first `size` in `order`, move those that a node tries to the front; say how many."""
     count = work.limits.candidates
@@ -71,7 +71,7 @@ def choose_candidates(work: Workspace, seed: int, place: int, size: int) -> int:
     return count
 
 
-@kernel
+@inner
 def split(
     work: Workspace, criterion: Criterion, place: int, n_nodes: int, candidates: int
 ) -> tuple[int, int]:
