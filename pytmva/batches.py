@@ -33,13 +33,14 @@ class Batches:
         count, scores = len(values), np.empty((len(values), self._outputs))
 
         def score(rows: slice) -> None:
-            self._fill(values[rows], [column[rows] for column in spectators], scores[rows])
+            if self._fill(values[rows], [column[rows] for column in spectators], scores[rows]):
+                _blank(values[rows], scores[rows])
 
         if count > self._alone:
             size = min(max(count // (8 * thread_count()), self._least), self._most)
             parallel_map(score, slices(count, size))
         elif count:
-            self._fill(values, spectators, scores)
+            score(slice(None))
         return scores
 
     def few(self, values: Array) -> Float64s | None:
@@ -53,7 +54,8 @@ class Batches:
             return outputs if self._outputs == 1 else outputs[None]
         if not 0 < shape[0] <= self._alone:
             return None
-        self._fill(values, (), scores := np.empty((shape[0], self._outputs)))
+        if self._fill(values, (), scores := np.empty((shape[0], self._outputs))):
+            _blank(values, scores)
         return scores.ravel() if self._outputs == 1 else scores
 
     @cached_property
@@ -62,11 +64,15 @@ class Batches:
         return partial(compiled_for(evaluate_all, packed, np.empty(0, np.float32), None), packed)
 
 
-def _from_rows(whole: Part, values: Array, spectators: Sequence[Array], out: Float64s) -> None:
+def _from_rows(whole: Part, values: Array, spectators: Sequence[Array], out: Float64s) -> bool:
     rows, missing = as_rows(values)
     if type(choice := whole.predictor) is Choice:
         choice.score_chosen(rows, choice.switch.choose(rows, spectators), out)
     else:
         whole.score(rows, out)
-    if missing:
-        blank_missing(rows, out)
+    return missing
+
+
+def _blank(values: Array, out: Float64s) -> None:
+    """Only a NaN in the input counts. One that a transformation makes is scored, as in an event."""
+    blank_missing(as_rows(values)[0], out)

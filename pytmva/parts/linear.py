@@ -12,7 +12,7 @@ from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.lanes import new_block
 from pytmva.numerics.linear_sums import ROWS, linear_sums, sum_of_some
 from pytmva.numerics.stack import stack_array
-from pytmva.numerics.tables import blank_missing, for_tables, read_block
+from pytmva.numerics.tables import for_tables, read_block
 from pytmva.parts.kernels import add_votes
 from pytmva.predictors.lanewise import scores_lanes
 from pytmva.predictors.program import ROOM
@@ -62,10 +62,12 @@ def score_regions(
     lanes: int,
     spectators: tuple[Float64s, Integers],
     out: Float64s,
-) -> None:
+) -> bool:
     """`spectators` is what `Switch.read` gave."""
     stacks = np.empty(ROOM * BLOCK), np.empty(ROOM * BLOCK, np.int64)
-    _score_regions(regions, values, lanes, spectators, new_block(values.shape[1]), stacks, out)
+    return _score_regions(
+        regions, values, lanes, spectators, new_block(values.shape[1]), stacks, out
+    )
 
 
 @inner
@@ -77,12 +79,14 @@ def _score_regions(
     block: Float32s,
     stacks: tuple[Float64s, Integers],
     out: Float64s,
-) -> None:
+) -> bool:
     (reals, wholes), chosen = spectators, stack_array(BLOCK, lanes, np.int64)
     scores = stack_array(_ALL_REGIONS, _ALL_REGIONS, np.float64)
     scores[:BLOCK] = math.nan  # for the events that are nowhere
+    missing = False
     for first in range(0, len(values), BLOCK):
-        missing, at = read_block(values[first:], block), first * regions.switch.n_spectators
+        missing |= read_block(values[first:], block)
+        at = first * regions.switch.n_spectators
         choose_lanes(regions.switch, block, lanes, reals[at:], wholes[at:], stacks, chosen)
         for part in range(len(regions.offsets)):
             terms = slice(regions.starts[part], regions.starts[part + 1])
@@ -91,8 +95,7 @@ def _score_regions(
         events = out[first : first + BLOCK]
         for i in range(len(events)):
             events[i, 0] = scores[uint64((chosen[i] + 1) * BLOCK + i)]
-        if missing:
-            blank_missing(values[first : first + BLOCK], out[first:])
+    return missing
 
 
 scores_lanes(LinearVotes, _count_votes)

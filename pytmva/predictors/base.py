@@ -12,8 +12,8 @@ from pytmva._arrays import Array, Float32s, Float64s
 COSTLY_TASK = 128
 """The `least_task` of a predictor that visits many stored events for each one."""
 
-TableScorer = Callable[[Array, Sequence[Array], Float64s], None]
-"""Takes events of any type and layout, and the needed spectators. An event with a NaN gets NaN."""
+TableScorer = Callable[[Array, Sequence[Array], Float64s], bool]
+"""Takes events of any type and layout, and the needed spectators. Tells if they may have a NaN."""
 
 
 class Predictor(msgspec.Struct, frozen=True, eq=False, dict=True, tag_field="kind"):

@@ -14,7 +14,7 @@ from pytmva._arrays import Array, Float32s, Float64s
 from pytmva._jit import allocating_kernel, inner
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.lanes import new_block, store_block
-from pytmva.numerics.tables import blank_missing, for_tables, read_block
+from pytmva.numerics.tables import for_tables, read_block
 from pytmva.predictors.base import Predictor, TableScorer, scores_events
 
 _LANES_KERNELS: dict[type, Callable[..., None]] = {}
@@ -61,18 +61,18 @@ def _score_event(packed: Any, x: Float32s, out: Float64s) -> None:
 
 @for_tables
 @allocating_kernel
-def _score_table(packed: Any, values: Array, lanes: int, out: Float64s) -> None:
+def _score_table(packed: Any, values: Array, lanes: int, out: Float64s) -> bool:
     block, scores = new_block(values.shape[1]), np.empty(out.shape[1] * BLOCK)
-    _score_blocks(packed, values, lanes, block, scores, out)
+    return _score_blocks(packed, values, lanes, block, scores, out)
 
 
 @inner
 def _score_blocks(
     packed: Any, values: Array, lanes: int, block: Float32s, scores: Float64s, out: Float64s
-) -> None:
+) -> bool:
+    missing = False
     for first in range(0, len(values), BLOCK):
-        missing = read_block(values[first:], block)
+        missing |= read_block(values[first:], block)
         _score_lanes(packed, block, lanes, scores)
         store_block(scores, out[first:])
-        if missing:
-            blank_missing(values[first : first + BLOCK], out[first:])
+    return missing

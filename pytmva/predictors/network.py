@@ -16,7 +16,7 @@ from pytmva.numerics.intrinsics import LANES
 from pytmva.numerics.lanes import new_block, store_block
 from pytmva.numerics.softmax import softmax_of_lanes
 from pytmva.numerics.stack import stack_array
-from pytmva.numerics.tables import blank_missing, for_tables, read_block
+from pytmva.numerics.tables import for_tables, read_block
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import Predictor, TableScorer, scores_events
 
@@ -142,12 +142,12 @@ def _score_event(network: PackedNetwork, x: Float32s, out: Float64s) -> None:
 
 @for_tables
 @allocating_kernel
-def _score_table(network: PackedNetwork, values: Array, out: Float64s) -> None:
+def _score_table(network: PackedNetwork, values: Array, out: Float64s) -> bool:
     widest = 0
     for index in range(len(network.layers)):
         widest = max(widest, network.layers[index, 1])
     blocks = new_block(max(widest, values.shape[1])), new_block(widest)
-    _score_blocks(network, values, blocks, np.empty(out.shape[1] * BLOCK), out)
+    return _score_blocks(network, values, blocks, np.empty(out.shape[1] * BLOCK), out)
 
 
 @inner
@@ -157,11 +157,12 @@ def _score_blocks(
     work: tuple[Float32s, Float32s],
     scores: Float64s,
     out: Float64s,
-) -> None:
+) -> bool:
     layers, weights, output = network
+    missing = False
     for first in range(0, len(values), BLOCK):
         source, target = work[0], work[1]
-        missing = read_block(values[first:], source)
+        missing |= read_block(values[first:], source)
         for index in range(len(layers)):
             inputs, nodes, activation, start, step = layer_at(layers, index)
             block_sums(weights[start:], step, inputs, nodes, source, target)
@@ -170,8 +171,7 @@ def _score_blocks(
             source, target = target, source
         _finish(output, source[: len(scores)], BLOCK, scores)
         store_block(scores, out[first:])
-        if missing:
-            blank_missing(values[first : first + BLOCK], out[first:])
+    return missing
 
 
 @inner

@@ -12,7 +12,7 @@ from pytmva.numerics.bit_trees import PLACES, SPAN, add_responses, carry, fill_b
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.lanes import new_block, store_block
-from pytmva.numerics.tables import blank_missing, for_tables, read_block
+from pytmva.numerics.tables import for_tables, read_block
 from pytmva.predictors.base import TableScorer
 from pytmva.predictors.forest_kernels import GROUP, Finish, PackedForest, link, preselect
 
@@ -37,7 +37,7 @@ def shallow_scorer(forest: PackedForest, depth: int, n_inputs: int) -> TableScor
 
 
 @cache
-def _kernel_for(depth: int) -> Callable[..., None]:
+def _kernel_for(depth: int) -> Callable[..., bool]:
     """Each depth has its own type of `levels`, and so its own entry points."""
     return for_tables(_score_padded)
 
@@ -66,11 +66,12 @@ def _padded(forest: PackedForest, depth: int, n_inputs: int) -> PaddedTrees:
 @allocating_kernel
 def _score_padded(
     trees: PaddedTrees, values: Array, levels: tuple[int, ...], finish: Finish, out: Float64s
-) -> None:
+) -> bool:
     block, scores = new_block(values.shape[1]), np.empty((_WORDS, out.shape[1] * BLOCK))
     bits = new_block(len(trees.cuts) // 8).view(np.uint64)  # a row of floats has the bits of eight
+    missing = False
     for first in range(0, len(values), SPAN):
-        missing = _test_cuts(trees, values[first:], block, bits)
+        missing |= _test_cuts(trees, values[first:], block, bits)
         _sum_trees(trees, levels, bits, scores)
         for word, start in enumerate(range(first, min(first + SPAN, len(out)), BLOCK)):
             link(finish, BLOCK, scores[word])
@@ -78,8 +79,7 @@ def _score_padded(
         events, own = values[first : first + SPAN], out[first:]
         for i in range(len(events) if len(finish.preselections) else 0):
             preselect(finish, events[i], own[i])
-        if missing:
-            blank_missing(events, own)
+    return missing
 
 
 @inner

@@ -185,6 +185,14 @@ def test_every_layout_gives_the_same_scores_and_marks_missing_values(dtype, layo
         assert missing == np.isnan(x).any()
 
 
+def test_a_nan_that_a_transformation_makes_passes_no_cut():
+    box = Boxes.from_table(np.full((1, 2), -9.0), np.full((1, 2), 9.0), np.zeros((1, 2)))
+    x = np.full((2, 2), np.nan, np.float32)
+    for predictor in box, stump_on(1):
+        predictor.score(x, out := np.empty((2, 1)))
+        assert (out == 0).all()
+
+
 def test_one_event_that_is_repeated_by_a_stride_of_zero():
     x = np.broadcast_to(np.float32([1, 2, 3, 4, 5]), (200, 5))
     assert (model_of(Linear(5, np.ones((1, 5)), np.zeros(1))).predict(x) == 15).all()
