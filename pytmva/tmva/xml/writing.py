@@ -17,8 +17,9 @@ from pytmva.tmva.xml.write_transforms import transformation_lines
 
 __all__ = ["NotExactError", "stage_xml", "write_xml", "xml_lines"]
 
-# The releases whose format this is. CMSSW's own reader goes by ROOT's to cut at >= rather than >.
-_RELEASES = {"TMVA Release": "4.2.1 [262657]", "ROOT Release": "6.38/04 [402948]"}
+# Readers go by these. From TMVA 4.2.1 an MLP's tanh may be approximated, to 1e-4, and CMSSW's own
+# reader takes from ROOT's release whether to cut at >= or at >.
+_RELEASES = {"TMVA Release": "4.2.0 [262656]", "ROOT Release": "6.38/04 [402948]"}
 _BUFFER_BYTES = 2**18
 
 
