@@ -9,6 +9,7 @@ from numba import float32, int64
 from pytmva._arrays import Float32s, Integers
 from pytmva._jit import inlined, kernel
 from pytmva.methods.networks.batches import Batches, batch_gradient
+from pytmva.methods.networks.one_event import event_gradient
 from pytmva.numerics.hashing import random_bits
 
 Optimiser = Literal["SGD", "ADAM", "RMSPROP", "ADAGRAD", "ADADELTA"]
@@ -57,9 +58,16 @@ def take_steps(
     """Take a step for each learning rate and batch of rows. Return the sum of their losses."""
     loss, size = 0.0, rule.batch_size
     parameters, average, gradient = state.parameters, state.average, batches.gradients[0]
+    architecture, is_single = batches.architecture, size == 1
+    for layer in architecture.layers:
+        is_single &= layer.dropout == 0 and layer.epsilon == 0
     for index in range(len(rates)):
         step, batch = steps_before + index + 1, rows[index * size : (index + 1) * size]
-        loss += batch_gradient(batches, parameters, batch, int64(random_bits(seed, step)))
+        if is_single:
+            event, panel = batches.events[batch[0]], batches.panels[0, 0]
+            loss += event_gradient(architecture, parameters, event, panel, gradient)
+        else:
+            loss += batch_gradient(batches, parameters, batch, int64(random_bits(seed, step)))
         _regularise(rule, parameters, gradient, rates[index])
         _update(rule, state, gradient, rates[index], step)
         newest = float32(_RECENCY / (step + _RECENCY - 1))

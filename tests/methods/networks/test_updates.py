@@ -1,13 +1,18 @@
 """The optimisers, step by step against their textbook forms."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import pytmva
-from pytmva.methods.networks.architecture import Architecture, Layer, event_table
+from pytmva.methods.networks.architecture import Architecture, Layer, Loss, event_table
 from pytmva.methods.networks.batches import batch_gradient, batches_of
 from pytmva.methods.networks.passes import loss_and_gradient
 from pytmva.methods.networks.updates import OPTIMISERS, Rule, State, take_steps
+from pytmva.numerics.activations import ACTIVATIONS
 
 RATE, MOMENTUM, L1, L2, SHRINKAGE = 0.05, 0.6, 0.01, 0.03, 0.2
 
@@ -67,3 +72,26 @@ def test_pieces_of_a_batch_sum_to_its_gradient_on_any_number_of_threads():
             results.append(batches.gradients[0])
     np.testing.assert_array_equal(*results)
     np.testing.assert_allclose(results[0], whole, atol=1e-4)
+
+
+@given(
+    st.integers(1, 20),
+    st.lists(st.tuples(st.integers(1, 35), st.sampled_from(ACTIVATIONS)), max_size=2),
+    st.integers(1, 3),
+    st.sampled_from(get_args(Loss)),
+)
+def test_single_events_get_the_gradient_that_a_panel_gives(n_inputs, hidden, outputs, loss):
+    random, rows = np.random.default_rng(n_inputs), np.arange(4)
+    architecture = Architecture.of(n_inputs, [Layer(*each) for each in [*hidden, (outputs,)]], loss)
+    targets = np.eye(outputs + 1)[random.integers(outputs + 1, size=4), :outputs]
+    events = event_table(random.normal(size=(4, n_inputs)), targets, np.array([1, 2, -0.5, 1]))
+    zeros = np.zeros(architecture.n_parameters, np.float32)
+    w = random.normal(0, 0.2, len(zeros)).astype(np.float32)
+    rule, state, expected = Rule(0, 1, 0.0, 0.0, 0.0, zeros, zeros), State.at(w), 0
+    with batches_of(1, architecture, events) as batches:
+        for row in rows:
+            expected += batch_gradient(batches, w, rows[row:][:1], 0)
+            w -= 0.01 * batches.gradients[0]
+        found = take_steps(batches, rule, state, rows, np.full(4, 0.01, np.float32), 0, 0)
+    assert found == pytest.approx(expected, rel=1e-4, abs=1e-5)
+    np.testing.assert_allclose(state.parameters, w, atol=1e-6)
