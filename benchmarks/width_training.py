@@ -7,9 +7,11 @@ nothing, the Factory writes no report beside it. BNN and Category have parts of 
 """
 
 import pickle
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +43,8 @@ from pytmva.tmva.option_strings import split_options
 QUALITY = 0.002  # how much lower our ROC area may be
 JUDGED = 10_000  # the events that it is measured on
 INFORMATIVE = 8
+# Beside TMVA, there is a problem for each seed, with this many test events.
+MODEL_SEEDS, TESTED = range(11, 20), 2000
 
 TMVA_JOB = """
 import json, sys, time
@@ -49,22 +53,33 @@ import ROOT
 
 ROOT.gROOT.SetBatch()
 ROOT.TMVA.Tools.Instance()
-kind, options, arrays = sys.argv[1], sys.argv[2], np.load("events.npz")
-loader = ROOT.TMVA.DataLoader("theirs")
-for index in range(arrays["x0"].shape[1]):
-    loader.AddVariable(f"x{index}")
-for part, role in enumerate([ROOT.TMVA.Types.kTraining, ROOT.TMVA.Types.kTesting]):
-    for x, y, w in zip(*(arrays[f"{name}{part}"].tolist() for name in "xyw")):
-        loader.AddEvent("Signal" if y else "Background", role, x, w)
-loader.PrepareTrainingAndTestTree(ROOT.TCut(""), "SplitMode=Block")
-factory = ROOT.TMVA.Factory("job", "Silent:!DrawProgressBar:AnalysisType=Classification")
-factory.BookMethod(loader, kind, kind, options)
-began = time.perf_counter()
-factory.TrainAllMethods()
-factory.TestAllMethods()
-factory.EvaluateAllMethods()
-seconds = time.perf_counter() - began
-print(json.dumps([seconds, None if kind == "Cuts" else factory.GetROCIntegral(loader, kind)]))
+kind, options, *paths = sys.argv[1:]
+results = {}
+for path in paths:
+    arrays = dict(np.load(path))
+    loader, reader = ROOT.TMVA.DataLoader("theirs"), ROOT.TMVA.Reader("Silent")
+    buffer = arrays["x0"][0].copy()
+    for index in range(len(buffer)):
+        loader.AddVariable(f"x{index}")
+        reader.AddVariable(f"x{index}", buffer[index:])
+    for part, role in enumerate([ROOT.TMVA.Types.kTraining, ROOT.TMVA.Types.kTesting]):
+        for x, y, w in zip(*(arrays[f"{name}{part}"].tolist() for name in "xyw")):
+            loader.AddEvent("Signal" if y else "Background", role, x, w)
+    loader.PrepareTrainingAndTestTree(ROOT.TCut(""), "SplitMode=Block")
+    factory = ROOT.TMVA.Factory("job", "Silent:!DrawProgressBar:AnalysisType=Classification")
+    factory.BookMethod(loader, kind, kind, options)
+    began = time.perf_counter()
+    try:
+        factory.TrainAllMethods()
+    except ROOT.std.runtime_error:  # its cuts and foams stop on some ordinary samples
+        continue
+    factory.TestAllMethods()
+    factory.EvaluateAllMethods()
+    seconds = time.perf_counter() - began
+    # TMVA's own ROC area depends on the order of tied scores.
+    reader.BookMVA(kind, f"theirs/weights/job_{kind}.weights.xml")
+    results[path] = seconds, [reader.EvaluateMVA(kind, 0.5) for buffer[:] in arrays["x1"]]
+print(json.dumps(results))
 """
 
 
@@ -80,10 +95,12 @@ class Shape(NamedTuple):
             f"{', 2 threads' * (self.threads > 1)}"
         )
 
-    def sample(self, seed: int, events: int | None = None) -> tuple[np.ndarray, ...]:
+    def sample(
+        self, seed: int, events: int | None = None, model_seed: int = MODEL_SEEDS[0]
+    ) -> tuple[np.ndarray, ...]:
         """Return variables, is-signal and weights. Beyond the first few, variables say little."""
         events, random = events or self.events, np.random.default_rng(seed)
-        x, y = toy(events, min(self.variables, INFORMATIVE), model_seed=11, seed=seed)
+        x, y = toy(events, min(self.variables, INFORMATIVE), model_seed=model_seed, seed=seed)
         weak = random.standard_normal((events, self.variables - x.shape[1]), np.float32)
         x, weights = np.hstack([x, weak + np.float32(0.05) * y[:, None]]), np.ones(events)
         if self.awkward:
@@ -305,17 +322,24 @@ def against_libraries(case: Case, shape: Shape) -> Iterator[Row]:
 
 
 def against_tmva(case: Case, shape: Shape) -> Iterator[Row]:
-    samples, booked = (shape.sample(0), shape.sample(1, max(shape.events, 2000))), []
-    np.savez(
-        "events.npz",
-        **{f"{n}{k}": each for k in (0, 1) for n, each in zip("xyw", samples[k], strict=True)},
-    )
-    job = partial(_factory_job, case, *samples, "Defaults=TMVA")
-    job()  # to load the kernels
-    (seconds,) = median_seconds(lambda: booked.append(job()))
-    theirs = run_root(TMVA_JOB, case.method, case.options)
+    """Take the median time and the mean ROC area, which on one small sample is mostly luck."""
+    problems = {
+        f"events{seed}.npz": (shape.sample(0, None, seed), shape.sample(1, TESTED, seed))
+        for seed in MODEL_SEEDS
+    }
+    for path, samples in problems.items():
+        names = "x0", "y0", "w0", "x1", "y1", "w1"
+        np.savez(path, **dict(zip(names, chain(*samples), strict=True)))
+    results = []
+    for path, (seconds, scores) in run_root(TMVA_JOB, case.method, case.options, *problems).items():
+        began, (_, y, weights) = time.perf_counter(), problems[path][1]
+        booked = _factory_job(case, *problems[path], "Defaults=TMVA")
+        ours = time.perf_counter() - began, booked.GetROCIntegral()
+        results.append([ours, (seconds, roc_auc_score(y, scores, sample_weight=weights))])
+    times, areas = np.median(results, axis=0)[:, 0], np.mean(results, axis=0)[:, 1]
+    theirs = times[1], None if case.method == "Cuts" else areas[1]  # cuts give no score
     work = f"{case.method}, Factory with its report, {shape}"
-    yield _row(work, (seconds, booked[-1].GetROCIntegral()), "TMVA", theirs)
+    yield _row(work, (times[0], areas[0]), "TMVA", theirs)
 
 
 def rows() -> Iterator[Row]:
