@@ -46,9 +46,10 @@ PLACES = np.array([bit % 8 * _BYTES.count + _UNPACKED[bit // 8] for bit in _BITS
 def tables_of(leaves: Float32s) -> Array:
     """Return what `add_responses` takes for the last axis: of each 16 leaves, each byte in turn."""
     *trees, count = leaves.shape
-    padded = np.pad(leaves, [(0, 0)] * len(trees) + [(0, -count % _TABLE)]).view(np.uint8)
-    masked = padded.reshape(*trees, -1, _TABLE, 4) ^ np.array(_MASKS, np.uint8)
-    return masked.swapaxes(-1, -2).copy().reshape(*trees, -1)
+    padded = np.zeros((*trees, count + -count % _TABLE), np.float32)
+    padded[..., :count] = leaves
+    masked = padded.view(np.uint32) ^ np.array(_MASKS, np.uint8).view(np.uint32)
+    return masked.view(np.uint8).reshape(-1, _TABLE, 4).swapaxes(1, 2).reshape(*trees, -1)
 
 
 @intrinsic

@@ -127,9 +127,10 @@ class Forest(Predictor, frozen=True, tag="forest"):
     def _grouped(self, per_tree: Integers, filler: int) -> Integers:
         """Arrange one number per tree as (output, group, tree in the group)."""
         by_output = per_tree.reshape(-1, self.n_outputs).T
-        spare = -by_output.shape[1] % kernels.GROUP
-        filled = np.pad(by_output, [(0, 0), (0, spare)], constant_values=filler)
-        return np.ascontiguousarray(filled.reshape(self.n_outputs, -1, kernels.GROUP), np.uint32)
+        outputs, count = by_output.shape
+        filled = np.full((outputs, count + -count % kernels.GROUP), filler, np.uint32)
+        filled[:, :count] = by_output
+        return filled.reshape(outputs, -1, kernels.GROUP)
 
     def _finish(self) -> kernels.Finish:
         divisor, low, high = 1.0, -math.inf, math.inf

@@ -71,7 +71,7 @@ def pack_nodes(trees: Trees, values: Array) -> Array:
     nodes = np.empty(count + 1, NODE)
     nodes["variable"][:-1] = np.maximum(trees.variable, 0)
     nodes["cut"][:-1] = np.where(is_leaf, np.float32("nan"), trees.cut)
-    nodes["left"][:-1] = np.where(is_leaf, np.arange(count), trees.left + trees.starts[trees.owner])
+    nodes["left"][:-1] = np.where(is_leaf, np.arange(count), trees.first_child)
     nodes["value"][:-1] = values
     nodes[-1] = (0, math.nan, count, 0)
     return nodes

@@ -44,22 +44,21 @@ def _kernel_for(depth: int) -> Callable[..., bool]:
 
 def _padded(forest: PackedForest, depth: int, n_inputs: int) -> PaddedTrees:
     nodes, shape = forest.nodes, (len(forest.roots), forest.roots[0].size, -1)
-    levels = [forest.roots.reshape(shape)]
+    is_fork, levels = ~np.isnan(nodes["cut"]), [forest.roots.reshape(shape)]
+    children = np.column_stack([nodes["left"], nodes["left"] + is_fork])  # a leaf leads to itself
     for _ in range(depth):
-        left = nodes["left"][levels[-1]]
-        levels.append(np.stack([left, left + (left != levels[-1])], axis=-1).reshape(shape))
+        levels.append(children.take(levels[-1], axis=0).reshape(shape))
     forks = np.concatenate(levels[:-1], axis=-1)
 
-    is_fork = ~np.isnan(nodes["cut"])
-    pairs = np.column_stack([nodes["variable"], nodes["cut"]])[is_fork]
-    pairs, numbers = np.unique(pairs.view(np.complex128)[:, 0], return_inverse=True)
+    pairs = nodes["variable"].astype(np.int64) << 32 | nodes["cut"].view(np.uint32)
+    pairs, numbers = np.unique(pairs[is_fork], return_inverse=True)
     offsets = np.zeros(len(nodes), np.uint32)  # any cut serves a leaf, whose two sides are alike
     offsets[is_fork] = numbers * _WORDS
     return PaddedTrees(
-        pairs.imag.astype(np.float32),
-        np.searchsorted(pairs.real, np.arange(n_inputs + 1)),
-        offsets[forks],
-        tables_of(nodes["value"][levels[-1]]),
+        pairs.astype(np.uint32).view(np.float32),
+        np.searchsorted(pairs >> 32, np.arange(n_inputs + 1)),
+        offsets.take(forks),
+        tables_of(nodes["value"].take(levels[-1])),
     )
 
 

@@ -48,7 +48,7 @@ class Trees(msgspec.Struct, frozen=True, eq=False, dict=True):
         if np.isnan(self.cut).any() or not np.isfinite(self.value).all():
             raise ValueError("a node's cut or response is not a number")
         forks = np.flatnonzero(self.variable != LEAF)
-        left = self.left[forks] + self.starts[self.owner[forks]].astype(np.int64)
+        left = self.first_child[forks]
         if ((left <= forks) | (left + 1 >= self.starts[1:][self.owner[forks]])).any():
             raise ValueError("a node's child lies before it or outside its tree")
         if (
@@ -63,16 +63,21 @@ class Trees(msgspec.Struct, frozen=True, eq=False, dict=True):
         """The tree that each node belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
 
+    @property
+    def first_child(self) -> Integers:
+        """Like `left`, but counted among the nodes of all trees."""
+        return np.add(self.left, self.starts.take(self.owner), dtype=np.int64)
+
     @cached_property
     def depths(self) -> Integers:
         """The most cuts from root to leaf in each tree, counted no further than is allowed."""
         depths = np.zeros(len(self), np.int32)
-        nodes = self.starts[:-1]
+        nodes, first_child = self.starts[:-1], self.first_child
         for depth in range(1, MAX_DEPTH + 2):
             nodes = nodes[self.variable[nodes] != LEAF]
             if not len(nodes):
                 break
             depths[self.owner[nodes]] = depth
-            left = self.left[nodes] + self.starts[self.owner[nodes]]
-            nodes = np.stack([left, left + 1], axis=1).ravel()
+            left = first_child[nodes]
+            nodes = np.concatenate([left, left + 1])
         return depths
