@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +36,7 @@ class Agreement(NamedTuple):
         precisions = [1 / one.squares[-1], 1 / other.squares[-1]]
         pooled = np.average([one.share, other.share], axis=0, weights=precisions)
         steps = np.sqrt(np.diff(one.squares + other.squares, prepend=0)).astype(np.float32)
-        walks = steps[:, None] * _noise()[: len(steps)]
-        for before, after in pairwise(walks):  # ten times as fast as cumsum down the columns
-            after += before
-        walks -= pooled.astype(np.float32)[:, None] * walks[-1]  # each sample is scaled to 1
-        larger = int(np.count_nonzero(np.abs(walks).max(axis=0) >= distance))
+        larger = int(np.count_nonzero(_simulated(steps, pooled.astype(np.float32)) >= distance))
         return cls(distance, (larger + 1) / (_TRIALS + 1))
 
     @property
@@ -62,6 +57,16 @@ def _under_the_same_cuts(samples: Sequence[tuple[CutScan, Passing]]) -> Iterator
     for scan, passing in samples:
         at = scan.places(cuts)
         yield Passing(passing.share[at], passing.squares[at])
+
+
+def _simulated(steps: Float32s, shares: Float32s) -> Float32s:
+    """Return the distance of each trial. Taken cut by cut, the walks stay in the cache."""
+    noise, (walks, distances) = _noise()[: len(steps)], np.zeros((2, _TRIALS), np.float32)
+    ends = np.einsum("i,ij", steps, noise)
+    for step, draws, share in zip(steps, noise, shares, strict=True):
+        walks += step * draws
+        np.maximum(distances, abs(walks - share * ends), out=distances)  # each sample sums to 1
+    return distances
 
 
 @functools.cache

@@ -24,8 +24,8 @@ class Scale(NamedTuple):
         low, high = self.values
         if self.log:
             low, high, values = np.log(low), np.log(high), np.log(np.maximum(values, 1e-300))
-        along = np.clip((values - np.float64(low)) / (high - low), -_FAR, _FAR)
-        return np.round(self.start + along * (self.end - self.start), 1)
+        along = np.minimum(np.maximum((values - np.float64(low)) / (high - low), -_FAR), _FAR)
+        return np.rint(10 * (self.start + along * (self.end - self.start))) / 10
 
     def ticks(self) -> list[tuple[float, str]]:
         low, high = self.values
@@ -37,7 +37,9 @@ class Scale(NamedTuple):
         step = next(unit * factor for factor in (1, 2, 5, 10, 20) if unit * factor >= rough)
         values = step * np.arange(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)
         digits = max(4, 2 + math.ceil(math.log10(max(-low, high) / step)))
-        ticks = [(float(self(value)), f"{value:.{digits}g}") for value in values]
+        ticks = [
+            (at, f"{x:.{digits}g}") for at, x in zip(self(values).tolist(), values, strict=True)
+        ]
         return ticks[:: 1 + max(len(text) for _, text in ticks) // 8]
 
 
