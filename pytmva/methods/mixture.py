@@ -1,8 +1,12 @@
 """s / (s + b), or each class's share, from a Gaussian mixture for each class."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from pytmva._arrays import Float32s
 from pytmva._memory import require_memory
 from pytmva.data.sample import TrainingData
 from pytmva.methods.base import Fit, Method
@@ -12,6 +16,13 @@ from pytmva.methods.densities.trials import Events, LocalOptions, Trials
 from pytmva.options import option
 from pytmva.predictors.density_ratio import DensityRatio
 from pytmva.predictors.mixture_density import MixtureDensity
+
+_EVENTS_OF_SKETCH = 25_000  # of a large class, which take the first steps for it
+_GAIN_OF_SKETCH = 2e-4
+_LEAST_SKETCHES = 4
+
+_Start = Sequence[int | MixtureDensity]
+"""What each class's fit starts from."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,13 +47,29 @@ def fit(data: TrainingData, options: MixtureOptions) -> Fit:
     options = options.for_task(data.task)
     trials = Trials(data, options.seed)
 
-    def build(events: Events, count: int, starts: int = min(2, options.starts)) -> DensityRatio:
-        def fitted(part: Events, start: int) -> MixtureDensity:
-            seed = options.seed + start
-            return fit_mixture(part.values, part.weights, count, seed, centred=start % 2 == 0)
+    def fitted(part: Events, start: int | MixtureDensity, number: int) -> MixtureDensity:
+        seed = options.seed + number
+        return fit_mixture(part.values, part.weights, start, seed, centred=number % 2 == 0)
 
-        densities = [averaged([fitted(part, n) for n in range(starts)]) for part in events.classes]
-        return trials.ratio(densities, events.box)
+    def joined(parts: list[Events], starts: Sequence[_Start], box: Float32s) -> DensityRatio:
+        densities = [
+            averaged([fitted(part, start[k], number) for number, start in enumerate(starts)])
+            for k, part in enumerate(parts)
+        ]
+        return trials.ratio(densities, box)
+
+    def build(events: Events, count: int, starts: int = min(2, options.starts)) -> DensityRatio:
+        parts, box = events.classes, events.box
+        if max(len(part.values) for part in parts) <= 2 * _EVENTS_OF_SKETCH:
+            return joined(parts, [[count] * len(parts)] * starts, box)
+        # The likeliest fits need not separate best, so the sketches are judged as classifiers.
+        sketches = [
+            [_sketch(part, count, options.seed + number, number % 2 == 0) for part in parts]
+            for number in range(max(starts, _LEAST_SKETCHES))
+        ]
+        if len(sketches) > starts:
+            sketches.sort(key=lambda each: -trials.merit(lambda _: trials.ratio(each, box)))
+        return joined(parts, sketches[:starts], box)
 
     def merit(count: int) -> float:
         return trials.merit(lambda events: build(events, count))
@@ -55,6 +82,15 @@ def fit(data: TrainingData, options: MixtureOptions) -> Fit:
     parameters = len(data.class_names) * count * math.comb(len(data.variables) + 2, 2)
     predictor = build(trials.events, count, options.starts)
     return Fit(predictor, replace(options, components=count), ranking, parameters=parameters)
+
+
+def _sketch(events: Events, count: int, seed: int, centred: bool) -> MixtureDensity:
+    """Fit some of a class's events, on which steps cost little."""
+    rows = np.flatnonzero(events.weights > 0)
+    some = events.at(
+        np.random.default_rng(seed).choice(rows, min(len(rows), _EVENTS_OF_SKETCH), False)
+    )
+    return fit_mixture(some.values, some.weights, count, seed, _GAIN_OF_SKETCH, centred=centred)
 
 
 MIXTURE = Method(MixtureOptions, fit, tasks=("Classification", "Multiclass"))

@@ -32,7 +32,7 @@ def moments(values: Array, weights: Array) -> Moments:
     total = float(weights.sum(dtype=np.float64))
     origin = _near_the_mean(values, weights)
     shift, products = np.zeros(len(origin)), np.zeros((len(origin), len(origin)))
-    add = _add_narrow if len(origin) <= _FEW_COLUMNS else _add_wide
+    add = _add_narrow if len(origin) <= _FEW_COLUMNS else add_wide
     for rows in slices(len(values), max(_LEAST_BLOCK_ROWS, _BLOCK_VALUES // len(origin))):
         add(values[rows], weights[rows].astype(np.float64), origin, shift, products)
     shift /= total
@@ -57,7 +57,7 @@ def _add_narrow(
     products += distances @ (distances * weights).T
 
 
-def _add_wide(
+def add_wide(
     values: Array, weights: Float64s, origin: Float64s, shift: Float64s, products: Float64s
 ) -> None:
     """The same from products of a matrix with itself, of which numpy works out one triangle."""

@@ -10,36 +10,47 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from pytmva._arrays import Float64s, aligned_zeros
-from pytmva._jit import inner
+from pytmva._jit import inner, kernel
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import multiply_add, stack_space
 from pytmva.numerics.llvm import INDEX, fused, inline, load, offset, store, tile
 
 _ROWS, _STRIP = 6, 8  # a tile of rows and events that fits the registers
 _BAND = 2 * _ROWS
-_SMALL = 24  # rows, up to which it does not pay to split a matrix
 
 
 def in_bands(lower: Float64s) -> Float64s:
     """Turn matrices (count, rows, columns) into (count, bands, columns, rows of a band)."""
-    count, width, _ = lower.shape
-    bands = aligned_zeros((count, -(-width // _BAND), width, _BAND), np.float64)
-    for band, first in enumerate(range(0, width, _BAND)):
+    bands = _zero_bands(*lower.shape[:2])
+    for band, first in enumerate(range(0, lower.shape[1], _BAND)):
         rows = lower[:, first : first + _BAND]
         bands[:, band, :, : rows.shape[1]] = rows.swapaxes(1, 2)
     return bands
 
 
-def inverse(lower: Float64s) -> Float64s:
-    """Invert matrices (count, rows, columns). numpy would not make use of their zeros."""
-    if lower.shape[1] <= _SMALL:
-        diagonal = lower.diagonal(axis1=1, axis2=2)  # rows of one size, whatever their units
-        return np.tril(np.linalg.inv(lower / diagonal[:, :, None]) / diagonal[:, None, :])
-    half, result = lower.shape[1] // 2, np.zeros_like(lower)
-    first = result[:, :half, :half] = inverse(lower[:, :half, :half])
-    second = result[:, half:, half:] = inverse(lower[:, half:, half:])
-    result[:, half:, :half] = -second @ (lower[:, half:, :half] @ first)
-    return result
+def inverse_in_bands(transposed: Float64s) -> Float64s:
+    """Invert matrices, which are given as their transposes. numpy would not use their zeros."""
+    bands = _zero_bands(*transposed.shape[:2])
+    _invert(np.ascontiguousarray(transposed), bands)
+    return bands
+
+
+def _zero_bands(count: int, width: int) -> Float64s:
+    return aligned_zeros((count, -(-width // _BAND), width, _BAND), np.float64)
+
+
+@kernel
+def _invert(transposed: Float64s, bands: Float64s) -> None:
+    """Solve `inverse @ matrix = 1` for each band of the inverse, from its last column back."""
+    products = stack_space(_BAND, np.float64)
+    for k, columns in enumerate(transposed):
+        for j in range(len(columns) - 1, -1, -1):
+            factor = 1 / columns[j, j]
+            for first in range(j - j % _BAND, len(columns), _BAND):
+                band, stop = bands[k, first // _BAND], min(first + _BAND, len(columns))
+                _band_products(band[j:], stop - j, columns[j, j:], products)
+                for i in range(_BAND):
+                    band[j, i] = ((first + i == j) - products[i]) * factor
 
 
 @inner

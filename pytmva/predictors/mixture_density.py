@@ -13,14 +13,14 @@ from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.lanes import centre, fill_lanes, lanes_for, new_block, store_block
 from pytmva.numerics.search_tree import MAX_VARIABLES
 from pytmva.numerics.stack import stack_array
-from pytmva.numerics.triangles import in_bands, inverse, quadratic_forms
+from pytmva.numerics.triangles import inverse_in_bands, quadratic_forms
 from pytmva.predictors.base import Predictor, scores_events
 
 
 class PackedMixture(NamedTuple):
     means: Float64s
     whiteners: Float64s
-    """In bands."""
+    """The inverses of the Cholesky factors, in bands."""
     log_peaks: Float64s
 
 
@@ -44,24 +44,33 @@ class MixtureDensity(Predictor, frozen=True, tag="mixture_density"):
 
     @cached_property
     def _roots(self) -> Array:
-        return np.linalg.cholesky(self.covariances)
-
-    @cached_property
-    def whiteners(self) -> Float64s:
-        """The inverses of the Cholesky factors."""
-        return inverse(self._roots)
-
-    @cached_property
-    def log_peaks(self) -> Float64s:
-        widths = self._roots.diagonal(axis1=1, axis2=2)
-        return np.log(self.shares) - np.log(widths * math.sqrt(2 * math.pi)).sum(axis=1)
+        """The transposes of the Cholesky factors."""
+        return np.linalg.cholesky(self.covariances.swapaxes(1, 2), upper=True)
 
     @cached_property
     def packed(self) -> PackedMixture:
-        return PackedMixture(self.means, in_bands(self.whiteners), self.log_peaks)
+        widths = self._roots.diagonal(axis1=1, axis2=2)
+        log_peaks = np.log(self.shares) - np.log(widths * math.sqrt(2 * math.pi)).sum(axis=1)
+        return PackedMixture(self.means, inverse_in_bands(self._roots), log_peaks)
+
+    def log_terms(self, values: Float32s) -> Float64s:
+        """Return the logarithm of each term of the sum, with a row for each component."""
+        terms = np.empty((len(self.shares), -(-len(values) // BLOCK) * BLOCK))
+        _fill_terms(self.packed, values, BLOCK, terms)
+        return terms[:, : len(values)]
 
     def score(self, values: Float32s, out: Float64s) -> None:
         _score_events(self.packed, values, lanes_for(len(values)), out)
+
+
+@inlined
+def _term(
+    mixture: PackedMixture, k: int, x: Any, lanes: int, deviations: Float64s, out: Float64s
+) -> None:
+    centre(x, mixture.means[k], lanes, deviations)
+    quadratic_forms(mixture.whiteners[k], True, deviations, lanes, out)
+    for i in range(lanes):
+        out[i] = mixture.log_peaks[k] - 0.5 * out[i]
 
 
 @inlined
@@ -71,11 +80,9 @@ def _score_lanes(
     terms, totals = stack_array(BLOCK, lanes, np.float64), stack_space(BLOCK, np.float64)
     for i in range(lanes):
         out[i], totals[i] = -np.inf, 0.0  # the largest term, and the sum in units of it
-    for k, whitener in enumerate(mixture.whiteners):
-        centre(x, mixture.means[k], lanes, deviations)
-        quadratic_forms(whitener, True, deviations, lanes, terms)
+    for k in range(len(mixture.means)):
+        _term(mixture, k, x, lanes, deviations, terms)
         for i in range(lanes):
-            terms[i] = mixture.log_peaks[k] - 0.5 * terms[i]
             if terms[i] > out[i]:
                 out[i], totals[i] = terms[i], 1 + totals[i] * math.exp(out[i] - terms[i])
             elif terms[i] > out[i] - 40:
@@ -98,6 +105,15 @@ def _score_events(mixture: PackedMixture, values: Float32s, lanes: int, out: Flo
         fill_lanes(values[first:], lanes, block)
         _score_lanes(mixture, block, lanes, deviations, scores)
         store_block(scores, out[first : first + lanes])
+
+
+@allocating_kernel
+def _fill_terms(mixture: PackedMixture, values: Float32s, lanes: int, out: Float64s) -> None:
+    block, deviations = new_block(values.shape[1]), new_block(2 * values.shape[1]).view(np.float64)
+    for first in range(0, len(values), lanes):
+        fill_lanes(values[first:], lanes, block)
+        for k in range(len(out)):
+            _term(mixture, k, block, lanes, deviations, out[k, first:])
 
 
 scores_events(PackedMixture, _score_event)

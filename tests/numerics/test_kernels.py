@@ -9,7 +9,7 @@ import pytmva
 from pytmva.numerics.hashing import random_bits, random_poisson, random_unit
 from pytmva.numerics.intrinsics import add_pair, trailing_zeros
 from pytmva.numerics.team import assemble, portion, share
-from pytmva.numerics.triangles import inverse
+from pytmva.numerics.triangles import in_bands, inverse_in_bands
 from pytmva.numerics.vector_math import exp32, exp64
 
 
@@ -31,8 +31,8 @@ def test_a_triangle_is_inverted_whatever_the_units_of_its_rows(width):
     rng = np.random.default_rng(width)
     lower = np.tril(rng.normal(size=(2, width, width))) / width + np.eye(width)
     units = 10.0 ** rng.integers(-30, 30, width)
-    found = inverse(lower * units[:, None]) * units
-    np.testing.assert_allclose(found, np.linalg.inv(lower), atol=1e-10)
+    found = inverse_in_bands((lower * units[:, None]).swapaxes(1, 2)) * units[:, None]
+    np.testing.assert_allclose(found, in_bands(np.linalg.inv(lower)), atol=1e-10)
 
 
 def test_random_numbers_have_their_distributions():

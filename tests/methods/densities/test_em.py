@@ -29,3 +29,21 @@ def test_a_wide_or_long_sample_gives_the_means_of_all_its_clusters_events(events
     mixture = em.fit_mixture(values, weights, 2, seed=1)
     means = [np.average(values[rows], 0, weights[rows]) for rows in (clusters, ~clusters)]
     np.testing.assert_allclose(mixture.means[mixture.shares.argsort()], means, atol=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_wide_clusters_are_kept_only_if_further_steps_would_move_no_event(monkeypatch, scale):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(300, 120)) * rng.choice([1, scale], (300, 1))
+    quick = em.fit_mixture(values, np.ones(300), 2, seed=1)
+    monkeypatch.setattr(em, "_keeps_clusters", lambda *_: False)
+    plain = em.fit_mixture(values, np.ones(300), 2, seed=1)
+    np.testing.assert_allclose(quick.covariances, plain.covariances, atol=1e-5)
+
+
+def test_wide_components_that_differ_only_in_size_are_found():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(4000, 70)) * rng.choice([1, 2], (4000, 1))
+    mixture = em.fit_mixture(values, np.ones(4000), 2, seed=1)
+    sizes = mixture.covariances.trace(axis1=1, axis2=2) / 70
+    np.testing.assert_allclose(np.sort(sizes), [1, 4], rtol=0.1)

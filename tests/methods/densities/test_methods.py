@@ -13,6 +13,7 @@ from pytmva import weights as weight_files
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.errors import OptionError, PytmvaWarning
+from pytmva.methods import mixture
 from pytmva.methods.registry import METHODS
 from pytmva.model import Model
 from pytmva.tmva.option_strings import format_options, parse_options
@@ -247,3 +248,21 @@ def test_an_array_of_the_wrong_shape_is_refused(kind):
             if isinstance(value, np.ndarray):
                 with pytest.raises(ValueError, match="of shape"):
                     type(part)(**{**fields, name: value[1:]})
+
+
+def test_a_large_sample_starts_from_the_mixtures_that_separate_best(monkeypatch):
+    """Two components cannot cover four corners, and only one way to pair them tells the classes."""
+    rng = np.random.default_rng(0)
+    is_signal = np.arange(2000) < 1000
+    values = np.float32(rng.choice([-1, 1], (2000, 2)) + rng.normal(0, 0.1, (2000, 2)))
+    values[:, 0] += 0.3 * is_signal
+    monkeypatch.setattr(mixture, "_EVENTS_OF_SKETCH", 400)
+
+    def worst_area():
+        options = (f"{RAW}NComponents=2:NStarts=1:Seed={seed}" for seed in range(3))
+        models = (train("Mixture", values, is_signal, options=each)[0] for each in options)
+        return min(roc_auc_score(is_signal, model.predict(values)) for model in models)
+
+    assert worst_area() > 0.95
+    monkeypatch.setattr(mixture, "_LEAST_SKETCHES", 1)
+    assert worst_area() < 0.9
