@@ -119,15 +119,14 @@ def _parabolas(
     """Average the parabolas through the three bins on the left and on the right."""
     below = np.searchsorted(centres, x, "right") - 1
     at, places, sizes = (array.astype(precision) for array in (x, centres, heights))
+    (p, q, r), (u, v, w) = ((array[:-2], array[1:-1], array[2:]) for array in (places, sizes))
+    squares = u * (q - r) + v * (r - p) + w * (p - q)
+    linears = u * (q * q - r * r) + v * (r * r - p * p) + w * (p * p - q * q)
+    constants = u * (q - r) * q * r + v * (r - p) * r * p + w * (p - q) * p * q
+    terms = np.array([squares, linears, constants, (q - r) * (r - p) * (p - q)])
     total = np.zeros_like(x)
-    for first in (np.clip(start, 0, len(centres) - 3) for start in (below - 1, below)):
-        (p, q, r), (u, v, w) = (
-            [array[first + step] for step in range(3)] for array in (places, sizes)
-        )
-        square = u * (q - r) + v * (r - p) + w * (p - q)
-        linear = u * (q * q - r * r) + v * (r * r - p * p) + w * (p * p - q * q)
-        constant = u * (q - r) * q * r + v * (r - p) * r * p + w * (p - q) * p * q
-        volume = (q - r) * (r - p) * (p - q)
+    for first in below - 1, below:
+        square, linear, constant, volume = terms.take(first, axis=1, mode="clip")
         total += np.where(volume != 0, (-square * at * at + linear * at - constant) / volume, 0)
     return total / 2
 

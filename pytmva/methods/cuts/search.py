@@ -71,7 +71,7 @@ def _trials_per_variable(events: int) -> int:
     """A small sample is rough and cheap to search. A large one is smooth and costly."""
     if events > 50_000:
         return max(4, 800_000 // events)
-    return int(16 * min(1 + 2000 / events, 8))
+    return int(16 * min(1 + 2000 / events, 3))
 
 
 def _improve(

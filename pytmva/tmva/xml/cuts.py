@@ -5,7 +5,7 @@ import numpy as np
 from pytmva.model import Model
 from pytmva.predictors.boxes import Boxes
 from pytmva.tmva.xml.base import Setup, Written
-from pytmva.tmva.xml.markup import Lines, element, joined
+from pytmva.tmva.xml.markup import element, joined
 
 _OPEN = 1e30  # TMVA's bound on a side that is not cut
 
@@ -33,12 +33,15 @@ def write_cuts(model: Model) -> Written:
     bounds = np.stack([boxes.lower, boxes.upper], axis=2).clip(-_OPEN, _OPEN)
     names = [f"{end}_{j}" for j in range(boxes.n_inputs) for end in ("cutMin", "cutMax")]
 
-    def row(number: int, box: int) -> Lines:
-        cuts = element("Cuts", **dict(zip(names, bounds[box].ravel(), strict=True)))
-        signal, background = boxes.efficiencies[box]
-        return element("Bin", cuts, ibin=number, effS=signal, effB=background)
-
-    rows = (row(number, box) for number, box in enumerate(boxes.rows, 1))
+    cuts = [
+        list(element("Cuts", **dict(zip(names, box, strict=True))))
+        for box in bounds.reshape(len(bounds), -1).tolist()
+    ]
+    shares = [{"effS": kept[0], "effB": kept[1]} for kept in boxes.efficiencies.tolist()]
+    rows = (
+        element("Bin", cuts[box], ibin=number, **shares[box])
+        for number, box in enumerate(boxes.rows.tolist(), 1)
+    )
     weights = element(
         "Weights", joined(rows), OptimisationMethod=0, FitMethod=0, nbins=len(boxes.rows)
     )
