@@ -231,6 +231,11 @@ def inspect(weights: Path, as_json: bool) -> None:
     metavar="LABEL VALUE",
     help="For XGBoost: the value that stands for a missing one in this variable, such as -999.",
 )
+@click.option(
+    "--no-missing",
+    is_flag=True,
+    help="For XGBoost: no value stands for a missing one, so do not warn that the trees met some.",
+)
 @click.option("--title", help="Give the model this title.")
 def convert(source: Path, target: Path, title: str | None, **for_xgboost: Any) -> None:
     """Write the model in SOURCE to TARGET. The names' endings give the formats.

@@ -28,20 +28,24 @@ def convert(
     variables: Sequence[str],
     rounds: int | None,
     missing: Sequence[tuple[str, float]],
+    no_missing: bool,
 ) -> None:
     write = _writer(target)
     if source.resolve() == target.resolve():
         raise click.UsageError("SOURCE and TARGET are the same file.")
+    if missing and no_missing:
+        raise click.UsageError("Give --missing or --no-missing, but not both.")
+    markers = dict(missing) if missing or no_missing else None
     if source.suffix.lower() == ".json":
         from pytmva.xgboost import from_xgboost
 
-        model = from_xgboost(
-            source, variables or None, rounds=rounds, missing=dict(missing) or None
-        )
+        model = from_xgboost(source, variables or None, rounds=rounds, missing=markers)
     elif source.suffix.lower() == ".onnx":
         raise click.UsageError("pytmva writes ONNX, but does not read it.")
-    elif variables or missing or rounds is not None:
-        raise click.UsageError("--variable, --rounds and --missing are only for XGBoost's files.")
+    elif variables or markers is not None or rounds is not None:
+        raise click.UsageError(
+            "--variable, --rounds, --missing and --no-missing are only for XGBoost's files."
+        )
     else:
         model = load(source)
     verb = "Overwrote" if target.exists() else "Wrote"

@@ -248,4 +248,5 @@ def _warn_of_missing_values(trees: Sequence[Tree], variables: Sequence[Variable]
             f"XGBoost has learnt where to send missing values of {', '.join(labels)}. Here NaN "
             "scores NaN, and a marker is a number like any other. For XGBoost's scores, name the "
             f"markers, as in missing={{{labels[0]!r}: -999}}; if there are none, give missing={{}}."
+            f" To pytmva convert, give --missing {labels[0]!r} -999 or --no-missing."
         )
