@@ -198,7 +198,7 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
             from pytmva.data.scoring import score_entries
 
             groups = self.variables, self.needed_spectators
-            scores = score_entries(events, score, *([v.expression for v in g] for g in groups))
+            scores = score_entries(events, score, *([v.spelling for v in g] for g in groups))
         return scores[..., 0] if self.predictor.n_outputs == 1 else scores
 
     def _spectator_columns(self, given: Any, count: int) -> list[Array]:

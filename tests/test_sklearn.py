@@ -21,6 +21,7 @@ import pytmva
 from pytmva import weights
 from pytmva.errors import DataError, OptionError
 from pytmva.sklearn import Classifier, Regressor
+from pytmva.tmva.xml.writing import NotExactError, write_xml
 
 GRAD = {"BoostType": "Grad", "NTrees": 60, "MaxDepth": 2, "Shrinkage": 0.2}
 COUNTS_EVENTS = {
@@ -117,6 +118,32 @@ def test_the_model_scores_the_second_class_as_signal_and_saves():
     np.testing.assert_allclose(expit(fitted.decision_function(frame)), (scores + 1) / 2)
     assert (fitted.predict(frame) == np.where(scores > 0, "s", "b")).all()
     assert fitted.score(frame, labels) > 0.75
+
+
+@pytest.mark.parametrize(
+    "names", [["a b", "ab", "a", "b"], ["a-b", "a", "b", "pt (GeV)"], ["pi", "x[0]", "r := a", "1"]]
+)
+def test_the_model_reads_a_frames_columns_whatever_their_names(names):
+    frame = pd.DataFrame(X, columns=names)
+    weights.save(Classifier(**GRAD).fit(frame, Y).model_, "model.npz")
+    model = pytmva.load("model.npz")
+    assert [variable.label for variable in model.variables] == names
+    np.testing.assert_array_equal(model.predict(frame[names[::-1]]), model.predict(X))
+    assert model.predict(frame[:0]).shape == (0,)
+
+
+def test_a_column_is_a_formula_on_a_tree_and_is_never_taken_for_another():
+    model = Classifier(**GRAD).fit(pd.DataFrame(X, columns=["a * 2", "r := b", "c", "d"]), Y).model_
+    tree = dict(zip("abcd", (X / [2, 1, 1, 1]).T, strict=True))
+    np.testing.assert_array_equal(model.predict(tree), model.predict(X))
+    write_xml(model, "model.xml")
+    np.testing.assert_allclose(pytmva.load("model.xml").predict(tree), model.predict(X), atol=1e-6)
+
+    model = Classifier(**GRAD).fit(pd.DataFrame(X, columns=["a b", "ab", "c", "d"]), Y).model_
+    with pytest.raises(pytmva.PytmvaError, match="a b"):
+        model.predict(tree | {"ab": X[:, 1]})
+    with pytest.raises(NotExactError, match="'ab' for 'a b'"):
+        write_xml(model, "model.xml")
 
 
 def test_a_calibration_is_made_only_if_needed_or_asked_for():

@@ -152,4 +152,4 @@ def _scorer(model: Model) -> Scorer:
 
     labels = [spectator.label for spectator in model.needed_spectators]
     groups = model.variables, model.needed_spectators
-    return Scorer.of(score, *([each.expression for each in group] for group in groups))
+    return Scorer.of(score, *([each.spelling for each in group] for group in groups))

@@ -1,6 +1,6 @@
 """A function of some formulas, for every entry of a tree: no entry is cut or left out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 import awkward as ak
@@ -11,6 +11,8 @@ from pytmva.data.chunk import Chunk
 from pytmva.data.formula import Formula
 from pytmva.data.instances import per_entry, require_equal_sizes, sizes
 from pytmva.data.sources import open_source
+from pytmva.data.sources.files import is_uproot_object
+from pytmva.data.sources.memory import column_names
 from pytmva.data.sources.source import Piece
 from pytmva.errors import DataError
 
@@ -26,8 +28,20 @@ class Scorer(NamedTuple):
     spectators: Sequence[Formula]
 
     @classmethod
-    def of(cls, score: Score, variables: Sequence[str], spectators: Sequence[str]) -> "Scorer":
-        return cls(score, [*map(Formula, variables)], [*map(Formula, spectators)])
+    def of(
+        cls,
+        score: Score,
+        variables: Sequence[str],
+        spectators: Sequence[str],
+        columns: Container[str] = (),
+    ) -> "Scorer":
+        """A text that is among `columns` is read, and not worked out."""
+
+        def formula(text: str) -> Formula:
+            is_name = text in columns
+            return Formula(text if is_name else text.rpartition(":=")[2], is_name)
+
+        return cls(score, [*map(formula, variables)], [*map(formula, spectators)])
 
     @property
     def formulas(self) -> list[Formula]:
@@ -72,7 +86,8 @@ def score_entries(
     if isinstance(events, ak.Array) and not events.fields:
         events = _by_position(events, len(variables))
         variables = list(events)
-    scorer = Scorer.of(score, variables, spectators)
+    columns = () if is_uproot_object(events) else {*map(str, column_names(events))}
+    scorer = Scorer.of(score, variables, spectators, columns)
     parts = [scorer(*read) for read in open_source(events).read(scorer.formulas)]
     lists = [isinstance(part, ak.Array) for part in parts]
     if any(lists) and not all(lists):

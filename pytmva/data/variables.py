@@ -30,6 +30,16 @@ class Variable(msgspec.Struct, frozen=True):
         label = label or expression
         return cls(expression, label, title or label, unit, is_integer)
 
+    @classmethod
+    def of_column(cls, name: str) -> "Variable":
+        return cls(cls.parse(name).expression, name, name)
+
+    @property
+    def spelling(self) -> str:
+        """The formula, with its spaces if the label has kept them, as a frame's column does."""
+        spells_it = self.parse(self.label).expression == self.expression
+        return self.label if spells_it else self.expression
+
     def element(self, index: int) -> "Variable":
         """Return the variable that is one element of this array."""
         names = {

@@ -115,7 +115,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> Model:
         kind = method_kind(self.method)
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
-        variables = tuple(map(Variable.parse, names))
+        variables = tuple(map(Variable.of_column, names))
         nothing = sample[:0]
         data = TrainingData(variables, class_names, sample, nothing, targets)
         # A search would repeat the advice on the data for every fit.

@@ -34,13 +34,14 @@ class Formula:
     """An expression in the language of ROOT's TTreeFormula, such as `Sum$(Jet_pt > 30)`.
 
     `text` is a string, or anything whose `str()` is one, such as a TCut. A mistake in it raises
-    `FormulaError`, with its place marked.
+    `FormulaError`, with its place marked. With `is_name`, it is the name of one column, whatever
+    characters it has.
     """
 
-    def __init__(self, text: object) -> None:
-        self.text = str(text)
+    def __init__(self, text: object, is_name: bool = False) -> None:
+        self.text, self._is_name = str(text), is_name
         try:
-            self.root = _parse(self.text)
+            self.root = _parse(self.text, is_name)
         except Problem as problem:
             raise problem.within(self.text) from None
         self._first_uses: dict[str, Span] = {}
@@ -56,8 +57,8 @@ class Formula:
     def __repr__(self) -> str:
         return f"Formula({self.text!r})"
 
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return Formula, (self.text,)
+    def __reduce__(self) -> tuple[type, tuple[str, bool]]:
+        return Formula, (self.text, self._is_name)
 
     def evaluate(self, tree: Any) -> Any:
         """Return the formula's value for each entry of anything that a DataLoader can read.
@@ -89,9 +90,9 @@ class Formula:
         return Problem(self._first_uses[error.branch], str(error)).within(self.text)
 
 
-def _parse(text: str) -> Node:
+def _parse(text: str, is_name: bool) -> Node:
     checks.check_length(text)
-    if text.isascii() and text.isidentifier() and text not in (*CONSTANTS, "not"):
+    if is_name or (text.isascii() and text.isidentifier() and text not in (*CONSTANTS, "not")):
         return Branch(Span(0, len(text)), text)  # most variables are this, and need no parser
     from pytmva.data.formula.grammar import parse
 

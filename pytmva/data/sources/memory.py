@@ -16,7 +16,16 @@ from pytmva.errors import DataError
 
 
 def is_table(events: Any) -> bool:
-    return bool(_members(events))
+    return bool(column_names(events))
+
+
+def column_names(table: Any) -> list[Any]:
+    """Return the names of a table's or record's parts; none for anything else."""
+    if isinstance(table, np.ndarray):
+        return list(table.dtype.names or ())
+    if isinstance(table, Mapping) or _is_pandas(table, "DataFrame"):
+        return list(table.keys())
+    return table.fields if isinstance(table, ak.Array) else []
 
 
 def from_table(table: Any, name: str = "") -> Source:
@@ -60,14 +69,7 @@ class _MemoryTree(Tree):
 
 
 def _members(table: Any) -> Columns:
-    """Return the named parts of a table or record; nothing for anything else."""
-    if isinstance(table, np.ndarray):
-        return {name: table[name] for name in table.dtype.names or ()}
-    names: Iterable[Any] = ()
-    if isinstance(table, Mapping) or _is_pandas(table, "DataFrame"):
-        names = list(table.keys())
-    elif isinstance(table, ak.Array):
-        names = table.fields
+    names = column_names(table)
     for name, count in Counter(names).items():
         if count > 1:
             raise DataError(f"The given table has {count} columns called {name!r}.")

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pytmva.data.variables import Variable
 from pytmva.tmva.names import branch_name
+from pytmva.tmva.xml.base import NotExactError
 from pytmva.tmva.xml.elements import Element
 from pytmva.tmva.xml.markup import Lines, element, joined
 
@@ -57,6 +58,10 @@ def _range(source: Element) -> tuple[float, float]:
 
 def variable_lines(variables: Sequence[Variable], role: Role) -> Lines:
     count, index = _COUNT_AND_INDEX[role]
+    spellings: dict[str, str] = {}
+    for each in (variable for variable in variables if variable.spelling == variable.label):
+        if (other := spellings.setdefault(each.expression, each.label)) != each.label:
+            raise NotExactError(f"TMVA drops spaces, and would take {each.label!r} for {other!r}")
     lines = (
         element(
             role,
