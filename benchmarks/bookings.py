@@ -15,7 +15,6 @@ from benchmarks.common import (
     all_bookings,
     at_least,
     median_seconds,
-    reference,
     setup_loader,
     speedup,
 )
@@ -40,22 +39,6 @@ FACTORY_OPTIONS = "Silent:!DrawProgressBar:AnalysisType=Classification"
 FOAM = "TailCut=0.001:VolFrac=0.0666:nActiveCells=500:nSampl=2000:nBin=5:Kernel=None:Compress=T"
 PLANE = "Formula=(0)+(1)*x0+(2)*x1:ParRanges=(-100,100);(-100,100);(-100,100)"
 GENETIC = "FitMethod=GA:Cycles=3:Trim=True:SaveBestGen=1"
-OTHER_SETUPS = {
-    "Regression": Setup(
-        "tmva_reg_example.root",
-        {"Regression": "TreeR"},
-        ["var1", "var2"],
-        "nTrain_Regression=1000:SplitMode=Block:NormMode=NumEvents",
-        weights={"Regression": "var1"},
-        targets=["fvalue"],
-    ),
-    "Multiclass": Setup(
-        "tmva_multiclass_example.root",
-        {"Signal": "TreeS", "bg0": "TreeB0", "bg1": "TreeB1", "bg2": "TreeB2"},
-        ["var1", "var2", "var3", "var4"],
-        "SplitMode=Block:NormMode=NumEvents",
-    ),
-}
 OTHER_BOOKINGS = {
     "Regression": {
         "PDEFoam": f"{FOAM}:MultiTargetRegression=F:TargetSelection=Mpv:Nmin=10",
@@ -86,7 +69,7 @@ def default_job() -> None:
 
 def other_task(task: str, titles: list[str]) -> Iterator[Row]:
     """Train here and in TMVA on the same events, and score the test events of its output file."""
-    setup = OTHER_SETUPS[task]._replace(file=reference() / "samples" / OTHER_SETUPS[task].file)
+    setup = Setup.of_tutorial(task)
     bookings = {
         title: {"method": title.partition("_")[0], "options": OTHER_BOOKINGS[task][title]}
         for title in titles

@@ -184,6 +184,17 @@ class Setup(NamedTuple):
         return cls(reference() / own["file"], trees, own["variables"], own["split"], weights)
 
     @classmethod
+    def of_tutorial(cls, task: str) -> "Setup":
+        """Return that of Regression or Multiclass, split in blocks so that TMVA has the same."""
+        folder, split = reference() / "samples", "SplitMode=Block:NormMode=NumEvents"
+        variables = [f"var{index}" for index in range(1, 5)]
+        if task == "Multiclass":
+            trees = {"Signal": "TreeS", "bg0": "TreeB0", "bg1": "TreeB1", "bg2": "TreeB2"}
+            return cls(folder / "tmva_multiclass_example.root", trees, variables, split)
+        file, split = folder / "tmva_reg_example.root", f"nTrain_Regression=1000:{split}"
+        return cls(file, {task: "TreeR"}, variables[:2], split, {task: "var1"}, ["fvalue"])
+
+    @classmethod
     def of_toy(cls, events: int, variables: int, split: str) -> "Setup":
         """Write the events to a file in the working folder."""
         (x, y), names = toy(events, variables), [f"x{index}" for index in range(variables)]

@@ -10,7 +10,7 @@ import numpy as np
 import uproot
 
 import pytmva
-from benchmarks.common import Row, reference, run_root
+from benchmarks.common import Row, Setup, run_root
 
 _ADAM = "TrainingStrategy=Optimizer=ADAM,LearningRate=1e-3,TestRepetitions=1"
 BOOKINGS = {
@@ -84,15 +84,14 @@ class Result(NamedTuple):
 
 def samples(task: str) -> dict[str, Any]:
     """Return the tutorial's events as rows of the variables, the target or class, and a weight."""
-    random = np.random.default_rng(0)
+    setup, random, halves = Setup.of_tutorial(task), np.random.default_rng(0), []
+    names = [*setup.variables, *setup.targets, *setup.weights.values()]
+    with uproot.open(setup.file) as file:
+        classes = [[file[t][n].array(library="np") for n in names] for t in setup.trees.values()]
     if task == "Regression":
-        tree = uproot.open(reference() / "samples/tmva_reg_example.root")["TreeR"]
-        columns = [tree[name].array(library="np") for name in ("var1", "var2", "fvalue", "var1")]
-        table = random.permutation(np.column_stack(columns))
+        table = random.permutation(np.column_stack(classes[0]))
         return {"Training": table[:1000], "Test": table[1000:]}
-    file, halves = uproot.open(reference() / "samples/tmva_multiclass_example.root"), []
-    for number, name in enumerate(["TreeS", "TreeB0", "TreeB1", "TreeB2"]):
-        columns = [file[name][f"var{j}"].array(library="np") for j in (1, 2, 3, 4)]
+    for number, columns in enumerate(classes):
         table = np.column_stack(np.broadcast_arrays(*columns, number, 1))
         halves.append(np.array_split(random.permutation(table), 2))
     training, test = map(np.concatenate, zip(*halves, strict=True))

@@ -9,7 +9,7 @@ import xgboost
 from sklearn.metrics import log_loss, mean_absolute_error, mean_squared_error
 
 import pytmva
-from benchmarks.common import Row, median_seconds, reference, run_root, speedup, toy, train
+from benchmarks.common import Row, median_seconds, speedup, toy, train
 from tests.methods.trees import tutorials
 
 MORE_TREES = 1, 1.05, 1.1, 1.15, 1.2  # we take the first that reaches the peer's test loss
@@ -113,7 +113,6 @@ def compare(case: Case, threads: int) -> Row:
 
 def rows() -> Iterator[Row]:
     yield from (compare(case, threads) for case in CASES for threads in (1, 2))
-    tutorials.train_in_tmva(run_root, reference())
-    for work, ours, theirs in tutorials.compared(reference()):
+    for work, ours, theirs in tutorials.compared():
         ratio = f"{ours / theirs:.2f}x"
         yield Row(work, f"{ours:.4f}", f"TMVA {theirs:.4f}", ratio, "at most 1x", ours <= theirs)

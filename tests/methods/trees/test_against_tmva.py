@@ -13,8 +13,7 @@ TARGET, CLASSES = 50 + X[:, 0] * X[:, 1] + X[:, 2], (X * [1, 2, 3]).argmax(axis=
 
 
 def test_the_tutorials_bookings_do_at_least_as_well(run_root, reference):
-    tutorials.train_in_tmva(run_root, reference)
-    results = list(tutorials.compared(reference))
+    results = list(tutorials.compared())
     assert len(results) == 6
     assert [(work, ours, theirs) for work, ours, theirs in results if ours > theirs] == []
 
