@@ -1,9 +1,8 @@
-"""Executors of each kind, with two workers on this machine, and work that they can import."""
+"""A pool of two processes, and work that they and Dask's workers can import."""
 
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 
 from pytmva import _executors
 from pytmva.errors import DataError, warn
@@ -11,24 +10,6 @@ from pytmva.errors import DataError, warn
 
 def process_pool(**options):
     return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), **options)
-
-
-@contextmanager
-def dask_client():
-    """Yield a client of two worker processes on loopback, which are replaced if they die."""
-    from distributed import Client, LocalCluster
-
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
 
 
 def divide(shared, item):

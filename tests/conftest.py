@@ -3,12 +3,14 @@
 import os
 import shlex
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import pytmva
+from tests.clusters import process_pool
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -48,6 +50,49 @@ def run_root():
     return run
 
 
+@pytest.fixture(scope="session")
+def _cluster():
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def dask_client(_cluster):
+    """A client of two worker processes on loopback, which are replaced if a test kills them."""
+    _cluster.wait_for_workers(2, timeout=60)
+    return _cluster
+
+
+@pytest.fixture(scope="module")
+def _processes():
+    with process_pool() as pool:
+        yield pool
+
+
+@pytest.fixture
+def _threads():
+    with ThreadPoolExecutor(2) as pool:
+        yield pool
+
+
+@pytest.fixture(params=["threads", "processes", "dask"])
+def executor(request):
+    """Each kind of executor, with two workers."""
+    name = "dask_client" if request.param == "dask" else f"_{request.param}"
+    return request.param and request.getfixturevalue(name)
+
+
 @pytest.fixture
 def batch_slot(monkeypatch):
     """A function that puts this job in the cgroup condor/slot1, with these files of limits."""
@@ -72,6 +117,17 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.setattr("pytmva._compile_cache._say_once", lambda text: None)
     yield
     pytmva.set_threads(None)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Run Dask's tests last, so that no other has the cluster's threads beside it."""
+
+    def needs_cluster(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        return "dask_client" in item.fixturenames or given.get("executor") == "dask"
+
+    items.sort(key=needs_cluster)
 
 
 def pytest_sessionfinish(session):

@@ -1,7 +1,6 @@
 import os
 import threading
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -13,20 +12,8 @@ from pytmva.errors import DataError, OptionError, PytmvaWarning
 from tests import clusters
 from tests.clusters import Traveller, die_once, divide
 
-KINDS = {
-    "none": nullcontext,
-    "threads": lambda: ThreadPoolExecutor(2),
-    "processes": clusters.process_pool,
-    "dask": clusters.dask_client,
-}
 
-
-@pytest.fixture(scope="module", params=KINDS)
-def executor(request):
-    with KINDS[request.param]() as made:
-        yield made
-
-
+@pytest.mark.parametrize("executor", [None, "threads", "processes", "dask"], indirect=True)
 def test_each_item_has_its_own_result_error_and_warnings(executor):
     ended = []
     outcomes = run_each(divide, 12, [3, 0, -4, 6, "x"], executor, lambda i, _: ended.append(i))
@@ -62,11 +49,10 @@ def test_a_broken_pool_fails_the_items_that_are_left():
     assert len(outcomes) == 6
 
 
-def test_each_dask_worker_gets_what_is_shared_once_even_if_one_dies():
-    with clusters.dask_client() as client:
-        items = [index == 10 for index in range(40)]
-        outcomes = run_each(die_once, Traveller(Path.cwd()), items, client)
-        assert not any(client.run(clusters.kept).values())
+def test_each_dask_worker_gets_what_is_shared_once_even_if_one_dies(dask_client):
+    items = [index == 10 for index in range(40)]
+    outcomes = run_each(die_once, Traveller(Path.cwd()), items, dask_client)
+    assert not any(dask_client.run(clusters.kept).values())
     arrivals = Path("arrivals").read_text().split()
     assert Path("died").exists()
     assert len(arrivals) == len(set(arrivals))

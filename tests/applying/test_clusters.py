@@ -4,32 +4,24 @@ import os
 from pathlib import Path
 
 import dask.array as da
-import pytest
 from numpy.testing import assert_array_equal
 
 import pytmva
-from tests import clusters
 from tests.forests import random_events
 from tests.scored_files import model, read, truth, write
 
 
-@pytest.fixture(scope="module")
-def client():
-    with clusters.dask_client() as made:
-        yield made
-
-
-def test_predict_in_map_blocks(client):
+def test_predict_in_map_blocks(dask_client):
     x = random_events(0, 1000, 3)
     blocks = da.from_array(x, chunks=(300, -1))
     one, several = model(), model(n_outputs=2, link="softmax")
     scores = blocks.map_blocks(one.predict, drop_axis=1, dtype=float)
-    assert_array_equal(client.compute(scores).result(), one.predict(x))
+    assert_array_equal(dask_client.compute(scores).result(), one.predict(x))
     scores = blocks.map_blocks(several.predict, chunks=(blocks.chunks[0], 2), dtype=float)
     assert_array_equal(scores.compute(scheduler="threads"), several.predict(x))
 
 
-def test_a_worker_that_is_killed_while_it_writes_costs_no_file(client):
+def test_a_worker_that_is_killed_while_it_writes_costs_no_file(dask_client):
     every = {f"{seed}.root": write(f"{seed}.root", seed=seed) for seed in range(8)}
     mark = Path("killed").absolute()
 
@@ -44,10 +36,17 @@ def test_a_worker_that_is_killed_while_it_writes_costs_no_file(client):
                 mark.touch()
                 os.kill(os.getpid(), 9)
 
-        uproot.WritableTree.extend = fatal
+        fatal.real, uproot.WritableTree.extend = extend, fatal
 
-    client.run(set_trap)
-    results = pytmva.apply(model(), "*.root", "out", executor=client)
+    def remove_trap():
+        import uproot
+
+        extend = uproot.WritableTree.extend
+        uproot.WritableTree.extend = getattr(extend, "real", extend)  # a new worker has none
+
+    dask_client.run(set_trap)
+    results = pytmva.apply(model(), "*.root", "out", executor=dask_client)
+    dask_client.run(remove_trap)
     assert mark.exists()
     assert sorted(path.name for path in Path("out").iterdir()) == list(every)
     for name, columns in every.items():

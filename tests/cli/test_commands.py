@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pytmva
 from pytmva import weights
 from pytmva.cli import inspecting
-from tests import clusters
 from tests.forests import random_events
 from tests.scored_files import model, read, truth, write
 
@@ -62,11 +61,13 @@ def test_a_bad_file_fails_the_exit_status_of_several_workers():
     assert_array_equal(read("out/b.root").BDT, truth(columns))
 
 
-def test_apply_on_a_scheduler(run):
-    columns = write("a.root")
-    with clusters.dask_client() as client:
-        run(f"apply -w m.npz -o out --scheduler {client.scheduler.address} a.root")
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) == 1
+def test_apply_on_a_scheduler(run, dask_client):
+    def executed():
+        return sum(dask_client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    columns, before = write("a.root"), executed()
+    run(f"apply -w m.npz -o out --scheduler {dask_client.scheduler.address} a.root")
+    assert executed() == before + 1
     assert_array_equal(read("out/a.root").BDT, truth(columns))
 
 
@@ -110,11 +111,22 @@ def test_convert_from_xgboost(run):
     assert_allclose(imported.predict(np.nan_to_num(x, nan=-999)), expected, atol=1e-5)
 
 
+def test_convert_can_be_told_that_no_value_stands_for_a_missing_one(run):
+    x = random_events(0, 500, 2)
+    y = x.prod(axis=1) > 0
+    x[::3, 0] = np.nan
+    xgboost.train({"objective": "binary:logistic"}, xgboost.DMatrix(x, y), 5).save_model("b.json")
+    assert "--missing 'f0' -999 or --no-missing" in run("convert b.json b.npz")
+    assert "Warning" not in run("convert b.json b.npz --no-missing")
+
+
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [
         ("inspect lost.npz", 1, "Error: The weight file 'lost.npz' does not exist."),
         ("convert m.npz m.txt", 2, "must end in .npz, .xml or .onnx"),
+        ("convert m.npz n.npz --no-missing", 2, "only for XGBoost"),
+        ("convert b.json n.npz --no-missing --missing x 0", 2, "not both"),
         ("convert m.npz ./m.npz", 2, "the same file"),
         ("convert m.onnx n.npz", 2, "does not read it"),
         ("convert m.npz n.npz -v x", 2, "only for XGBoost"),

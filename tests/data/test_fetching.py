@@ -10,14 +10,9 @@ import pytest
 import pytmva
 from pytmva.data import fetching
 from pytmva.errors import PytmvaError
-from tests import clusters
 from tests.scored_files import events, write
 
-
-@pytest.fixture(scope="module", params=[clusters.process_pool, clusters.dask_client])
-def executor(request):
-    with request.param() as made:
-        yield made
+pytestmark = pytest.mark.parametrize("executor", ["processes", "dask"], indirect=True)
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,6 @@
 """Methods, folds and trials on threads, spawned processes and a Dask cluster."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,16 +8,9 @@ import pytest
 from pytmva import CrossValidation, Factory, PytmvaError, PytmvaWarning, tune
 from pytmva._executors import rounds
 from tests.choosing import SPLIT, loader_for, tree
-from tests.clusters import Traveller, dask_client, die_once, process_pool
+from tests.clusters import Traveller, die_once, process_pool
 
 SMALL = "BoostType=Grad:NTrees=10:UseBaggedBoost"
-
-
-@pytest.fixture(scope="module", params=["threads", "processes", "dask"])
-def executor(request):
-    pools = {"threads": lambda: ThreadPoolExecutor(2), "processes": process_pool}
-    with pools.get(request.param, dask_client)() as pool:
-        yield pool
 
 
 def with_marker(columns):
