@@ -32,17 +32,14 @@ def reference():
 def run_root():
     """A function that runs a PyROOT script in the working folder and returns what it printed."""
     command = shlex.split(_setting("PYTMVA_ROOT_PYTHON", "a command that runs Python with ROOT"))
-    # TMVA reads members that it never set. glibc fills new memory with ones, so that a result
-    # which depends on them is wrong in every run, not in a few.
-    dirty = {"GLIBC_TUNABLES": "glibc.malloc.perturb=254:glibc.malloc.tcache_count=0"}
 
-    def run(script, *arguments):
+    def run(script, *arguments, **variables):
         done = subprocess.run(
             [*command, "-", *map(str, arguments)],
             input=script,
             capture_output=True,
             text=True,
-            env=os.environ | dirty,
+            env=os.environ | variables,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout

@@ -56,13 +56,17 @@ for path in sys.argv[1:]:
             scores.append(list(getattr(reader, "Evaluate" + analysis)("model")))
     np.save(path + ".scores.npy", np.squeeze(scores))
 """
+# TMVA reads members that it never set. With new memory full of ones, a score that depends on them
+# is wrong in every run, not in a few.
+_DIRTY_MEMORY = "glibc.malloc.perturb=254:glibc.malloc.tcache_count=0"
 
 
 def real_scores(run_root, paths, inputs, signal_efficiency=0.0):
     """Score each file on its own inputs, all in one process, as ROOT is slow to start."""
     for path, values in zip(paths, inputs, strict=True):
         np.save(f"{path}.inputs.npy", values)
-    run_root(f"SIGNAL_EFFICIENCY = {signal_efficiency}{_SCRIPT}", *paths)
+    script = f"SIGNAL_EFFICIENCY = {signal_efficiency}{_SCRIPT}"
+    run_root(script, *paths, GLIBC_TUNABLES=_DIRTY_MEMORY)
     return [np.load(f"{path}.scores.npy") for path in paths]
 
 
