@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pytmva.data.sources.baskets import Baskets
+from pytmva.errors import DataError
 
 _TREE_VERSIONS, _BRANCH_VERSIONS = {19: 0, 20: 1}, {12: 0, 13: 1}
 """Those that ROOT 6 writes, and whether each has the member fIOFeatures."""
@@ -67,6 +68,11 @@ class TreeRecord:
             return None
         reader.skip_objects(1)  # fBaskets
         lengths, edges, starts = (reader.numbers(kind, capacity) for kind in (">i4", ">i8", ">i8"))
+        if other_file := reader.text():  # uproot ignores it, and would look in the tree's own
+            raise DataError(
+                f"The branch {name!r} is stored in another file, {other_file}. "
+                "Write the tree without TBranch::SetFile."
+            )
         if edges[0] != 0 or edges[count] != self.length or not starts[:count].all():
             return None
         return Baskets(
