@@ -3,6 +3,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -36,8 +37,8 @@ _POWER_OF_TWO = (1.535336e-4, 1.339887e-3, 9.618437e-3, 0.05550332, 0.24022648, 
 _ROUNDER = 1.5 * 2**23  # adding it leaves a number's nearest integer in the lowest bits
 
 
-def _smaller(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+def _extreme(relation: str, builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(relation, a, b), a, b)
 
 
 def _folding(pointer: Any, combine: Callable[[Any, Any, Any], Any]) -> Any:
@@ -68,7 +69,7 @@ def leaf_decay(_: Any, pointer: Any, least: Any) -> Any:
 
         words = ir.VectorType(WORD, LEAF)
         excess = builder.fsub(load(builder, _VECTOR, pointer), spread(builder, least, LEAF))
-        excess, base = _smaller(builder, excess, every(60)), every(-math.log2(math.e))
+        excess, base = _extreme("<", builder, excess, every(60)), every(-math.log2(math.e))
         whole = fused(builder, excess, base, every(_ROUNDER))
         rest = fused(builder, excess, base, builder.fsub(every(_ROUNDER), whole))
         series = every(_POWER_OF_TWO[0])
@@ -95,7 +96,12 @@ def leaf_sums(values: Float32s) -> Float32s:
 
 @intrinsic
 def leaf_minimum(_: Any, pointer: Any) -> Any:
-    return _folding(pointer, _smaller)
+    return _folding(pointer, partial(_extreme, "<"))
+
+
+@intrinsic
+def leaf_maximum(_: Any, pointer: Any) -> Any:
+    return _folding(pointer, partial(_extreme, ">"))
 
 
 @intrinsic
@@ -139,12 +145,10 @@ def leaf_multiply(_: Any, pointer: Any, row: Any) -> Any:
     return _elementwise(pointer, row, "fmul")
 
 
-@intrinsic
-def plain_distances(_: Any, block: Any, width: Any, x: Any, out: Any) -> Any:
-    """Put at `out` the squared distances from the point at `x` to a block (width, LEAF)."""
-
+def _distances(block: Any, x: Any, out: Any, *, adds: bool) -> Any:
     def emit(builder: Any, block: Any, width: Any, x: Any, out: Any) -> None:
-        total = cgutils.alloca_once_value(builder, _VECTOR(None))
+        start = load(builder, _VECTOR, out) if adds else _VECTOR(None)
+        total = cgutils.alloca_once_value(builder, start)
         with cgutils.for_range(builder, width) as loop:
             own = spread(builder, builder.load(offset(builder, x, loop.index)), LEAF)
             row = load(builder, _VECTOR, block, builder.mul(loop.index, INDEX(LEAF)))
@@ -153,6 +157,18 @@ def plain_distances(_: Any, block: Any, width: Any, x: Any, out: Any) -> Any:
         store(builder, builder.load(total), out)
 
     return inline(types.void, (block, types.int64, x, out), emit)
+
+
+@intrinsic
+def plain_distances(_: Any, block: Any, width: Any, x: Any, out: Any) -> Any:
+    """Put at `out` the squared distances from the point at `x` to a block (width, LEAF)."""
+    return _distances(block, x, out, adds=False)
+
+
+@intrinsic
+def add_distances(_: Any, block: Any, width: Any, x: Any, out: Any) -> Any:
+    """Continue `plain_distances` with further variables."""
+    return _distances(block, x, out, adds=True)
 
 
 @intrinsic

@@ -12,20 +12,22 @@ import numpy as np
 from pytmva._arrays import Float32s, Integers
 from pytmva._jit import inlined, inner
 from pytmva.numerics.intrinsics import stack_space, trailing_zeros
-from pytmva.numerics.leaves import LEAF, leaf_below, leaf_space
+from pytmva.numerics.leaves import LEAF, add_distances, leaf_below, leaf_space, plain_distances
 from pytmva.numerics.search_tree import (
     MAX_NEIGHBOURS,
     WALK,
     SearchTree,
     box_distance,
-    leaf_distances,
     push_children,
 )
+from pytmva.numerics.stack import stack_array
 
 GROUP = 64
 """The most queries in a group. Each has a bit in a word."""
 
 _MANY_VARIABLES = 12
+_CACHED_VARIABLES = 72  # of a leaf, which the fastest cache holds while a group reads them
+_DISTANCES = GROUP * LEAF
 _ROOM = WALK + GROUP
 _ONE = np.uint64(1)
 
@@ -43,7 +45,7 @@ KEYS = room_for_keys(MAX_NEIGHBOURS + 2)
 def nearest(tree: SearchTree, queries: Float32s, count: int, keys: Integers) -> None:
     """Start each query's row of `keys` with its `count` nearest points, the furthest last.
 
-    The tree must have so many.
+    The tree must have so many, and no periodic variable.
     """
     homes = stack_space(GROUP, np.int64)
     state = stack_space(GROUP, np.int64), stack_space(GROUP, np.float32)
@@ -76,7 +78,9 @@ def _walk(
         if nodes[top] < len(tree.blocks):
             top = push_children(tree, nodes[top], queries[q], nodes, gaps, top)
         else:
-            _visit(tree, nodes[top] - len(tree.blocks), queries, q, count, keys, state)
+            leaf, distances = nodes[top] - len(tree.blocks), leaf_space()
+            plain_distances(tree.blocks[leaf], queries.shape[1], queries[q], distances)
+            _gather(tree, leaf, distances, q, count, keys, state)
 
 
 @inlined
@@ -105,9 +109,14 @@ def _sweep(
             if node == homes[q] or box_distance(tree, node, queries[q]) >= limits[q]:
                 group ^= _ONE << q
         if node >= len(tree.blocks):
+            leaf, distances = (
+                node - len(tree.blocks),
+                stack_array(_DISTANCES, _DISTANCES, np.float32),
+            )
+            _measure(tree.blocks[leaf], queries, group, distances)
             while group:
                 member = _lowest(group)
-                _visit(tree, node - len(tree.blocks), queries, member, count, keys, state)
+                _gather(tree, leaf, distances[member * LEAF :], member, count, keys, state)
                 group &= group - _ONE
         elif group:
             nodes[top], nodes[top + 1] = 2 * node + 1, 2 * node
@@ -116,12 +125,25 @@ def _sweep(
 
 
 @inlined
-def _visit(
-    tree: SearchTree, leaf: int, queries: Float32s, q: int, count: int, keys: Integers, state: Any
+def _measure(block: Float32s, queries: Float32s, group: Any, out: Float32s) -> None:
+    """Give each query of a group a leaf's worth of squared distances."""
+    for first in range(0, len(block), _CACHED_VARIABLES):
+        width, rest = min(_CACHED_VARIABLES, len(block) - first), group
+        while rest:
+            q = _lowest(rest)
+            rest &= rest - _ONE
+            if first:
+                add_distances(block[first:], width, queries[q, first:], out[q * LEAF :])
+            else:
+                plain_distances(block, width, queries[q], out[q * LEAF :])
+
+
+@inlined
+def _gather(
+    tree: SearchTree, leaf: int, distances: Any, q: int, count: int, keys: Integers, state: Any
 ) -> None:
     """`state` is each query's number of keys, and the squared distance that a new one must beat."""
-    (found, limits), distances = state, leaf_space()
-    leaf_distances(tree, leaf, queries[q], distances)
+    found, limits = state
     near = leaf_below(distances, limits[q])
     if not near:
         return

@@ -12,7 +12,7 @@ from numba import float32
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers, aligned_zeros
 from pytmva._jit import inlined, inner, kernel
-from pytmva.numerics.leaves import LEAF, plain_distances
+from pytmva.numerics.leaves import LEAF, leaf_maximum, leaf_minimum, plain_distances
 
 MAX_VARIABLES = 1000
 MAX_NEIGHBOURS = 5000
@@ -57,8 +57,9 @@ def build_tree(
         order[node - leaves] = rows[-1]
         order[node - leaves, : len(rows)] = rows
     blocks = aligned_zeros((leaves, width, LEAF), np.float32)
-    blocks[:] = columns.take(order, axis=1).swapaxes(0, 1)
-    corners = over_nodes(np.minimum, blocks.min(2)), over_nodes(np.maximum, blocks.max(2))
+    extremes = np.empty((2, leaves, width), np.float32)
+    _fill_leaves(columns, order, blocks, extremes)
+    corners = over_nodes(np.minimum, extremes[0]), over_nodes(np.maximum, extremes[1])
     periods = np.full(width, np.inf if periods is None else periods, np.float32)
     wraps = bool(np.isfinite(periods).any())
     untested = max(1, leaves >> min(width // 3, 4))  # the more variables, the fewer boxes are far
@@ -78,6 +79,16 @@ def _widest(columns: Float32s, rows: Integers, units: Float64s) -> int:
         if spread > most:
             widest, most = j, spread
     return widest
+
+
+@kernel
+def _fill_leaves(columns: Float32s, order: Integers, blocks: Float32s, extremes: Float32s) -> None:
+    for j, column in enumerate(columns):
+        for leaf, rows in enumerate(order):
+            own = blocks[leaf, j]
+            for i in range(LEAF):
+                own[i] = column[np.uint64(rows[i])]
+            extremes[0, leaf, j], extremes[1, leaf, j] = leaf_minimum(own), leaf_maximum(own)
 
 
 def over_nodes(combine: np.ufunc, of_leaves: Array) -> Array:

@@ -84,14 +84,19 @@ class Neighbours(StoredEvents, frozen=True, tag="neighbours"):
         return self.weights != 0 if self.signed else self.weights > 0
 
     @cached_property
+    def widths(self) -> Float64s:
+        return central_widths(self.points, self.scale_fraction)
+
+    @cached_property
     def packed(self) -> PackedNeighbours:
-        widths = central_widths(self.points, self.scale_fraction)
+        widths = self.widths.copy()
         widths[widths == 0] = central_widths(self.points[:, widths == 0], 1)
         widths[widths == 0] = np.inf  # a constant has no part in distances
         kept = np.flatnonzero(self.candidates)
-        tree, order = build_tree(
-            (self.points.take(kept, axis=0) / widths).clip(-FURTHEST, FURTHEST)
-        )
+        scaled = self.points.take(kept, axis=0)
+        with np.errstate(over="ignore"):
+            np.divide(scaled, widths, out=scaled)
+        tree, order = build_tree(scaled.clip(-FURTHEST, FURTHEST, out=scaled))
         weights = np.sign(self.weights) if self.weighting == "Count" else self.weights
         return PackedNeighbours(
             tree,
@@ -127,7 +132,9 @@ def central_widths(points: Float32s, fraction: float) -> Float64s:
         return np.ones(points.shape[1])
     tail, count = (100 - percent) // 2, len(points)
     ranks = [min(-(-count * level // 100), count - 1) for level in (tail, 100 - tail)]
-    low, high = np.sort(points, axis=0)[ranks].astype(np.float64)
+    columns = points.T.copy()
+    columns.sort()
+    low, high = columns[:, ranks].T.astype(np.float64)
     return high - low
 
 

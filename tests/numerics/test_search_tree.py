@@ -69,18 +69,17 @@ def test_the_decay_is_an_exponential_with_a_floor():
     np.testing.assert_allclose(decayed(exponents, 0), exact, 2e-6)
 
 
-@given(clouds(), st.booleans())
-def test_the_nearest_points_are_found(cloud, periodic):
+@given(clouds(), st.sampled_from([1, 1, 11]))
+def test_the_nearest_points_are_found(cloud, copies):
     points, rng = cloud
-    period = 3 if periodic else np.inf
+    points = np.tile(points[: 5000 // copies], copies)
     queries = np.float32(rng.normal(size=(rng.choice([1, 5, GROUP]), points.shape[1])))
-    points, queries = (points % 3, queries % 3) if periodic else (points, queries)
-    tree, order = build_tree(points, np.full(points.shape[1], period))
+    tree, order = build_tree(points)
     assert sorted(order[: len(points)]) == list(range(len(points)))
     count = int(len(points) ** rng.random() + 0.5)
     slots = nearest_slots(tree, queries, count, room_for_keys(count))
     for x, rows in zip(queries, order[slots], strict=True):
-        distances = np.square(np.minimum(abs(points - x), period - abs(points - x))).sum(axis=1)
+        distances = np.square(points - x).sum(axis=1)
         assert len(set(rows)) == count
         np.testing.assert_allclose(np.sort(distances[rows]), np.sort(distances)[:count], 1e-5)
         np.testing.assert_allclose(distances[rows[-1]], distances[rows].max(), 1e-5)

@@ -140,7 +140,7 @@ def _standardise(
 
 
 def _nearest(distances: Float32s) -> Float64s:
-    return np.where(distances.T == distances.min(axis=1), 0, -np.inf)
+    return np.where(distances.min(axis=1) == distances.T, 0, -np.inf)
 
 
 def _keeps_clusters(mixture: MixtureDensity, values: Float32s, distances: Float32s) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from pytmva.errors import WeightFileError
 from pytmva.model import Model
-from pytmva.predictors.neighbours import Neighbours, central_widths, trimmed, weighting_of
+from pytmva.predictors.neighbours import Neighbours, trimmed, weighting_of
 from pytmva.predictors.stored_events import StoredEvents
 from pytmva.tmva.xml.base import NotExactError, Setup, Written
 from pytmva.tmva.xml.markup import digits, element
@@ -86,7 +86,7 @@ def check_size(predictor: StoredEvents) -> None:
 
 
 def _check(knn: Neighbours) -> None:
-    count, widths = len(knn.points), central_widths(knn.points, knn.scale_fraction)
+    count, widths = len(knn.points), knn.widths
     check_size(knn)
     if count < _FEWEST_EVENTS or knn.candidates.sum() < knn.k + 2:
         raise NotExactError(f"TMVA's KNN needs {max(_FEWEST_EVENTS, knn.k + 2)} events")

@@ -11,6 +11,8 @@ from pytmva._threads import slices
 _VALUES_AT_ONCE = 2**14
 _EXPONENTS = np.arange(-45, 39)
 _SCALES = 10.0 ** (8 - _EXPONENTS)
+_ENDS = 10.0 ** (_EXPONENTS + 1 - 1e-9)  # the margin keeps the digits from rounding up to ten
+_LEAST_PLACES = _ENDS.searchsorted(2.0 ** (np.r_[0:129, -148:0] - 1))
 _WIDTH = len(" -1.23456789e+00")
 
 
@@ -25,9 +27,10 @@ def text_rows(table: Float32s) -> Iterator[str]:
 def _text(numbers: Float32s) -> str:
     heads, quads, tails = _tables()
     sizes = np.abs(numbers, dtype=np.float64)
-    # The margin keeps the digits from rounding up to ten of them.
-    places = (np.log10(np.where(sizes > 0, sizes, 1)) + (1e-9 - _EXPONENTS[0])).astype(np.intp)
-    digits = np.rint(sizes * _SCALES[places]).astype(np.intp)
+    # A power of two spans at most two powers of ten, which is far quicker than a logarithm.
+    places = _LEAST_PLACES.take(np.frexp(numbers)[1])
+    places += (sizes >= _ENDS.take(places)) | (sizes == 0)
+    digits = np.rint(sizes * _SCALES.take(places)).astype(np.intp)
     first, five = digits // 10**8, digits // 10**4
     words = (
         heads[first + 10 * np.signbit(numbers)],
@@ -35,7 +38,7 @@ def _text(numbers: Float32s) -> str:
         quads[digits - five * 10**4],
         tails[places],
     )
-    return np.column_stack(words).tobytes().decode()
+    return str(np.column_stack(words).data, "ascii")
 
 
 @functools.cache
