@@ -5,7 +5,7 @@ import math
 from numba import float32
 
 from pytmva._arrays import Float32s
-from pytmva._jit import inner
+from pytmva._jit import inlined, inner
 from pytmva.methods.networks.architecture import Architecture
 from pytmva.numerics.intrinsics import LANES, multiply_add, stack_space
 from pytmva.numerics.vector_math import exp32
@@ -23,11 +23,19 @@ _LEAST_ERROR, _LEAST_EXPONENT = float32(1e-12), float32(-40)
 @inner
 def weigh_errors(architecture: Architecture, panel: Float32s, count: int) -> float:
     """Return the loss of the first `count` lanes, and scale the output's slopes by its slope."""
+    layers = architecture.layers
+    weights = panel[(layers[0].inputs + 1 + layers[len(layers) - 1].nodes) * LANES :]
+    for lane in range(count, LANES):
+        weights[lane] = 0
+    return weigh_lanes(architecture, panel, LANES)
+
+
+@inlined
+def weigh_lanes(architecture: Architecture, panel: Float32s, lanes: int) -> float:
+    """Do so for a constant number of lanes. Any others must have no weight."""
     last = architecture.layers[len(architecture.layers) - 1]
     target_row = architecture.layers[0].inputs + 1
     weights = panel[(target_row + last.nodes) * LANES :]
-    for lane in range(count, LANES):
-        weights[lane] = 0
     if architecture.loss >= _SOFTMAX_CROSS_ENTROPY:
         return _weigh_softmax(architecture, panel, target_row)
     losses, errors = stack_space(LANES, float32), stack_space(LANES, float32)
@@ -38,24 +46,24 @@ def weigh_errors(architecture: Architecture, panel: Float32s, count: int) -> flo
         slopes = panel[(last.slope_row + node) * LANES :]
         if architecture.loss == _CROSS_ENTROPY:
             limit = _MOST_ENTROPY
-            for lane in range(LANES):
+            for lane in range(lanes):
                 losses[lane], errors[lane] = _cross_entropy(outputs[lane], targets[lane])
         else:
             precision = architecture.precisions[node]
             limit = precision * _MOST_SQUARED_ERROR
-            for lane in range(LANES):
+            for lane in range(lanes):
                 gap = outputs[lane] - targets[lane]
                 errors[lane] = precision * gap
                 losses[lane] = _HALF * errors[lane] * gap
-        for lane in range(LANES):
+        for lane in range(lanes):
             weight = weights[lane]
             capped = (weight < _ZERO) & (losses[lane] > limit)
             losses[lane] = weight * (limit if capped else losses[lane])
             error = weight * errors[lane]
             errors[lane] = _ZERO if capped | (abs(error) < _LEAST_ERROR) else error
-        for lane in range(LANES):
+        for lane in range(lanes):
             slopes[lane] *= errors[lane]
-        for lane in range(LANES):
+        for lane in range(lanes):
             total += losses[lane]
     return total
 

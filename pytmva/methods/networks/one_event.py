@@ -9,7 +9,7 @@ from numba import uint64
 from pytmva._arrays import Float32s
 from pytmva._jit import inlined
 from pytmva.methods.networks.architecture import Architecture
-from pytmva.methods.networks.losses import weigh_errors
+from pytmva.methods.networks.losses import weigh_lanes
 from pytmva.numerics.activations import activate
 from pytmva.numerics.intrinsics import LANES, multiply_add
 
@@ -31,10 +31,11 @@ def event_gradient(
         panel[i] = event[i]
     for row in range(inputs + 1, len(event)):  # the targets and the weight
         for lane in range(LANES):
-            panel[row * LANES + lane] = event[row]
+            panel[row * LANES + lane] = 0
+        panel[row * LANES] = event[row]
     for index in range(len(layers)):
         _forwards(architecture, index, parameters, panel)
-    loss = weigh_errors(architecture, panel, 1)
+    loss = weigh_lanes(architecture, panel, 1)
     for index in range(len(layers) - 1, -1, -1):
         _backwards(architecture, index, parameters, panel, gradient)
     return loss

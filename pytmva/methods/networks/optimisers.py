@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s
+from pytmva._jit import compiled_for
 from pytmva._stopping import stop_if_asked
 from pytmva._threads import slices
 from pytmva.errors import PytmvaError, warn
@@ -80,14 +81,16 @@ class Run:
         usual_loss = abs(self.events.weights).mean() * len(self.architecture.precisions)
         limit = _DIVERGED * max(first_loss / size, usual_loss)
         state, steps, epoch, recoveries = State.at(parameters), 0, 0, 0
+        examples = np.empty(0, np.int64), np.empty(0, np.float32), 0, 0
+        step_through = compiled_for(take_steps, batches, rule, state, *examples)
         while epoch < phase.epochs:
             rows = self.events.draw(n_steps * size, self.random)
             seed, loss = int(self.random.integers(2**62)), 0.0
-            rates = (_rates(phase, epoch, n_steps) / 10**recoveries).clip(max=1e30).astype("f4")
+            rates = np.minimum(_rates(phase, epoch, n_steps) / 10**recoveries, 1e30).astype("f4")
             for part in calls:
                 stop_if_asked()
                 own = rows[part.start * size :], rates[part], steps + part.start, seed
-                loss += take_steps(batches, rule, state, *own) / len(rows)
+                loss += step_through(batches, rule, state, *own) / len(rows)
             if not (
                 loss < (limit / _DIVERGED if recoveries else limit)
                 and abs(state.parameters).max() < _LARGEST_WEIGHT
