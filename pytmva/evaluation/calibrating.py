@@ -20,7 +20,7 @@ from pytmva.numerics.roc import RocCurve
 from pytmva.numerics.statistics import effective_count
 from pytmva.predictors.calibration import Calibration
 
-_KNOTS = 200
+_KNOTS = np.linspace(0, 1, 200)
 _STIFFNESSES = np.geomspace(1e6, 1e-2, 9)
 _UNSEEN = 0.25  # events of each class that may have been missed, so that nothing is certain
 _SEGMENTS = 40
@@ -63,8 +63,9 @@ def _knots(below: Float64s, count: int) -> Array:
     """Choose scores at even steps of the classes' normal quantiles, to resolve all four tails."""
     signal, background = ndtri(below.clip(0.5 / count, 1 - 0.5 / count))
     ranks = signal + background
-    chosen = ranks.searchsorted(np.linspace(ranks[0], ranks[-1], _KNOTS))
-    return np.union1d(chosen, [len(ranks) - 1])
+    chosen = np.zeros(len(ranks), bool)
+    chosen[ranks.searchsorted(np.interp(_KNOTS, (0, 1), (ranks[0], ranks[-1])))] = chosen[-1] = True
+    return chosen.nonzero()[0]
 
 
 def _shared_out(knots: Float64s, scores: Float64s, weights: Float64s) -> Float64s:

@@ -57,13 +57,27 @@ class Selections:
     def beyond(self, cuts: Sequence[float]) -> list[Selection]:
         if np.isnan(cuts).any():
             raise OptionError(f"A cut is not a number: {list(cuts)}.")
-        return [self._selection(float(cut)) for cut in cuts]
+        exact, scan = np.array(cuts, float), self.scan
+        at = scan.places(exact)
+        shares = np.array([[c.share[at], c.error(at)] for c in (scan.signal, scan.background)])
+        yields = shares * np.array([self.signal, self.background])[:, None, None]
+        columns = np.array([*shares, *yields, *(self.significance(each, at) for each in FIGURES)])
+        selections = []
+        for cut, row, reliable in zip(
+            exact.tolist(), columns.transpose(2, 0, 1).tolist(), self.reliable(at), strict=True
+        ):
+            kept, let_in, signal, background, *figures = (Estimate(*pair) for pair in row)
+            named = dict(zip(FIGURES, figures, strict=True))
+            selections.append(
+                Selection(cut, kept, let_in, signal, background, named, bool(reliable))
+            )
+        return selections
 
     def best(self, figure: str = "S/sqrt(S+B)") -> Selection:
         """Return the reliable cut with the highest figure, or else the one that passes all."""
         places = np.append(np.flatnonzero(self.reliable(slice(-1))), -1)
         best = places[np.nanargmax(self.significance(figure, places)[0])]
-        return self._selection(self.scan.round_cut(best))
+        return self.beyond([self.scan.round_cut(best)])[0]
 
     def reliable(self, at: Array | slice) -> Bools:
         """Flag the places in the scan where the background is known to 20%.
@@ -88,16 +102,3 @@ class Selections:
         by_signal = formula(s + step * self.signal * signal.error(at), b) - value
         by_background = formula(s, b + step * self.background * background.error(at)) - value
         return value, np.hypot(by_signal, by_background) / step
-
-    def _selection(self, cut: float) -> Selection:
-        at = self.scan.places(np.array([cut]))
-
-        def passing(signal: float, background: float) -> list[Estimate]:
-            return [
-                Estimate(total * each.share[at].item(), total * each.error(at).item())
-                for total, each in [(signal, self.scan.signal), (background, self.scan.background)]
-            ]
-
-        kept, left = passing(1, 1), passing(self.signal, self.background)
-        figures = {f: Estimate(*(x.item() for x in self.significance(f, at))) for f in FIGURES}
-        return Selection(cut, kept[0], kept[1], left[0], left[1], figures, self.reliable(at).item())

@@ -76,15 +76,14 @@ class Calibration(msgspec.Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def _tables(self) -> tuple[Float64s, Float64s, Integers]:
         """The scores and infinity; the densities and their slopes; the score before each cell."""
-        heights, points = np.column_stack([self.signal, self.background]), self.scores
-        slopes = np.zeros_like(heights)
+        points, lines = self.scores, np.zeros((len(self.scores), 4))
+        lines[:, 0], lines[:, 1] = self.signal, self.background
         with np.errstate(all="ignore"):
-            slopes[:-1] = np.diff(heights, axis=0) / np.diff(points)[:, None]
+            slopes = (lines[1:, :2] - lines[:-1, :2]) / (points[1:] - points[:-1])[:, None]
             cells = np.fmax((points - points[0]) * (_CELLS / (points[-1] - points[0])), 0)
-        below = np.zeros(_CELLS + 2, np.uint32)
-        np.add.at(below, np.fmin(cells[1:], _CELLS).astype(int) + 1, 1)
-        slopes, below = slopes.clip(-_LARGEST, _LARGEST), below.cumsum(dtype=np.uint32)
-        return np.append(points, np.inf), np.hstack([heights, slopes]), below
+        lines[:-1, 2:] = np.minimum(np.maximum(slopes, -_LARGEST), _LARGEST)
+        counts = np.bincount(np.fmin(cells[1:], _CELLS).astype(int) + 1, minlength=_CELLS + 2)
+        return np.concatenate([points, [np.inf]]), lines, counts.cumsum().astype(np.uint32)
 
 
 @kernel
