@@ -12,6 +12,7 @@ from pytmva._threads import parallel_map, slices, thread_count
 from pytmva.numerics.tables import READABLE, as_rows, blank_missing
 from pytmva.packed import evaluate_all
 from pytmva.parts.part import Choice, Part
+from pytmva.predictors.base import TableScorer
 
 _VALUES_PER_TASK = 2**18
 
@@ -24,17 +25,16 @@ class Batches:
         self._least = whole.predictor.least_task
         self._most = min(4 * self._least, math.ceil(_VALUES_PER_TASK / len(whole.columns)))
         self._alone = min(self._least, self._most)
-        self._fill = (whole.is_bare and whole.predictor.table_scorer) or partial(_from_rows, whole)
         needs_spectators = isinstance(whole.predictor, Choice) and whole.predictor.switch.needed
         self._plain_width = None if needs_spectators else len(whole.columns)
+        self._one_event = 1, self._plain_width
 
     def scores(self, values: Array, spectators: Sequence[Array]) -> Float64s:
         """Return the scores (events, outputs). `spectators` are the columns that choose a part."""
         count, scores = len(values), np.empty((len(values), self._outputs))
 
         def score(rows: slice) -> None:
-            if self._fill(values[rows], [column[rows] for column in spectators], scores[rows]):
-                _blank(values[rows], scores[rows])
+            self._score(values[rows], [column[rows] for column in spectators], scores[rows])
 
         if count > self._alone:
             size = min(max(count // (8 * thread_count()), self._least), self._most)
@@ -46,17 +46,26 @@ class Batches:
     def few(self, values: Array) -> Float64s | None:
         """Return what `predict` does, if these are a few events that need no other check."""
         shape = values.shape
-        if len(shape) != 2 or shape[1] != self._plain_width or values.dtype not in READABLE:
+        if values.dtype not in READABLE:
             return None
-        if shape[0] == 1:  # the set-up of a batch would outweigh the work
+        if shape == self._one_event:  # the set-up of a batch would outweigh the work
             is_ready = values.dtype is READABLE[0] and values.flags.carray
             outputs = self._evaluate((values if is_ready else as_rows(values)[0])[0], None)
             return outputs if self._outputs == 1 else outputs[None]
-        if not 0 < shape[0] <= self._alone:
+        if len(shape) != 2 or shape[1] != self._plain_width or not 0 < shape[0] <= self._alone:
             return None
-        if self._fill(values, (), scores := np.empty((shape[0], self._outputs))):
-            _blank(values, scores)
+        self._score(values, (), scores := np.empty((shape[0], self._outputs)))
         return scores.ravel() if self._outputs == 1 else scores
+
+    def _score(self, values: Array, spectators: Sequence[Array], out: Float64s) -> None:
+        """Only a NaN in the input is blanked. One that a transformation makes is scored."""
+        if self._fill(values, spectators, out):
+            blank_missing(values, out)
+
+    @cached_property
+    def _fill(self) -> TableScorer:
+        whole = self._whole
+        return (whole.is_bare and whole.predictor.table_scorer) or partial(_from_rows, whole)
 
     @cached_property
     def _evaluate(self) -> Callable[[Array, None], Float64s]:
@@ -71,8 +80,3 @@ def _from_rows(whole: Part, values: Array, spectators: Sequence[Array], out: Flo
     else:
         whole.score(rows, out)
     return missing
-
-
-def _blank(values: Array, out: Float64s) -> None:
-    """Only a NaN in the input counts. One that a transformation makes is scored, as in an event."""
-    blank_missing(as_rows(values)[0], out)

@@ -22,6 +22,7 @@ from pytmva.numerics.llvm import (
     load,
     offset,
     on_stack,
+    rolled,
     shuffle,
     spread,
     store,
@@ -58,15 +59,15 @@ def fill_bits(_: Any, values: Any, cuts: Any, start: Any, stop: Any, bits: Any) 
 
     def emit(builder: Any, values: Any, cuts: Any, start: Any, stop: Any, bits: Any) -> None:
         xs = [load(builder, _FLOATS, values, first) for first in range(0, BLOCK, HALF)]
-        with cgutils.for_range(builder, stop, start) as loop:
-            cut = spread(builder, builder.load(offset(builder, cuts, loop.index)), HALF)
+        with rolled(builder, start, stop, 1) as number:
+            cut = spread(builder, builder.load(offset(builder, cuts, number)), HALF)
             passes = [builder.sext(builder.fcmp_ordered(">=", x, cut), _WORDS) for x in xs]
             passes = [builder.bitcast(each, _BYTES) for each in passes]
             for size in 2, 1:  # four vectors make one of bytes, with none moved from its place
                 lanes = [byte + byte // size % 2 * _BYTES.count for byte in range(_BYTES.count)]
                 pairs = zip(passes[::2], passes[1::2], strict=True)
                 passes = [shuffle(builder, *pair, lanes) for pair in pairs]
-            row = offset(builder, bits, builder.mul(loop.index, INDEX(SPAN // BLOCK)))
+            row = offset(builder, bits, builder.mul(number, INDEX(SPAN // BLOCK)))
             for i, each in enumerate(passes):
                 word = builder.bitcast(builder.icmp_signed("<", each, _BYTES(0)), WORD)
                 store(builder, word, builder.bitcast(row, WORD.as_pointer()), i)
@@ -74,15 +75,14 @@ def fill_bits(_: Any, values: Any, cuts: Any, start: Any, stop: Any, bits: Any) 
     return inline(types.void, (values, cuts, types.int64, types.int64, bits), emit)
 
 
-@intrinsic
+@intrinsic(prefer_literal=True)
 def add_responses(_: Any, totals: Any, bits: Any, offsets: Any, leaves: Any, levels: Any) -> Any:
     """Add a complete tree's responses to `SPAN` float32 totals.
 
     Node n has the children 2n + 1 and 2n + 2. Events go right if their bit is set in the row that
-    starts at the word `offsets[n]`.
-    `levels` is a tuple as long as the tree is deep, which makes the depth known when compiling.
+    starts at the word `offsets[n]`. The number of `levels` must be known when compiling.
     """
-    depth = len(levels)
+    depth = levels.literal_value
 
     def emit(builder: Any, totals: Any, bits: Any, offsets: Any, leaves: Any, _: Any) -> None:
         digits = [_WORDS(None)] * 8  # of the leaves' numbers, the lowest first

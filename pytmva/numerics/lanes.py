@@ -11,7 +11,7 @@ from numba import uint64
 from pytmva._arrays import Array, Float32s, Float64s
 from pytmva._jit import allocating_kernel, inlined, inner
 from pytmva.numerics.dense import BLOCK
-from pytmva.numerics.intrinsics import LANES
+from pytmva.numerics.intrinsics import LANES, pointer_to
 from pytmva.numerics.panels import HALF
 from pytmva.numerics.tables import fill_block
 
@@ -42,14 +42,10 @@ def new_block(rows: int) -> Float32s:
 def store_block(block: Float64s, out: Float64s) -> None:
     """Give the first events of `out` (events, outputs) their values from a block."""
     count, outputs = min(len(out), BLOCK), out.shape[1]
-    if outputs == 1:
-        column = out.reshape(-1)
-        for i in range(count):
-            column[i] = block[i]
-        return
+    target = pointer_to(out.ctypes.data, np.float64)
     for k in range(outputs):
-        for i in range(count):
-            out[i, k] = block[k * BLOCK + i]
+        for i in range(count):  # LLVM adds a version in vectors, for one output
+            target[i * outputs + k] = block[uint64(k * BLOCK + i)]
 
 
 @inlined

@@ -1,15 +1,16 @@
 """What intrinsics are written with. All of it is generic LLVM, so any CPU runs it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.np.arrayobj import populate_array
 
 WORD, INDEX = ir.IntType(32), ir.IntType(64)
-
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def inline(result: Any, arguments: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
@@ -36,8 +37,15 @@ def floats(count: int) -> Any:
 def on_stack(builder: Any, item: Any, count: int) -> Any:
     """Return a pointer to room that starts on a cache line."""
     space = cgutils.alloca_once(builder, item, size=count)
-    space.align = _CACHE_LINE
+    space.align = CACHE_LINE
     return space
+
+
+def wrapped(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
+    """Return an array of one dimension that does not own its items."""
+    array, size = context.make_array(kind)(context, builder), INDEX(kind.dtype.bitwidth // 8)
+    populate_array(array, builder.bitcast(data, array.data.type), [length], [size], size, None)
+    return array._getvalue()
 
 
 def offset(builder: Any, pointer: Any, index: Any) -> Any:
@@ -50,9 +58,28 @@ def load(builder: Any, vector: Any, pointer: Any, index: Any = 0) -> Any:
     return builder.load(place, align=4)
 
 
+def load_floats(builder: Any, count: int, pointer: Any, index: Any = 0) -> Any:
+    """Read a vector of float32 or float64 items as float32."""
+    items = load(builder, ir.VectorType(pointer.type.pointee, count), pointer, index)
+    return builder.fptrunc(items, floats(count))
+
+
 def store(builder: Any, value: Any, pointer: Any, index: Any = 0) -> None:
     place = builder.bitcast(offset(builder, pointer, index), value.type.as_pointer())
     builder.store(value, place, align=4)
+
+
+@contextmanager
+def rolled(builder: Any, start: Any, stop: Any, step: int) -> Iterator[Any]:
+    """Emit a loop that LLVM does not unroll, which takes long and gains nothing for wide bodies."""
+    with cgutils.for_range_slice(builder, start, stop, INDEX(step)) as (index, _):
+        yield index
+        last = builder.block
+    module = builder.module
+    hint = module.add_metadata(["llvm.loop.unroll.disable"])
+    loop = ir.values.MDValue(module, [], str(len(module.metadata)))
+    loop.operands = loop, hint  # a loop's own node begins with itself
+    last.terminator.set_metadata("llvm.loop", loop)
 
 
 def shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:

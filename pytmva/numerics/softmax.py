@@ -3,15 +3,10 @@
 import numpy as np
 
 from pytmva._arrays import Float64s
-from pytmva._jit import inlined, inner
+from pytmva._jit import inner
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.vector_math import exp64
-
-
-@inlined
-def softmax_in_place(out: Float64s) -> None:
-    softmax_of_lanes(out, 1)
 
 
 @inner

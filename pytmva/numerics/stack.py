@@ -5,9 +5,8 @@ from typing import Any
 
 from numba import types
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 
-from pytmva.numerics.llvm import on_stack
+from pytmva.numerics.llvm import on_stack, wrapped
 
 
 @intrinsic(prefer_literal=True)
@@ -16,11 +15,7 @@ def stack_array(_: Any, capacity: Any, length: Any, dtype: Any) -> Any:
     kind = types.Array(dtype.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        item = context.get_data_type(kind.dtype)
-        size = context.get_constant(types.intp, context.get_abi_sizeof(item))
-        data = on_stack(builder, item, capacity.literal_value)
-        array = context.make_array(kind)(context, builder)
-        populate_array(array, data, [values[1]], [size], size, meminfo=None)
-        return array._getvalue()
+        data = on_stack(builder, context.get_data_type(kind.dtype), capacity.literal_value)
+        return wrapped(context, builder, kind, data, values[1])
 
     return kind(capacity, types.intp, dtype), generate

@@ -6,72 +6,76 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types, uint64
 from numba.extending import intrinsic
 
 from pytmva._arrays import Array, Float32s, Float64s
-from pytmva._jit import inlined, inner, kernel
+from pytmva._jit import compiled_for, inlined, inner, kernel
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import pointer_to, prefetch
-from pytmva.numerics.llvm import INDEX, floats, inline, load, offset, shuffle, store
+from pytmva.numerics.llvm import CACHE_LINE, INDEX, inline, load_floats, offset, shuffle, store
 from pytmva.numerics.panels import HALF, transposed
 
 READABLE = np.dtype(np.float32), np.dtype(np.float64)
-_CACHE_LINE = 64
-_AHEAD = 4096  # bytes
+SCORES = np.empty((0, 0))
+"""An example of a kernel's output."""
+
+_STREAMS, _STREAM_BYTES = 4, 8192
+_ANY_TABLE = {dtype: np.broadcast_to(dtype.type(0), (2, 2)) for dtype in READABLE}
+"""numba types these as read-only and of any layout, so code for them takes every table."""
 
 
-def for_tables(function: Any) -> Callable[..., Any]:
-    """Wrap a kernel `(packed, values, ...)`, so that `values` can be any table of numbers.
+class ForTables(dict[Any, Callable[..., Any]]):
+    """The entry points of a kernel `(packed, values, ...)` by the dtype of `values`, any table.
 
     All layouts share one compilation, and a call skips numba's search for it, which can outweigh
-    the work. So the class of `packed` must decide the types of all the other arguments.
+    the work. So the other arguments must have exactly the types of the examples that are given.
     """
-    entries: dict[tuple[type, Any], Callable[..., Any]] = {}
 
-    def call(packed: Any, values: Array, *others: Any) -> Any:
-        if entry := entries.get((type(packed), values.dtype)):
-            return entry(packed, values, *others)
-        if values.dtype not in READABLE:
-            return call(packed, _narrowed(values), *others)
-        table = types.Array(numba.from_dtype(values.dtype), 2, "A", readonly=True)
-        signature = numba.typeof(packed), table, *map(numba.typeof, others)
-        entries[type(packed), values.dtype] = function.compile(signature)
-        return call(packed, values, *others)
+    def __init__(self, function: Any, packed: Any, *others: Any) -> None:
+        self._function, self._packed, self._others = function, packed, others
 
-    return call
+    def __missing__(self, dtype: Any) -> Callable[..., Any]:
+        if dtype not in READABLE:
+            entry = self[READABLE[0]]
+            return lambda packed, values, *others: entry(packed, narrowed(values), *others)
+        self[dtype] = compiled_for(self._function, self._packed, _ANY_TABLE[dtype], *self._others)
+        return self[dtype]
 
 
 def as_rows(values: Array) -> tuple[Float32s, bool]:
     """Return the values as C-ordered float32, and whether any is NaN."""
     if values.dtype == np.float32 and values.flags.carray:
-        return values, has_nan(values.reshape(-1))
+        return values, _has_nan(values.reshape(-1))
     rows = np.empty(values.shape, np.float32)
-    return rows, _read_rows(None, values, rows)
+    return rows, _READ_ROWS[values.dtype](None, values, rows)
 
 
 @np.errstate(over="ignore")  # too large for float32 is infinite, as in TMVA
-def _narrowed(values: Array) -> Float32s:
+def narrowed(values: Array) -> Float32s:
     return values.astype(np.float32)
 
 
+def blank_missing(values: Array, out: Float64s) -> None:
+    """Give NaN to the events that have a NaN."""
+    _blank_rows(as_rows(values)[0], out)
+
+
 @kernel
-def has_nan(values: Array) -> bool:
+def _blank_rows(values: Float32s, out: Float64s) -> None:
+    for i in range(len(values)):
+        if _has_nan(values[i]):
+            out[i] = math.nan
+
+
+@kernel
+def _has_nan(values: Array) -> bool:
     found = False
     for j in range(len(values)):
         found |= values[j] != values[j]
     return found
-
-
-@kernel
-def blank_missing(values: Array, out: Float64s) -> None:
-    """Give NaN to the events that have a NaN."""
-    for i in range(len(values)):
-        if has_nan(values[i]):
-            out[i] = math.nan
 
 
 @inner
@@ -101,10 +105,10 @@ def fill_block(values: Array, block: Float32s) -> bool:
         spare = (-width % HALF + width - 1) // width  # rows that a tile may read into
         done = min(max(count - spare, 0) // HALF * HALF, BLOCK)
     for line in range(0, done, 2 * HALF):  # each cache line of the block is filled at one go
-        ahead = start + line * down + max(2 * HALF * down, _AHEAD)
+        ahead = start + (line + 2 * HALF) * down
         for j in range(0, width, HALF):
             for event in range(line, min(line + 2 * HALF, done), HALF):
-                _prefetch(ahead, HALF * HALF * size)
+                _prefetch_beyond(ahead, HALF * HALF * size)
                 first, ahead = start + event * down + j * size, ahead + HALF * HALF * size
                 missing |= _transpose(values, first, down, block, j * BLOCK + event, BLOCK)
     for event in range(done, min(count, BLOCK)):
@@ -114,7 +118,6 @@ def fill_block(values: Array, block: Float32s) -> bool:
     return missing
 
 
-@for_tables
 @kernel
 def _read_rows(_: None, values: Array, rows: Float32s) -> bool:
     (count, width), (down, across), size = values.shape, values.strides, values.itemsize
@@ -137,8 +140,11 @@ def _read_rows(_: None, values: Array, rows: Float32s) -> bool:
         for j in range(width):
             for i in range(count):
                 rows[uint64(i), uint64(j)] = values[uint64(i), uint64(j)]
-        missing = has_nan(rows.reshape(-1))
+        missing = _has_nan(rows.reshape(-1))
     return missing
+
+
+_READ_ROWS = ForTables(_read_rows, None, np.empty((0, 0), np.float32))
 
 
 @inlined
@@ -158,8 +164,20 @@ def _copy(table: Array, address: int, count: int, target: Float32s) -> bool:
 
 @inlined
 def _prefetch(address: int, size: int) -> None:
-    for line in range(0, size, _CACHE_LINE):
+    for line in range(0, size, CACHE_LINE):
         prefetch(pointer_to(address, np.uint8), line)
+
+
+@inlined
+def _prefetch_beyond(address: int, size: int) -> None:
+    """Called for each part of a stretch of memory in turn, this fetches all of the next stretch.
+
+    It does so at several places at once, which memory serves faster than a single stream.
+    """
+    stretch = _STREAMS * _STREAM_BYTES
+    first = address // stretch * stretch + stretch + address % stretch // _STREAMS
+    for stream in range(_STREAMS):
+        _prefetch(first + stream * _STREAM_BYTES, size // _STREAMS)
 
 
 @intrinsic
@@ -178,7 +196,7 @@ def _deal(_: Any, table: Any, at: Any, block: Any, width: Any) -> Any:
     def emit(builder: Any, table: Any, at: Any, block: Any, _: Any) -> Any:
         columns, start = [], builder.inttoptr(at, table.type)
         for event in range(0, BLOCK, HALF):
-            items = _load(builder, offset(builder, start, event * count), HALF * count)
+            items = load_floats(builder, HALF * count, start, event * count)
             for j in range(count):
                 columns.append(shuffle(builder, items, items, range(j, HALF * count, count)))
                 store(builder, columns[-1], block, j * BLOCK + event)
@@ -194,18 +212,13 @@ def _transpose(_: Any, table: Any, at: Any, apart: Any, target: Any, place: Any,
     def emit(builder: Any, table: Any, at: Any, apart: Any, target: Any, *rest: Any) -> Any:
         place, step = rest
         starts = [builder.add(at, builder.mul(INDEX(i), apart)) for i in range(HALF)]
-        runs = [_load(builder, builder.inttoptr(start, table.type), HALF) for start in starts]
+        runs = [load_floats(builder, HALF, builder.inttoptr(start, table.type)) for start in starts]
         for i, column in enumerate(transposed(builder, runs)):
             store(builder, column, offset(builder, target, place), builder.mul(INDEX(i), step))
         return _any_nan(builder, runs)
 
     index = types.int64
     return inline(types.boolean, (table, index, index, target, index, index), emit)
-
-
-def _load(builder: Any, pointer: Any, count: int) -> Any:
-    items = load(builder, ir.VectorType(pointer.type.pointee, count), pointer)
-    return builder.fptrunc(items, floats(count))
 
 
 def _any_nan(builder: Any, vectors: list[Any]) -> Any:

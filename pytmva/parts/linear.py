@@ -7,16 +7,17 @@ import numpy as np
 from numba import uint64
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
-from pytmva._jit import allocating_kernel, inner
+from pytmva._jit import kernel
 from pytmva.numerics.dense import BLOCK
-from pytmva.numerics.lanes import new_block
+from pytmva.numerics.heap import heap_block, release
 from pytmva.numerics.linear_sums import ROWS, linear_sums, sum_of_some
 from pytmva.numerics.stack import stack_array
-from pytmva.numerics.tables import for_tables, read_block
+from pytmva.numerics.tables import SCORES, ForTables, read_block
 from pytmva.parts.kernels import add_votes
+from pytmva.predictors.base import TableScorer
 from pytmva.predictors.lanewise import scores_lanes
 from pytmva.predictors.program import ROOM
-from pytmva.predictors.switch import PackedSwitch, choose_lanes
+from pytmva.predictors.switch import NO_SPECTATORS, PackedSwitch, Switch, choose_lanes
 
 FEW_REGIONS = 8
 """Up to so many, scoring each event in all of them is quicker than sorting the events."""
@@ -54,32 +55,21 @@ def _count_votes(parts: LinearVotes, x: Float32s, lanes: int, out: Float64s) -> 
             add_votes(parts.vote, parts.ballots[first + k], own, totals)
 
 
-@for_tables
-@allocating_kernel
-def score_regions(
-    regions: LinearRegions,
-    values: Array,
-    lanes: int,
-    spectators: tuple[Float64s, Integers],
-    out: Float64s,
-) -> bool:
-    """`spectators` is what `Switch.read` gave."""
-    stacks = np.empty(ROOM * BLOCK), np.empty(ROOM * BLOCK, np.int64)
-    return _score_regions(
-        regions, values, lanes, spectators, new_block(values.shape[1]), stacks, out
-    )
+def regions_scorer(regions: LinearRegions, switch: Switch) -> TableScorer:
+    score, read = ForTables(_score_regions, regions, BLOCK, NO_SPECTATORS, SCORES), switch.read
+    return lambda values, given, out: score[values.dtype](regions, values, BLOCK, read(given), out)
 
 
-@inner
+@kernel
 def _score_regions(
     regions: LinearRegions,
     values: Array,
     lanes: int,
     spectators: tuple[Float64s, Integers],
-    block: Float32s,
-    stacks: tuple[Float64s, Integers],
     out: Float64s,
 ) -> bool:
+    block = heap_block(values.shape[1], np.float32)
+    stacks = heap_block(ROOM, np.float64), heap_block(ROOM, np.int64)
     (reals, wholes), chosen = spectators, stack_array(BLOCK, lanes, np.int64)
     scores = stack_array(_ALL_REGIONS, _ALL_REGIONS, np.float64)
     scores[:BLOCK] = math.nan  # for the events that are nowhere
@@ -95,6 +85,7 @@ def _score_regions(
         events = out[first : first + BLOCK]
         for i in range(len(events)):
             events[i, 0] = scores[uint64((chosen[i] + 1) * BLOCK + i)]
+    release(block, *stacks)
     return missing
 
 

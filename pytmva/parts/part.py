@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
-from pytmva.numerics.dense import BLOCK
 from pytmva.packed import PackedModel, restore_targets
 from pytmva.parts.kernels import (
     MAX_WIDTH,
@@ -19,7 +18,7 @@ from pytmva.parts.kernels import (
     find_rows,
     put_rows,
 )
-from pytmva.parts.linear import FEW_REGIONS, LinearRegions, LinearVotes, score_regions
+from pytmva.parts.linear import FEW_REGIONS, LinearRegions, LinearVotes, regions_scorer
 from pytmva.parts.shelves import shelved
 from pytmva.predictors.base import Predictor, TableScorer
 from pytmva.predictors.kinds import AnyPredictor
@@ -183,9 +182,9 @@ class Choice(Composite, frozen=True, tag="choice"):
         if self.switch.n_folds or not self._sums or len(self.parts) > FEW_REGIONS:
             return None
         starts = np.cumsum([0, *(len(part.columns) for part in self.parts)])
-        columns, read = np.hstack([part.columns for part in self.parts]), self.switch.read
+        columns = np.hstack([part.columns for part in self.parts])
         regions = LinearRegions(self.switch.packed, starts, columns, *self._sums)
-        return lambda values, given, out: score_regions(regions, values, BLOCK, read(given), out)
+        return regions_scorer(regions, self.switch)
 
     def score_chosen(self, values: Float32s, chosen: Integers, out: Float64s) -> None:
         """Give NaN to an event for which no part is chosen."""

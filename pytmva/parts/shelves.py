@@ -14,9 +14,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from pytmva._arrays import Array, Integers, aligned_zeros
-from pytmva.numerics.llvm import INDEX, offset
-
-_CACHE_LINE = 64
+from pytmva.numerics.llvm import CACHE_LINE, INDEX, offset
 
 
 class Shelf(NamedTuple):
@@ -51,7 +49,7 @@ def _shelf(values: list[Any]) -> Shelf:
         elif isinstance(value, np.ndarray):
             arrays[size] = value
             yield from (size, *value.shape)
-            size += (value.nbytes // _CACHE_LINE + 1) * _CACHE_LINE
+            size += (value.nbytes // CACHE_LINE + 1) * CACHE_LINE
         elif isinstance(value, float | np.floating):
             yield int(np.float64(value).view(np.int64))
         elif value is not None:

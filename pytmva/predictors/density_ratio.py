@@ -11,7 +11,7 @@ from pytmva._arrays import Float32s, Float64s, require_finite
 from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.search_tree import MAX_VARIABLES
-from pytmva.numerics.softmax import softmax_in_place
+from pytmva.numerics.softmax import softmax_of_lanes
 from pytmva.predictors.base import Predictor, score_event, scores_events
 from pytmva.predictors.kernel_density import KernelDensity
 from pytmva.predictors.mixture_density import MixtureDensity
@@ -127,7 +127,7 @@ def _score_shares(shares: PackedShares, event: Float32s, out: Float64s) -> None:
 def _to_shares(log_priors: Float64s, out: Float64s) -> None:
     for k in range(len(out)):
         out[k] += log_priors[k]
-    softmax_in_place(out)
+    softmax_of_lanes(out, 1)
 
 
 @kernel

@@ -154,7 +154,6 @@ class Forest(Predictor, frozen=True, tag="forest"):
             low,
             high,
             self.link == "tanh",
-            self.link == "softmax",
-            self.link in ("softmax", "shares"),
+            {"softmax": True, "shares": False}.get(self.link),
             np.array(preselections, np.float64).reshape(-1, 4),
         )

@@ -35,8 +35,8 @@ class Finish(NamedTuple):
     low: float
     high: float
     tanh: bool
-    exponential: bool
-    shares: bool
+    softmax: bool | None
+    """Else the outputs become shares of their total; or with None, they stay as they are."""
     preselections: Float64s
     """Rows of variable, low, high and response."""
 
@@ -101,10 +101,17 @@ def link(finish: Finish, lanes: int, out: Float64s) -> None:
     if finish.tanh:
         for i in range(len(out)):
             out[i] = 2 / (1 + exp64(-2 * out[i])) - 1
-    elif finish.exponential:
-        softmax_of_lanes(out, lanes)
-    elif finish.shares:
-        shares_of_lanes(out, lanes)
+    _share(finish.softmax, lanes, out)
+
+
+@inlined
+def _share(softmax: bool | None, lanes: int, out: Float64s) -> None:
+    """numba compiles none of this for an argument that is None."""
+    if softmax is not None:
+        if softmax:
+            softmax_of_lanes(out, lanes)
+        else:
+            shares_of_lanes(out, lanes)
 
 
 @inlined

@@ -5,16 +5,18 @@ Each has one kernel for an event and for a block alike, as `numerics/lanes.py` d
 # mypy: disable-error-code="untyped-decorator"
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numba.extending import overload
 
 from pytmva._arrays import Array, Float32s, Float64s
-from pytmva._jit import allocating_kernel, inner
+from pytmva._jit import inner, kernel
 from pytmva.numerics.dense import BLOCK
-from pytmva.numerics.lanes import new_block, store_block
-from pytmva.numerics.tables import for_tables, read_block
+from pytmva.numerics.heap import heap_block, release
+from pytmva.numerics.lanes import store_block
+from pytmva.numerics.tables import SCORES, ForTables, read_block
 from pytmva.predictors.base import Predictor, TableScorer, scores_events
 
 _LANES_KERNELS: dict[type, Callable[..., None]] = {}
@@ -24,9 +26,9 @@ class Lanewise(Predictor, frozen=True):
     """Its `packed` is of a class that is registered with `scores_lanes`."""
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_table(self.packed, values, BLOCK, out)
+        self.table_scorer(values, (), out)
 
-    @property
+    @cached_property
     def table_scorer(self) -> TableScorer:
         return lanes_scorer(self.packed)
 
@@ -42,7 +44,8 @@ def scores_lanes(packed_class: type, lanes_kernel: Callable[..., None]) -> None:
 
 
 def lanes_scorer(packed: tuple[Any, ...]) -> TableScorer:
-    return lambda values, _, out: _score_table(packed, values, BLOCK, out)
+    score = ForTables(_score_table, packed, BLOCK, SCORES)
+    return lambda values, _, out: score[values.dtype](packed, values, BLOCK, out)
 
 
 def _score_lanes(packed: Any, x: Float32s, lanes: int, out: Float64s) -> None:
@@ -59,20 +62,13 @@ def _score_event(packed: Any, x: Float32s, out: Float64s) -> None:
     _score_lanes(packed, x, 1, out)
 
 
-@for_tables
-@allocating_kernel
+@kernel
 def _score_table(packed: Any, values: Array, lanes: int, out: Float64s) -> bool:
-    block, scores = new_block(values.shape[1]), np.empty(out.shape[1] * BLOCK)
-    return _score_blocks(packed, values, lanes, block, scores, out)
-
-
-@inner
-def _score_blocks(
-    packed: Any, values: Array, lanes: int, block: Float32s, scores: Float64s, out: Float64s
-) -> bool:
+    block, scores = heap_block(values.shape[1], np.float32), heap_block(out.shape[1], np.float64)
     missing = False
     for first in range(0, len(values), BLOCK):
         missing |= read_block(values[first:], block)
         _score_lanes(packed, block, lanes, scores)
         store_block(scores, out[first:])
+    release(block, scores)
     return missing

@@ -1,13 +1,16 @@
 """A weighted sum of the variables."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, require_finite
-from pytmva.numerics.linear_sums import linear_sums
-from pytmva.predictors.lanewise import Lanewise, scores_lanes
+from pytmva._arrays import Array, Float32s, Float64s, require_finite
+from pytmva.numerics.linear_sums import LONG, linear_sums, sum_rows
+from pytmva.numerics.tables import READABLE, SCORES, ForTables, narrowed
+from pytmva.predictors.base import TableScorer
+from pytmva.predictors.lanewise import Lanewise, lanes_scorer, scores_lanes
 
 
 class PackedLinear(NamedTuple):
@@ -32,6 +35,23 @@ class Linear(Lanewise, frozen=True, tag="linear"):
     @cached_property
     def packed(self) -> PackedLinear:
         return PackedLinear(self.coefficients, self.offsets)
+
+    @cached_property
+    def table_scorer(self) -> TableScorer:
+        by_blocks = lanes_scorer(self.packed)
+        if self.n_inputs < LONG or self.n_outputs > 1:
+            return by_blocks
+        weights, start = self.coefficients[0], float(self.offsets[0])
+        by_rows = ForTables(sum_rows, weights, start, SCORES)
+
+        def score(values: Array, spectators: Sequence[Array], out: Float64s) -> bool:
+            values = values if values.dtype in READABLE else narrowed(values)
+            if values.strides[1] != values.itemsize:
+                return by_blocks(values, spectators, out)
+            by_rows[values.dtype](weights, values, start, out)
+            return False  # a NaN has made its sum NaN already
+
+        return score
 
 
 def _score_lanes(linear: PackedLinear, x: Float32s, lanes: int, out: Float64s) -> None:

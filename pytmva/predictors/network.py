@@ -9,14 +9,15 @@ import msgspec
 import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers, aligned_zeros, require_finite
-from pytmva._jit import allocating_kernel, inner
+from pytmva._jit import inner, kernel
 from pytmva.numerics.activations import ACTIVATIONS, Activation, activate
 from pytmva.numerics.dense import BLOCK, block_sums, event_sums
+from pytmva.numerics.heap import heap_block, release
 from pytmva.numerics.intrinsics import LANES
-from pytmva.numerics.lanes import new_block, store_block
+from pytmva.numerics.lanes import store_block
 from pytmva.numerics.softmax import softmax_of_lanes
 from pytmva.numerics.stack import stack_array
-from pytmva.numerics.tables import for_tables, read_block
+from pytmva.numerics.tables import SCORES, ForTables, read_block
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import Predictor, TableScorer, scores_events
 
@@ -118,11 +119,16 @@ class Network(Predictor, frozen=True, tag="network"):
         return np.array(rows, np.int64), weights
 
     def score(self, values: Float32s, out: Float64s) -> None:
-        _score_table(self.packed, values, out)
+        self._entries[values.dtype](self.packed, values, out)
 
     @property
     def table_scorer(self) -> TableScorer | None:
-        return lambda values, _, out: _score_table(self.packed, values, out)
+        packed, score = self.packed, self._entries
+        return lambda values, _, out: score[values.dtype](packed, values, out)
+
+    @cached_property
+    def _entries(self) -> ForTables:
+        return ForTables(_score_table, self.packed, SCORES)
 
 
 @inner
@@ -140,28 +146,16 @@ def _score_event(network: PackedNetwork, x: Float32s, out: Float64s) -> None:
     _finish(network.output, source[: len(out)], 1, out)
 
 
-@for_tables
-@allocating_kernel
+@kernel
 def _score_table(network: PackedNetwork, values: Array, out: Float64s) -> bool:
-    widest = 0
-    for index in range(len(network.layers)):
-        widest = max(widest, network.layers[index, 1])
-    blocks = new_block(max(widest, values.shape[1])), new_block(widest)
-    return _score_blocks(network, values, blocks, np.empty(out.shape[1] * BLOCK), out)
-
-
-@inner
-def _score_blocks(
-    network: PackedNetwork,
-    values: Array,
-    work: tuple[Float32s, Float32s],
-    scores: Float64s,
-    out: Float64s,
-) -> bool:
     layers, weights, output = network
-    missing = False
+    widest, missing = 0, False
+    for index in range(len(layers)):
+        widest = max(widest, layers[index, 1])
+    one = heap_block(max(widest, values.shape[1]), np.float32)
+    other, scores = heap_block(widest, np.float32), heap_block(out.shape[1], np.float64)
     for first in range(0, len(values), BLOCK):
-        source, target = work[0], work[1]
+        source, target = one, other
         missing |= read_block(values[first:], source)
         for index in range(len(layers)):
             inputs, nodes, activation, start, step = layer_at(layers, index)
@@ -171,6 +165,7 @@ def _score_blocks(
             source, target = target, source
         _finish(output, source[: len(scores)], BLOCK, scores)
         store_block(scores, out[first:])
+    release(one, other, scores)
     return missing
 
 

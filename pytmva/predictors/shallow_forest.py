@@ -1,18 +1,20 @@
 """Scoring many events on shallow trees, by testing every node on a block of them at once."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 
 from pytmva._arrays import Array, Float32s, Float64s, Integers
-from pytmva._jit import allocating_kernel, inner
+from pytmva._jit import kernel
+from pytmva.numerics.addresses import address_of, call_at
 from pytmva.numerics.bit_trees import PLACES, SPAN, add_responses, carry, fill_bits, tables_of
 from pytmva.numerics.dense import BLOCK
+from pytmva.numerics.heap import heap_block, release
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.lanes import new_block, store_block
-from pytmva.numerics.tables import for_tables, read_block
+from pytmva.numerics.lanes import store_block
+from pytmva.numerics.tables import SCORES, ForTables, read_block
 from pytmva.predictors.base import TableScorer
 from pytmva.predictors.forest_kernels import GROUP, Finish, PackedForest, link, preselect
 
@@ -32,14 +34,16 @@ class PaddedTrees(NamedTuple):
 
 
 def shallow_scorer(forest: PackedForest, depth: int, n_inputs: int) -> TableScorer:
-    score, trees, levels = _kernel_for(depth), _padded(forest, depth, n_inputs), (0,) * depth
-    return lambda values, _, out: score(trees, values, levels, forest.finish, out)
+    trees, adder, finish = _padded(forest, depth, n_inputs), _adder_for(depth), forest.finish
+    score = ForTables(_score_padded, trees, adder, finish, SCORES)
+    return lambda values, _, out: score[values.dtype](trees, values, adder, finish, out)
 
 
 @cache
-def _kernel_for(depth: int) -> Callable[..., bool]:
-    """Each depth has its own type of `levels`, and so its own entry points."""
-    return for_tables(_score_padded)
+def _adder_for(depth: int) -> int:
+    """Return the address of `_sum_trees`, which alone is compiled for each depth."""
+    arrays = types.uint32[:, :, ::1], types.uint8[:, :, ::1], types.uint64[::1], types.float64[::1]
+    return address_of(_sum_trees, *arrays, types.literal(depth))
 
 
 def _padded(forest: PackedForest, depth: int, n_inputs: int) -> PaddedTrees:
@@ -62,51 +66,46 @@ def _padded(forest: PackedForest, depth: int, n_inputs: int) -> PaddedTrees:
     )
 
 
-@allocating_kernel
+@kernel
 def _score_padded(
-    trees: PaddedTrees, values: Array, levels: tuple[int, ...], finish: Finish, out: Float64s
+    trees: PaddedTrees, values: Array, adder: int, finish: Finish, out: Float64s
 ) -> bool:
-    block, scores = new_block(values.shape[1]), np.empty((_WORDS, out.shape[1] * BLOCK))
-    bits = new_block(len(trees.cuts) // 8).view(np.uint64)  # a row of floats has the bits of eight
-    missing = False
-    for first in range(0, len(values), SPAN):
-        missing |= _test_cuts(trees, values[first:], block, bits)
-        _sum_trees(trees, levels, bits, scores)
-        for word, start in enumerate(range(first, min(first + SPAN, len(out)), BLOCK)):
-            link(finish, BLOCK, scores[word])
-            store_block(scores[word], out[start:])
-        events, own = values[first : first + SPAN], out[first:]
-        for i in range(len(events) if len(finish.preselections) else 0):
-            preselect(finish, events[i], own[i])
+    (count, width), size = values.shape, out.shape[1] * BLOCK
+    block, scores = heap_block(width, np.float32), heap_block(_WORDS * out.shape[1], np.float64)
+    bits, missing = heap_block(len(trees.cuts) * _WORDS // BLOCK + 1, np.uint64), False
+    for first in range(0, count, SPAN):
+        words = min((count - first + BLOCK - 1) // BLOCK, _WORDS)
+        for word in range(words):
+            missing |= read_block(values[first + word * BLOCK :], block)
+            for j in range(width):
+                start, stop = trees.starts[j], trees.starts[j + 1]
+                fill_bits(block[j * BLOCK :], trees.cuts, start, stop, bits[word:])
+        call_at(adder, (trees.offsets, trees.leaves, bits, scores, 0))
+        for word in range(words):
+            own = scores[word * size : (word + 1) * size]
+            link(finish, BLOCK, own)
+            store_block(own, out[first + word * BLOCK :])
+    for i in range(count if len(finish.preselections) else 0):
+        preselect(finish, values[i], out[i])
+    release(block, scores, bits)
     return missing
 
 
-@inner
-def _test_cuts(trees: PaddedTrees, values: Array, block: Float32s, bits: Integers) -> bool:
-    """Return whether the events may have a NaN."""
-    missing = False
-    for word, first in enumerate(range(0, min(SPAN, len(values)), BLOCK)):
-        missing |= read_block(values[first:], block)
-        for j in range(values.shape[1]):
-            start, stop = trees.starts[j], trees.starts[j + 1]
-            fill_bits(block[j * BLOCK :], trees.cuts, start, stop, bits[word:])
-    return missing
-
-
-@inner
+@kernel
 def _sum_trees(
-    trees: PaddedTrees, levels: tuple[int, ...], bits: Integers, scores: Float64s
+    offsets: Integers, leaves: Array, bits: Integers, scores: Float64s, depth: int
 ) -> None:
+    """Fill `scores` as (word, output, event). It is the type of `depth` that counts."""
     subtotals, totals = stack_space(SPAN, np.float32), stack_space(SPAN, np.float64)
-    for output in range(len(trees.leaves)):
-        offsets, leaves = trees.offsets[output], trees.leaves[output]
+    for output in range(len(leaves)):
         for i in range(SPAN):
             subtotals[i], totals[i] = 0, 0
-        for group in range(0, len(leaves), GROUP):
+        nodes, tables = offsets[output], leaves[output]
+        for group in range(0, len(tables), GROUP):
             for t in range(np.uint64(group), np.uint64(group + GROUP)):
-                add_responses(subtotals, bits, offsets[t], leaves[t], levels)
+                add_responses(subtotals, bits, nodes[t], tables[t], depth)
             carry(subtotals, totals)
         for word in range(_WORDS):
-            own, places = scores[word, output * BLOCK :], PLACES[word * BLOCK :]
+            own, places = scores[(word * len(leaves) + output) * BLOCK :], PLACES[word * BLOCK :]
             for i in range(BLOCK):
                 own[i] = totals[places[i]]

@@ -15,14 +15,15 @@ from pytmva.data.sample import Sample
 from pytmva.errors import DataError
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.stack import stack_array
-from pytmva.numerics.tables import for_tables
+from pytmva.numerics.tables import ForTables
 from pytmva.predictors.program import ROOM, PackedProgram, Program, run_lanes
 
 NOWHERE, NO_FOLD, ROUNDED = -1, -2, -3
 """In place of a part's number: no cut holds, or the event's number is missing, unfit or unsure."""
 
+NO_SPECTATORS = np.empty(0), np.empty(0, np.int64)
+
 _INEXACT = -(2**63)  # as a whole part
-_NO_SPECTATORS = np.empty(0), np.empty(0, np.int64)
 
 
 class PackedSwitch(NamedTuple):
@@ -64,10 +65,15 @@ class Switch(msgspec.Struct, frozen=True, eq=False, dict=True):
         needed = np.array(self.needed, np.int64)
         return PackedSwitch(PackedProgram(*steps), starts, needed, self.n_spectators, self.n_folds)
 
+    @cached_property
+    def _entries(self) -> ForTables:
+        parts = np.empty(0, np.int64)
+        return ForTables(_choose_all, self.packed, self._variables, BLOCK, *NO_SPECTATORS, parts)
+
     def choose(self, values: Float32s, columns: Sequence[Array]) -> Integers:
         """Return each event's part, or NOWHERE. `columns` are those of the needed spectators."""
-        parts = np.empty(len(values), np.int64)
-        _choose_all(self.packed, values, self._variables, BLOCK, *self.read(columns), parts)
+        parts, choose = np.empty(len(values), np.int64), self._entries[values.dtype]
+        choose(self.packed, values, self._variables, BLOCK, *self.read(columns), parts)
         if len(parts) and parts.min() < NOWHERE:
             self._refuse(parts.min(), [column[parts.argmin()] for column in columns])
         return parts
@@ -75,7 +81,7 @@ class Switch(msgspec.Struct, frozen=True, eq=False, dict=True):
     def read(self, columns: Sequence[Array]) -> tuple[Float64s, Integers]:
         """Return the events' spectators in both forms, flat. Only the needed ones are filled."""
         if not self.needed:
-            return _NO_SPECTATORS
+            return NO_SPECTATORS
         shape = len(columns[0]) + BLOCK, self.n_spectators  # the last block reads past the events
         reals, wholes = np.empty(shape), np.empty(shape, np.int64)
         for number, column in zip(self.needed, columns, strict=True):
@@ -160,7 +166,6 @@ def choose_lanes(
                 break
 
 
-@for_tables
 @allocating_kernel
 def _choose_all(
     switch: PackedSwitch,

@@ -1,5 +1,6 @@
 """Predictors that score blocks of events, beside plain numpy and their own single events."""
 
+import tracemalloc
 from itertools import product
 
 import numpy as np
@@ -32,6 +33,7 @@ SIZES = {
     "width": st.sampled_from([1, 3, 8, 21]),
     "count": st.sampled_from([1, 2, 64, 71, 137]),
 }
+SUMS = SIZES | {"width": st.sampled_from([1, 3, 8, 31, 32, 35, 70])}
 
 
 def check(predictor, events, expected):
@@ -42,7 +44,7 @@ def check(predictor, events, expected):
     np.testing.assert_array_equal([packed.evaluate_all(x) for x in events], batch)
 
 
-@given(**SIZES)
+@given(**SUMS)
 def test_linear_outputs(seed, width, count):
     rng = np.random.default_rng(seed)
     slopes, offsets = rng.normal(size=(1 + seed % 6, width)), rng.normal(size=1 + seed % 6)
@@ -50,7 +52,7 @@ def test_linear_outputs(seed, width, count):
     check(Linear(width, slopes, offsets), x, x @ slopes.T + offsets)
 
 
-@given(**SIZES)
+@given(**SUMS)
 def test_votes_of_linear_parts(seed, width, count):
     rng = np.random.default_rng(seed)
     slopes, ballots = rng.normal(size=(6, width)), rng.normal(size=(6, 3))
@@ -185,6 +187,30 @@ def test_every_layout_gives_the_same_scores_and_marks_missing_values(dtype, layo
         assert missing == np.isnan(x).any()
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("count", [2, 4, 71])
+def test_a_long_sum_has_the_same_digits_along_rows_across_blocks_and_singly(layout, count):
+    rng = np.random.default_rng(0)
+    x, slopes = rng.normal(size=(count, 43)), rng.normal(size=(1, 43))
+    model = model_of(Linear(43, slopes, np.ones(1)))
+    singly = [model.for_numba().evaluate(event) for event in x]
+    np.testing.assert_allclose(singly, np.float32(x) @ slopes[0] + 1, rtol=0, atol=1e-13)
+    for dtype in np.float32, np.float64:
+        np.testing.assert_array_equal(model.predict(LAYOUTS[layout](x.astype(dtype))), singly)
+
+
+@pytest.mark.parametrize("predictor", [stump_on(2), Linear(3, np.ones((1, 3)), np.ones(1))])
+def test_scoring_a_batch_gives_back_its_scratch_memory(predictor):
+    model, x = model_of(predictor), np.ones((2, 3), np.float32)
+    model.predict(x)
+    tracemalloc.start()
+    for _ in range(100):
+        model.predict(x)
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < peak / 2 < 10_000
+
+
 def test_a_nan_that_a_transformation_makes_passes_no_cut():
     box = Boxes.from_table(np.full((1, 2), -9.0), np.full((1, 2), 9.0), np.zeros((1, 2)))
     x = np.full((2, 2), np.nan, np.float32)
@@ -193,12 +219,15 @@ def test_a_nan_that_a_transformation_makes_passes_no_cut():
         assert (out == 0).all()
 
 
-def test_one_event_that_is_repeated_by_a_stride_of_zero():
-    x = np.broadcast_to(np.float32([1, 2, 3, 4, 5]), (200, 5))
-    assert (model_of(Linear(5, np.ones((1, 5)), np.zeros(1))).predict(x) == 15).all()
+@pytest.mark.parametrize(("width", "dtype"), [(5, "f4"), (40, "f4"), (40, "i4")])
+def test_one_event_that_is_repeated_by_a_stride_of_zero(width, dtype):
+    x = np.broadcast_to(np.arange(width, dtype=dtype), (200, width))
+    assert (
+        model_of(Linear(width, np.ones((1, width)), np.zeros(1))).predict(x) == x[0].sum()
+    ).all()
 
 
-@given(**SIZES)
+@given(**SUMS)
 def test_regions_of_linear_parts(seed, width, count):
     rng = np.random.default_rng(seed)
     x, eta = np.float32(rng.normal(size=(count, width))), rng.normal(size=count)
