@@ -17,6 +17,7 @@ from pytmva.methods.trees.negative_weights import cancel_negative_weights
 from pytmva.methods.trees.problem import Labelled, Problem
 from pytmva.methods.trees.sums import Sizes
 from pytmva.methods.trees.tree import Tree
+from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.team import portion, share
 
 _SMALLEST_WEIGHT = 1e-15  # keeps clear of denormal numbers, which are slow
@@ -119,13 +120,15 @@ def _mean_margin(state: _State, nodes: Array, planes: Float64s | None, margins: 
 def _sum_margins(
     part: int, state: _State, nodes: Array, planes: Float64s | None, margins: Float32s
 ) -> None:
+    leaves = stack_space(BLOCK, uint32)
     start, stop = portion(len(state.sums), part, len(state.team))
     for block in range(start, stop):
         first, last = block * BLOCK, min((block + 1) * BLOCK, len(state.weights))
-        find_leaves(nodes, planes, state.events, first, last, state.leaves[first:])
+        find_leaves(nodes, planes, state.events, first, last, leaves)
         margin = weight = float32(0)
         for row in range(uint64(first), uint64(last)):
-            margin += state.weights[row] * margins[state.leaves[row], uint32(state.is_signal[row])]
+            state.leaves[row] = leaf = leaves[row - uint64(first)]
+            margin += state.weights[row] * margins[leaf, uint32(state.is_signal[row])]
             weight += state.weights[row]
         state.sums[block, 0], state.sums[block, 1] = margin, weight
 

@@ -7,6 +7,7 @@ from pytmva._jit import compiled_for, kernel
 from pytmva.methods.trees import growing
 from pytmva.methods.trees.grower import Grower, Shape
 from pytmva.methods.trees.histograms import DENSE_BINS
+from pytmva.methods.trees.searching import search
 from pytmva.methods.trees.separation import NEWTON, Criterion
 from pytmva.methods.trees.workspace import Workspace
 from pytmva.numerics.binning import Binned, column_edges
@@ -45,11 +46,11 @@ class FisherGrower(Grower):
         place, n_nodes, planes = 0, 1, list[Float64s]()
         while place >= 0:
             node = work.nodes[work.waiting[place]]
-            if not growing.may_split(node, work.limits, criterion):
+            work.order[:] = np.arange(width + 1)
+            tried = work.order[: _candidates(work, seed, criterion, place, width)].copy()
+            if not len(tried):
                 place -= 1
                 continue
-            work.order[:] = np.arange(width + 1)
-            tried = work.order[: _candidates(work, seed, place, width)].copy()
             start, stop = work.spans[place, 0, :2]
             plane = self._project(work.rows[start:stop], tried)
             if plane is not None:
@@ -92,21 +93,33 @@ class FisherGrower(Grower):
         return strong.any(axis=1)
 
 
-# Only this grower calls these steps from Python, so no other waits for their wrappers to compile.
+# The steps of `growing.grow`, for a team of one and no dense histograms.
 
 
 @kernel
 def _plant(work: Workspace, seed: int, criterion: Criterion) -> Criterion:
-    return growing.plant(work, seed, criterion)
+    growing.draw(0, work, seed, criterion.bits)
+    return growing.plant(work, criterion)
 
 
 @kernel
-def _candidates(work: Workspace, seed: int, place: int, size: int) -> int:
-    return growing.choose_candidates(work, seed, place, size)
+def _candidates(work: Workspace, seed: int, criterion: Criterion, place: int, size: int) -> int:
+    """Return 0 for a node that may not be split."""
+    index = work.waiting[place]
+    if not growing.may_split(work.nodes[index], work.limits, criterion):
+        return 0
+    return growing.choose_candidates(work.order, work.limits, seed, index, size)
 
 
 @kernel
 def _split(
     work: Workspace, criterion: Criterion, place: int, n_nodes: int, candidates: int
 ) -> tuple[int, int]:
-    return growing.split(work, criterion, place, n_nodes, candidates)
+    """Split the node on top of the stack if that gains anything. Return the new top and size."""
+    node = work.nodes[work.waiting[place]]
+    search(0, work, criterion, place, candidates)
+    n_nodes, goes_on = growing.fork(work, criterion, place, n_nodes)
+    if not goes_on:
+        return place - 1, n_nodes
+    growing.partition(0, work, node, place)
+    return place + 1, n_nodes

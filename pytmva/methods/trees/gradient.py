@@ -12,6 +12,7 @@ from pytmva.methods.trees.problem import Problem
 from pytmva.methods.trees.separation import NEWTON, Criterion
 from pytmva.methods.trees.sums import Sizes
 from pytmva.methods.trees.tree import Tree
+from pytmva.methods.trees.workspace import NODE
 
 
 def gradient_trees(
@@ -33,7 +34,8 @@ def gradient_trees(
         state = logistic.Logistic(
             grower.team, problem.events, is_signal, weights, criterion.unit, scores, grower.pairs
         )
-        logistic.first_gradients(state)
+        bare = np.zeros(1, NODE)  # a step of nothing finds the first gradients
+        logistic.take_step(state, bare, None, np.empty(1, np.float32), 0.0, 0.0)
         take_step = None
         for seed in seeds:
             nodes, planes = grower.grow(seed, criterion)

@@ -10,20 +10,55 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from pytmva._arrays import Array
+from pytmva._arrays import Array, Integers
 from pytmva._jit import inner, kernel
-from pytmva.methods.trees.searching import make_histograms, search
+from pytmva.methods.trees.searching import fill_shard, fill_variables, search
 from pytmva.methods.trees.separation import Criterion
 from pytmva.methods.trees.sums import count_of
 from pytmva.methods.trees.workspace import DRAW_BITS, START, STOP, Limits, Workspace, span
 from pytmva.numerics.hashing import random_bits, random_poisson, random_unit
 from pytmva.numerics.team import WORTH_SHARING, portion, share
 
+_ROWS_WORTH_OWN_HISTOGRAMS = 4000
+
+
+@kernel
+def grow(work: Workspace, seed: int, criterion: Criterion) -> int:
+    """Grow a whole tree, and return its number of nodes.
+
+    Each task is shared from here and only once, since numba optimises a function anew in every
+    caller above it, and that is most of the time that a first job waits.
+    """
+    team, nodes, waiting, limits = work.team, work.nodes, work.waiting, work.limits
+    variables, bits = len(work.order), criterion.bits
+    # With few variables or many rows, parts divide the rows of a histogram before its variables.
+    many_rows = min(_ROWS_WORTH_OWN_HISTOGRAMS * len(team), 50 * variables * variables)
+    share(team, len(work.usable) > WORTH_SHARING, draw, (work, seed, bits))
+    criterion = plant(work, criterion)
+    place, n_nodes, is_new = 0, 1, True
+    while place >= 0:
+        node = nodes[waiting[place]]
+        if is_new and nodes[waiting[max(place - 1, 0)]].count >= limits.least_dense:
+            worthwhile = (node.count + 256) * variables > WORTH_SHARING
+            by_shard = len(team) > 1 and node.count > many_rows
+            if by_shard:
+                share(team, worthwhile, fill_shard, (work, place, bits))
+            share(team, worthwhile, fill_variables, (work, place, by_shard, bits))
+        is_new = False
+        candidates = choose_candidates(work.order, limits, seed, waiting[place], variables)
+        if may_split(node, limits, criterion):
+            worthwhile = min(node.count, 256) * candidates > WORTH_SHARING // 4
+            share(team, worthwhile, search, (work, criterion, place, candidates))
+            n_nodes, is_new = fork(work, criterion, place, n_nodes)
+        if is_new:
+            share(team, node.count > WORTH_SHARING, partition, (work, node, place))
+        place += 1 if is_new else -1
+    return n_nodes
+
 
 @inner
-def plant(work: Workspace, seed: int, criterion: Criterion) -> Criterion:
-    """Draw the events and make the root. Return the criterion with the limits for this tree."""
-    share(work.team, len(work.usable) > WORTH_SHARING, _draw, (work, seed, criterion.bits))
+def plant(work: Workspace, criterion: Criterion) -> Criterion:
+    """Make the root of the drawn events. Return the criterion with the limits for this tree."""
     first = second = 0
     for part in range(len(work.team)):
         first += work.findings[part].first
@@ -32,8 +67,6 @@ def plant(work: Workspace, seed: int, criterion: Criterion) -> Criterion:
     work.waiting[0] = 0
     for j in range(len(work.order)):
         work.order[j] = j
-    if root.count >= work.limits.least_dense:
-        make_histograms(work, 0, root.count, False, criterion.bits)
     return Criterion(
         criterion.kind,
         criterion.unit,
@@ -45,67 +78,47 @@ def plant(work: Workspace, seed: int, criterion: Criterion) -> Criterion:
     )
 
 
-@kernel
-def grow(work: Workspace, seed: int, criterion: Criterion) -> int:
-    """Grow a whole tree, and return its number of nodes."""
-    criterion = plant(work, seed, criterion)
-    place, n_nodes = 0, 1
-    while place >= 0:
-        candidates = choose_candidates(work, seed, place, len(work.order))
-        place, n_nodes = split(work, criterion, place, n_nodes, candidates)
-    return n_nodes
-
-
 @inner
-def choose_candidates(work: Workspace, seed: int, place: int, size: int) -> int:
+def choose_candidates(order: Integers, limits: Limits, seed: int, node: int, size: int) -> int:
     """Of the first `size` in `order`, move those that a node tries to the front; say how many."""
-    count = work.limits.candidates
-    if count >= size and not work.limits.poisson_candidates:
+    count = limits.candidates
+    if count >= size and not limits.poisson_candidates:
         return size
-    seed = int64(random_bits(~seed, work.waiting[place]))
-    if work.limits.poisson_candidates:
+    seed = int64(random_bits(~seed, node))
+    if limits.poisson_candidates:
         count = min(max(random_poisson(~seed, count), 1), size)
     for i in range(count):
         k = i + int(random_unit(seed, i) * (size - i))
-        work.order[i], work.order[k] = work.order[k], work.order[i]
+        order[i], order[k] = order[k], order[i]
     return count
 
 
 @inner
-def split(
-    work: Workspace, criterion: Criterion, place: int, n_nodes: int, candidates: int
-) -> tuple[int, int]:
-    """Split the node on top of the stack if that gains anything. Return the new top and size."""
-    node, bits = work.nodes[work.waiting[place]], criterion.bits
-    if not may_split(node, work.limits, criterion):
-        return place - 1, n_nodes
-    worthwhile = min(node.count, 256) * candidates > WORTH_SHARING // 4
-    share(work.team, worthwhile, search, (work, criterion, place, candidates))
-    best = work.findings[0]
+def fork(work: Workspace, criterion: Criterion, place: int, n_nodes: int) -> tuple[int, bool]:
+    """Give the node on top of the stack the best cut that was found, if that gains anything.
+
+    Return the number of nodes, and whether its children are now on the stack, to be split too.
+    """
+    node, best, bits = work.nodes[work.waiting[place]], work.findings[0], criterion.bits
     for part in range(1, len(work.team)):
         if work.findings[part].merit > best.merit:
             best = work.findings[part]
     if best.merit <= 0:
-        return place - 1, n_nodes
+        return n_nodes, False
 
     node.variable, node.bin, node.gain, node.left = best.variable, best.bin, best.gain, n_nodes
     node.cut = work.binned.edges[best.variable, best.bin]
     rest = node.gradient - best.first, (node.hessian << bits) + node.count - best.second
     left = _new_leaf(work.nodes, n_nodes, node.depth + 1, best.first, best.second, bits)
     right = _new_leaf(work.nodes, n_nodes + 1, node.depth + 1, rest[0], rest[1], bits)
-    right_is_smaller = right.count < left.count
-    smaller, larger = (right, left) if right_is_smaller else (left, right)
+    smaller, larger = (right, left) if right.count < left.count else (left, right)
     if not may_split(larger, work.limits, criterion):
-        return place - 1, n_nodes + 2
-
-    share(work.team, node.count > WORTH_SHARING, _partition, (work, place, right_is_smaller))
+        return n_nodes + 2, False
     work.waiting[place], work.waiting[place + 1] = larger.left, smaller.left
-    if larger.count >= work.limits.least_dense:
-        make_histograms(work, place + 1, smaller.count, True, bits)
-    return place + 1, n_nodes + 2
+    return n_nodes + 2, True
 
 
-@kernel
+@inner
 def may_split(node: Any, limits: Limits, criterion: Criterion) -> bool:
     return node.depth < limits.max_depth and node.count >= 2 * criterion.least_count
 
@@ -120,7 +133,7 @@ def _new_leaf(nodes: Array, index: int, depth: int, first: int, second: int, bit
 
 
 @inner
-def _draw(part: int, work: Workspace, seed: int, bits: int) -> None:
+def draw(part: int, work: Workspace, seed: int, bits: int) -> None:
     start, stop = portion(len(work.usable), part, len(work.team))
     rows, pairs, usable, draws = work.rows, work.pairs, work.usable, work.draws
     end = uint64(start)
@@ -147,9 +160,8 @@ def _draw(part: int, work: Workspace, seed: int, bits: int) -> None:
 
 
 @inner
-def _partition(part: int, work: Workspace, place: int, right_is_smaller: bool) -> None:
+def partition(part: int, work: Workspace, node: Any, place: int) -> None:
     """Move rows across: the left child's to the front of the span, the right one's to its back."""
-    node = work.nodes[work.waiting[place]]
     rows, target = work.rows[span(work.spans, place, part)], work.rows
     column, last_left = work.binned.by_column[node.variable], node.bin
     across = -len(work.usable) if node.depth % 2 else len(work.usable)
@@ -161,6 +173,6 @@ def _partition(part: int, work: Workspace, place: int, right_is_smaller: bool) -
         goes_right = uint64(column[row] > last_left)
         front += uint64(1) - goes_right
         back -= goes_right
-    left, right = place + 1 - right_is_smaller, place + right_is_smaller
+    left, right = (place, place + 1) if work.waiting[place] == node.left else (place + 1, place)
     work.spans[left, part, START], work.spans[left, part, STOP] = start, front
     work.spans[right, part, START], work.spans[right, part, STOP] = front, stop

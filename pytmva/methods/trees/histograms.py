@@ -20,6 +20,8 @@ _GROUP = 8  # variables whose bin numbers share a word, and whose histograms fit
 _ROWS_IN_CACHE = 512
 _RUN = 32
 _CACHE_LINE = 64
+_BYTES_IN_CACHE = 2**20
+_PAIR_BYTES = 8
 
 
 @inner
@@ -35,6 +37,10 @@ def fill_dense(
 ) -> None:
     """Add rows to the variables from `start` to `stop`. Bin numbers must be single bytes."""
     groups = (stop - start + _GROUP - 1) // _GROUP
+    # Rows are in order, up or down. Unless they lie far apart, the CPU fetches them in good time.
+    extent = abs(int64(rows[-1]) - int64(rows[0])) * (width + _PAIR_BYTES) if len(rows) else 0
+    scattered = extent > max(_BYTES_IN_CACHE, _CACHE_LINE * len(rows))
+    length, ahead = (_RUN, _RUN // max(groups, 1) + 1) if scattered else (_ROWS_IN_CACHE, 0)
     for block in range(0, len(rows), _ROWS_IN_CACHE):
         # While the groups pass over this block of rows, the next is fetched, a few rows at a time.
         end = fetched = min(block + _ROWS_IN_CACHE, len(rows))
@@ -42,14 +48,14 @@ def fill_dense(
             low = start + (stop - start) * group // groups
             size = start + (stop - start) * (group + 1) // groups - low
             target, source = histograms[low], by_row[low:]
-            for first in range(block, end, _RUN):
-                for row in rows[fetched : fetched + _RUN // groups + 1]:
+            for first in range(block, end, length):
+                for row in rows[fetched : fetched + ahead]:
                     prefetch(pairs, 2 * row)
                     for offset in range(start, stop - 1, _CACHE_LINE):
                         prefetch(by_row, row * width + offset)
                     prefetch(by_row, row * width + stop - 1)
-                fetched += _RUN // groups + 1
-                run = rows[first : first + _RUN]
+                fetched += ahead
+                run = rows[first : first + length]
                 if size == _GROUP:  # the usual sizes get loops of their own, free of tests
                     _fill_group(target, _GROUP, source, width, run, pairs, bits)
                 elif size == _GROUP - 1:
@@ -74,9 +80,10 @@ def _fill_group(
         first = int64(pairs[uint64(2) * row])
         second = with_count(pairs[uint64(2) * row + uint64(1)], bits)
         for k in range(_GROUP):
-            if k < size:
-                number = (word >> uint64(8 * k)) & uint64(0xFF)
-                add_pair(histograms, uint64(k * DENSE_WIDTH) + uint64(2) * number, first, second)
+            if k == size:
+                break
+            number = (word >> uint64(8 * k)) & uint64(0xFF)
+            add_pair(histograms, uint64(k * DENSE_WIDTH) + uint64(2) * number, first, second)
 
 
 @inner

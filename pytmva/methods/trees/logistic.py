@@ -24,11 +24,6 @@ class Logistic(NamedTuple):
 
 
 @kernel
-def first_gradients(state: Logistic) -> None:
-    _gradients(state, 0, len(state.scores))
-
-
-@kernel
 def take_step(
     state: Logistic,
     nodes: Array,

@@ -187,7 +187,7 @@ def _classes(events: Labelled) -> Array:
 
 def _class_totals(events: Labelled, count: int) -> Float64s:
     classes = _classes(events)
-    return np.array([events.weights.sum(where=classes == k, dtype=float) for k in range(count)])
+    return np.array([(events.weights * (classes == k)).sum(dtype=float) for k in range(count)])
 
 
 def _class_factors(

@@ -8,27 +8,12 @@ from pytmva.methods.trees.histograms import cumulate, drain_sparse, fill_dense, 
 from pytmva.methods.trees.separation import Criterion, any_above, best_cut, find_gains
 from pytmva.methods.trees.workspace import Workspace, span
 from pytmva.numerics.hashing import random_bits
-from pytmva.numerics.team import WORTH_SHARING, portion, share
-
-_ROWS_WORTH_OWN_HISTOGRAMS = 4000
+from pytmva.numerics.team import portion
 
 
 @inner
-def make_histograms(work: Workspace, place: int, count: int, has_sibling: bool, bits: int) -> None:
-    """Make a node's dense histograms, and turn its parent's into its sibling's.
-
-    Parts divide the variables. With few variables or many rows, they first divide the rows.
-    """
-    parts, variables = len(work.team), len(work.order)
-    by_shard = parts > 1 and count > min(_ROWS_WORTH_OWN_HISTOGRAMS * parts, 50 * variables**2)
-    worthwhile = (count + 256) * variables > WORTH_SHARING
-    if by_shard:
-        share(work.team, worthwhile, _fill_shard, (work, place, bits))
-    share(work.team, worthwhile, _fill_variables, (work, place, by_shard, has_sibling, bits))
-
-
-@inner
-def _fill_shard(part: int, work: Workspace, place: int, bits: int) -> None:
+def fill_shard(part: int, work: Workspace, place: int, bits: int) -> None:
+    """Fill a part's own histograms with its shard of a node's rows."""
     own, width = work.dense[-1 - part], len(work.order)
     own[:] = 0
     rows = work.rows[span(work.spans, place, part)]
@@ -36,9 +21,8 @@ def _fill_shard(part: int, work: Workspace, place: int, bits: int) -> None:
 
 
 @inner
-def _fill_variables(
-    part: int, work: Workspace, place: int, by_shard: bool, has_sibling: bool, bits: int
-) -> None:
+def fill_variables(part: int, work: Workspace, place: int, by_shard: bool, bits: int) -> None:
+    """Make a part of a node's dense histograms, and turn its parent's into its sibling's."""
     histograms, binned, width = work.dense[place], work.binned, len(work.order)
     start, stop = portion(width, part, len(work.team))
     for j in range(start, stop):
@@ -51,7 +35,7 @@ def _fill_variables(
         for shard in range(len(work.team) if by_shard else 0):
             _add(histogram, work.dense[-1 - shard, j])
         cumulate(histogram)
-        if has_sibling:
+        if place:
             _subtract(work.dense[place - 1, j], histogram)
 
 
