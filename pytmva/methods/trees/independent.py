@@ -11,6 +11,7 @@ from pytmva.methods.trees.sums import Sizes
 from pytmva.methods.trees.tree import Tree
 
 _VALUES_PER_TASK = 5_000_000  # events times variables times trees: some tens of milliseconds
+_MANY_EVENTS = 20_000
 
 
 def independent_trees(
@@ -24,6 +25,8 @@ def independent_trees(
         weight_counts = True
     if bag_fraction is None:  # a lone tree has no others to even out a cut that is not the best
         sizes = sizes._replace(squares=0.0)
+    elif kind is Classifier and _is_random_enough(problem):
+        sizes = sizes._replace(squares=sizes.squares / 3)
 
     def grow(seeds: list[int]) -> list[Tree]:
         threads = 1 if len(batches) > 1 else None
@@ -39,3 +42,10 @@ def independent_trees(
         ]
         for trees in parallel_map(grow, batches):
             yield from trees
+
+
+def _is_random_enough(problem: Problem) -> bool:
+    """With many events and few of the variables at each node, random cuts lose more than luck."""
+    options, (events, variables) = problem.options, problem.training.values.shape
+    candidates = options.n_candidates if options.randomised else None
+    return events >= _MANY_EVENTS and 2 * (candidates or variables) <= variables

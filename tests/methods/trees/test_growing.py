@@ -152,6 +152,19 @@ def test_a_resample_draws_each_event_a_poisson_number_of_times(fraction):
     assert trees.value.std() == pytest.approx(0.5 / np.sqrt(1000 * fraction), rel=0.06)
 
 
+@pytest.mark.parametrize(("candidates", "is_bolder"), [(2, True), (3, False)])
+def test_a_large_random_forest_takes_more_of_the_best_cuts(candidates, is_bolder):
+    def spread(events):
+        """Return how far the cuts lie from a faint step at 0."""
+        x = np.tile(np.linspace(-1, 1, 20_000, dtype=np.float32)[:events, None], 4)
+        y = (np.arange(events) % 2 == 0) | ((x[:, 0] > 0) & (np.arange(events) % 20 == 1))
+        options = f"NTrees=100:MaxDepth=1:UseNvars={candidates}:CalibrationFraction=0"
+        trees = fit("RandomForest", options, x, y)[0].predictor.trees
+        return np.abs(trees.cut[trees.starts[:-1]]).mean()
+
+    assert (spread(20_000) < 0.75 * spread(19_999)) == is_bolder
+
+
 def test_a_fisher_cut_follows_a_slanted_boundary():
     rng = np.random.default_rng(0)
     common, y = rng.normal(size=(4000, 1)) * 10, np.arange(4000) % 2 == 0
