@@ -10,6 +10,7 @@ from pytmva._arrays import Integers
 from pytmva._jit import inner
 
 _WEIGHT_MASK = 2**32 - 1
+_FURTHEST = 2**63 - 1
 
 
 @inner
@@ -37,32 +38,40 @@ def total_weight(items: Integers) -> int:
 
 
 @inner
-def value_at(items: Integers, wanted: float, scratch: Integers) -> np.float32:
+def value_at(
+    items: Integers, wanted: float, low: float, high: float, scratch: Integers
+) -> np.float32:
     """Return the value at which the weight summed from below reaches `wanted`. Items must exist.
 
-    With negative weights there may be several such values, and this is one of them.
+    With negative weights there may be several such values, and this is one of them. The guess that
+    it lies from `low` up to `high` only saves time.
     """
+    first, last, is_guess = item_of(low, 0), item_of(high, _WEIGHT_MASK), True
     while True:
-        a, b, c = items[len(items) // 4], items[len(items) // 2], items[3 * len(items) // 4]
-        last = max(min(a, b), min(max(a, b), c)) | _WEIGHT_MASK
-        first, below, through = last - _WEIGHT_MASK, 0, 0
+        below = through = 0
         for i in range(len(items)):
             weight = int64(int32(items[i]))
             below += weight if items[i] < first else 0
             through += weight if items[i] <= last else 0
-        count = uint64(0)
         if below >= wanted:
-            for i in range(len(items)):
-                scratch[count] = item = items[i]
-                count += uint64(item < first)
+            least, most, passed = -_FURTHEST, first - 1, 0
         elif through < wanted:
-            wanted -= through
-            for i in range(len(items)):
-                scratch[count] = item = items[i]
-                count += uint64(item > last)
-        if not count:
+            least, most, passed = last + 1, _FURTHEST, through
+        elif is_guess:
+            least, most, passed = first, last, below
+        else:
             return _value_of(first)
-        items = scratch[: int64(count)]
+        count = uint64(0)
+        for i in range(len(items)):
+            scratch[count] = item = items[i]
+            count += uint64(uint64(item) - uint64(least) <= uint64(most) - uint64(least))
+        if count:
+            items, wanted = scratch[: int64(count)], wanted - passed
+        elif not is_guess:
+            return _value_of(first)
+        a, b, c = items[len(items) // 4], items[len(items) // 2], items[3 * len(items) // 4]
+        last = max(min(a, b), min(max(a, b), c)) | _WEIGHT_MASK
+        first, is_guess = last - _WEIGHT_MASK, False
 
 
 @inner

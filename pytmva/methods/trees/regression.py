@@ -1,6 +1,6 @@
 """Trees that fit one target: alone, and under gradient boosting."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from typing import Literal
 
 import numpy as np
@@ -17,10 +17,10 @@ from pytmva.methods.trees.residuals import Piles, Residuals
 from pytmva.methods.trees.separation import NEWTON, Criterion
 from pytmva.methods.trees.sums import Sizes
 from pytmva.methods.trees.tree import Tree
+from pytmva.methods.trees.workspace import NODE
 
 GradientLoss = Literal["Huber", "AbsoluteDeviation", "LeastSquares"]
 
-_LEAST_LIMIT = 2.0**-100  # of a residual: Huber's loss is then the absolute deviation
 _QUANTILE_EVENTS = 1024
 _OUTLIER = 1024  # times the 99% quantile: further out, the rest would be lost in rounding
 
@@ -85,62 +85,34 @@ def residual_trees(
     sizes = Sizes.of(weights)
     with problem.grower(bag_fraction, weight_counts=False) as grower:
         state = _state(problem, grower, remainder, weights, sizes, signed=False)
-        steps = (
-            _MeanSteps(state, grower)
-            if loss == "LeastSquares"
-            else _MedianSteps(state, grower, core_share if loss == "Huber" else None)
-        )
-        set_gradients = compiled_for(residuals.set_gradients, state, 1.0)
+        step: Callable[..., tuple[float, float]] = residuals.step_by_means
+        fixed: tuple[Residuals | Piles, ...] = (state,)
+        if loss != "LeastSquares":
+            step = residuals.step_by_medians
+            fixed = state, _piles(state, grower, loss, core_share)
         start, extra = float(offset), regularisation * state.hessian_scale
+        # A step of nothing finds the first gradients.
+        arguments = *fixed, np.zeros(1, NODE), np.zeros(1, np.float32), 0.0, extra, 1.0
+        step = compiled_for(step, *arguments)
+        limit, squares = step(*arguments)
         for seed in seeds:
-            limit = max(steps.limit(), _LEAST_LIMIT)
-            squares = set_gradients(state, limit)
             nodes, _ = grower.grow(seed, _criterion(grower, state, sizes, squares, extra))
-            values = np.zeros(len(nodes), np.float32)
-            steps.take(nodes, values, shrinkage, extra, limit)
-            yield Tree(nodes, None, values * unit, 1.0, start, _gain_unit(state, limit))
+            values, gain_unit = np.zeros(len(nodes), np.float32), _gain_unit(state, limit)
+            limit, squares = step(*fixed, nodes, values, shrinkage, extra, limit)
+            yield Tree(nodes, None, values * unit, 1.0, start, gain_unit)
 
 
-class _MeanSteps:
-    """For least squares. No residual is cut off, so the largest one fills the fixed point."""
-
-    def __init__(self, state: Residuals, grower: Grower) -> None:
-        self._state, self._largest = state, float(np.abs(state.values).max())
-        examples = state, grower.work.nodes, state.values, 1.0, 1.0
-        self._step = compiled_for(residuals.step_by_means, *examples)
-
-    def limit(self) -> float:
-        return self._largest
-
-    def take(self, nodes: Array, values: Float32s, rate: float, extra: float, limit: float) -> None:
-        factor = rate * limit * self._state.hessian_scale / self._state.gradient_scale
-        self._largest = self._step(self._state, nodes, values, factor, extra)
-
-
-class _MedianSteps:
-    """For Huber's loss, with this share of the residuals in its core; None for no core."""
-
-    def __init__(self, state: Residuals, grower: Grower, core_share: float | None) -> None:
-        count, parts, nodes = len(state.values), len(state.team), grower.work.nodes
-        piles = Piles(
-            leaves=np.empty(count, np.uint32),
-            items=np.empty(count + 16 * parts, np.int64),
-            scratch=np.empty(count, np.int64),
-            places=np.empty((parts, len(nodes) + 16), np.int64),
-        )
-        self._core_share, self._rows = core_share, some_rows(state.weights != 0, _QUANTILE_EVENTS)
-        self._arguments = state, piles
-        self._quantile = compiled_for(residuals.size_quantile, state, piles, self._rows, 1.0)
-        examples = state, piles, nodes, state.values, 1.0, 1.0, 1.0
-        self._step = compiled_for(residuals.step_by_medians, *examples)
-
-    def limit(self) -> float:
-        if self._core_share is None:
-            return 0.0
-        return float(self._quantile(*self._arguments, self._rows, self._core_share))
-
-    def take(self, nodes: Array, values: Float32s, rate: float, extra: float, limit: float) -> None:
-        self._step(*self._arguments, nodes, values, rate, extra, limit)
+def _piles(state: Residuals, grower: Grower, loss: GradientLoss, core_share: float) -> Piles:
+    count, parts = len(state.values), len(state.team)
+    sampled = some_rows(state.weights != 0, _QUANTILE_EVENTS)
+    return Piles(
+        leaves=np.empty(count, np.uint32),
+        items=np.empty(count + 16 * parts, np.int64),
+        scratch=np.empty(count, np.int64),
+        places=np.empty((parts, len(grower.work.nodes) + 16), np.int64),
+        sampled=sampled if loss == "Huber" else sampled[:0],
+        core_share=float(core_share),
+    )
 
 
 def weighted_mean(values: Array, weights: Float32s) -> float:
