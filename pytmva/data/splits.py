@@ -197,7 +197,7 @@ def _choose(
     chosen = np.zeros_like(candidates)
     if wanted <= 0:
         return chosen
-    queue: Array = np.arange(len(candidates), dtype=index_type(len(candidates)))[candidates]
+    queue: Array = np.flatnonzero(candidates).astype(index_type(len(candidates)))
     if order == "Random":
         shuffle(queue, random)
     elif order == "Alternate":
@@ -235,8 +235,9 @@ def held_out(sample: Sample, fraction: float, seed: int) -> Bools:
         distinct, entry_of_row = np.unique(sample.entries, return_inverse=True)
         count = len(distinct)
     held, free = np.zeros(count, bool), np.ones(count, bool)
-    numbers, sizes = np.unique_counts(sample.classes)
-    for number in numbers[np.argsort(sizes, kind="stable")]:  # a rare class has least to spare
+    numbers = range(int(sample.classes.max(initial=0)) + 1)
+    # A rare class has least to spare, so it goes first.
+    for number in sorted(numbers, key=lambda number: _rows(sample.classes == number)):
         members = sample.classes == number
         if entry_of_row is not None:
             members = np.bincount(entry_of_row[members], minlength=count) > 0

@@ -44,17 +44,17 @@ class Table:
         return rows
 
     def rearranged(self, places: Integers, classes: Integers, kept: int) -> Sample:
-        """Move row i to `places[i]`, and keep the first rows. Both inputs are used up."""
-        columns = [self.weights, classes, self.entries, *self.spectators]
+        """Move row i to `places[i]`, and keep the first rows. This uses up `classes`."""
+        arrays = [self.values, self.targets, self.weights, classes, self.entries, *self.spectators]
 
-        def move(column: Array) -> None:
-            column[places] = column.copy()
+        def move(array: Array) -> None:
+            if array.ndim == 1:
+                array[places] = array.copy()
+            elif array.size:
+                move_rows(array, places.copy())
 
-        parallel_map(move, columns)
-        if self.targets.size:
-            move_rows(self.targets, places.copy())
-        move_rows(self.values, places)
-        for array in (self.values, self.targets, *columns):
+        parallel_map(move, arrays)
+        for array in arrays:
             _resize(array, kept)
         spectators = tuple(self.spectators)
         return Sample(self.values, self.weights, classes, self.entries, self.targets, spectators)

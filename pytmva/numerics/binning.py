@@ -70,7 +70,8 @@ def quantile_edges(values: Float32s, classes: Integers, most: int | None) -> lis
     """
     if most is None:
         return parallel_map(lambda column: column_edges(np.sort(column), None), values.T)
-    members = [np.flatnonzero(classes == number) for number in np.flatnonzero(np.bincount(classes))]
+    members = [np.flatnonzero(classes == number) for number in range(int(classes.max()) + 1)]
+    members = list(filter(len, members))
     count = min(max(map(len, members)), max(_SAMPLED_PER_CLASS, 20 * most))
     rows = np.stack([each[np.arange(count) * len(each) // count] for each in members])
 
