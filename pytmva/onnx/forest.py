@@ -8,7 +8,8 @@ from pytmva._arrays import Array, Float64s, Integers
 from pytmva.errors import PytmvaError
 from pytmva.onnx.functions import tanh
 from pytmva.onnx.graph import Tensor
-from pytmva.predictors.forest import LEAF, Forest
+from pytmva.predictors.forest import Forest
+from pytmva.predictors.trees import LEAF
 
 MAX_NODES = 30_000_000
 """More would overflow the 2 GiB that an ONNX file can hold."""

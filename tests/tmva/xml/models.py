@@ -6,8 +6,9 @@ import numpy as np
 from pytmva.data.sample import Sample, TrainingData
 from pytmva.data.variables import Variable
 from pytmva.model import Model
-from pytmva.predictors.forest import LEAF, Forest, Trees
+from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
+from pytmva.predictors.trees import LEAF, Trees
 from pytmva.transforms.fitting import fit_chain
 
 VARIABLES = tuple(map(Variable.parse, ["a", "sum := a + b", "c[1]", "n"]))
