@@ -12,15 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from pytmva.numerics.llvm import (
-    INDEX,
-    WORD,
-    fused,
-    inline,
-    load,
-    on_stack,
-    store,
-)
+from pytmva.numerics.llvm import WORD, fused, inline, on_stack
 
 LANES = 16
 """The float32 items of the vectors that kernels are written for: a cache line."""
@@ -58,19 +50,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [place, WORD(0), WORD(3), WORD(1)])
 
     return inline(types.void, (array, types.uint64), emit)
-
-
-@intrinsic
-def add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
-    """Add to the int64 items at `index` and `index + 1` in one operation."""
-
-    def emit(builder: Any, array: Any, index: Any, *addends: Any) -> None:
-        pair = ir.Constant(ir.VectorType(INDEX, 2), None)
-        for lane, addend in enumerate(addends):
-            pair = builder.insert_element(pair, addend, WORD(lane))
-        store(builder, builder.add(load(builder, pair.type, array, index), pair), array, index)
-
-    return inline(types.void, (array, types.uint64, types.int64, types.int64), emit)
 
 
 @intrinsic

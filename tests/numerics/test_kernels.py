@@ -7,7 +7,8 @@ from scipy import stats
 
 import pytmva
 from pytmva.numerics.hashing import random_bits, random_poisson, random_unit
-from pytmva.numerics.intrinsics import add_pair, trailing_zeros
+from pytmva.numerics.intrinsics import trailing_zeros
+from pytmva.numerics.pairs import add_pair, counted_pair, no_pair
 from pytmva.numerics.team import assemble, portion, share
 from pytmva.numerics.triangles import in_bands, inverse_in_bands
 from pytmva.numerics.vector_math import exp32, exp64
@@ -48,13 +49,15 @@ def test_random_numbers_have_their_distributions():
 
 def test_integer_intrinsics():
     @numba.njit
-    def use(array):
-        add_pair(array, 1, 2**40, -3)
+    def use(array, small):
+        total = add_pair(array, 1, counted_pair(small, 1, 40))
+        add_pair(array, 3, total)
+        add_pair(array, 0, no_pair())
         return trailing_zeros(2**40 + 2**50)
 
-    array = np.arange(4)
-    assert use(array) == 40
-    assert list(array) == [0, 1 + 2**40, -1, 3]
+    array = np.arange(6)
+    assert use(array, np.int32([9, -7, -3])) == 40
+    assert list(array) == [0, -6, 3 - 3 * 2**40, -3, 7 - 3 * 2**40, 5]
 
 
 @numba.njit(nogil=True)

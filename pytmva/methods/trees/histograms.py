@@ -10,8 +10,8 @@ from numba import int64, uint64
 
 from pytmva._arrays import Integers
 from pytmva._jit import inlined, inner
-from pytmva.methods.trees.sums import with_count
-from pytmva.numerics.intrinsics import add_pair, pointer_to, prefetch, trailing_zeros
+from pytmva.numerics.intrinsics import pointer_to, prefetch, trailing_zeros
+from pytmva.numerics.pairs import add_pair, counted_pair, no_pair
 
 DENSE_BINS = 256
 DENSE_WIDTH = 2 * DENSE_BINS
@@ -77,22 +77,19 @@ def _fill_group(
     for i in range(len(rows)):
         row = uint64(rows[i])
         word = pointer_to(by_row.ctypes.data + row * uint64(width), np.uint64)[0]
-        first = int64(pairs[uint64(2) * row])
-        second = with_count(pairs[uint64(2) * row + uint64(1)], bits)
+        pair = counted_pair(pairs, uint64(2) * row, bits)
         for k in range(_GROUP):
             if k == size:
                 break
             number = (word >> uint64(8 * k)) & uint64(0xFF)
-            add_pair(histograms, uint64(k * DENSE_WIDTH) + uint64(2) * number, first, second)
+            add_pair(histograms, uint64(k * DENSE_WIDTH) + uint64(2) * number, pair)
 
 
 @inner
 def cumulate(histogram: Integers) -> None:
-    first = second = 0
+    total = no_pair()
     for i in range(uint64(len(histogram) // 2)):
-        first += histogram[uint64(2) * i]
-        second += histogram[uint64(2) * i + uint64(1)]
-        histogram[uint64(2) * i], histogram[uint64(2) * i + uint64(1)] = first, second
+        total = add_pair(histogram, uint64(2) * i, total)
 
 
 @inner
@@ -109,8 +106,7 @@ def fill_sparse(
     for i in range(uint64(len(rows))):
         row = uint64(rows[i])
         number = uint64(bins[row * uint64(stride)])
-        second = with_count(pairs[uint64(2) * row + uint64(1)], bits)
-        add_pair(histogram, uint64(2) * number, pairs[uint64(2) * row], second)
+        add_pair(histogram, uint64(2) * number, counted_pair(pairs, uint64(2) * row, bits))
         touched[number >> uint64(6)] |= uint64(1) << (number & uint64(63))
 
 

@@ -5,7 +5,7 @@ from numba import int64, uint64
 from pytmva._arrays import Integers
 from pytmva._jit import inner
 from pytmva.methods.trees.histograms import cumulate, drain_sparse, fill_dense, fill_sparse
-from pytmva.methods.trees.separation import Criterion, any_above, best_cut, find_gains
+from pytmva.methods.trees.separation import Criterion, best_cut, find_gains, stretch_above
 from pytmva.methods.trees.workspace import Workspace, span
 from pytmva.numerics.hashing import random_bits
 from pytmva.numerics.team import portion
@@ -76,11 +76,12 @@ def search(part: int, work: Workspace, criterion: Criterion, place: int, candida
             used = drain_sparse(histogram, touched, work.cumulative[part], numbers)
             cumulative = work.cumulative[part][: 2 * used]
         find_gains(cumulative, criterion, gains)
-        if not any_above(gains[: len(cumulative) // 2 - 1], best.merit):
+        low, high = stretch_above(gains[: len(cumulative) // 2 - 1], best.merit)
+        if low >= high:
             continue
         favoured = work.limits.favoured_cuts / min(binned.n_bins[j], count)
         salt = int64(random_bits(node.gradient, j) >> uint64(32))
-        merit, last = best_cut(cumulative, gains, criterion, favoured, salt)
+        merit, last = best_cut(cumulative, gains, low, high, criterion, favoured, salt)
         if merit <= best.merit:
             continue
         following = last + 1

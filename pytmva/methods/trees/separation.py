@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint32, uint64
+from numba import int32, int64, uint32, uint64
 
 from pytmva._arrays import Float64s, Integers
 from pytmva._jit import inner
@@ -67,18 +67,23 @@ def find_gains(cumulative: Integers, criterion: Criterion, gains: Float64s) -> N
 
 
 @inner
-def any_above(gains: Float64s, merit: int) -> bool:
-    """A quick look, which for many variables spares `best_cut`: no merit exceeds its gain."""
-    to_beat, count = np.int64(merit).view(np.float64), 0
+def stretch_above(gains: Float64s, merit: int) -> tuple[int, int]:
+    """Return the start and stop of the cuts that could beat a merit: none exceeds its gain."""
+    to_beat = np.int64(merit).view(np.float64)
+    start, stop = int32(_BIN_MASK), int32(0)  # narrow, so that their extremes vectorise
     for i in range(len(gains)):
-        count += gains[i] > to_beat
-    return count > 0
+        is_above = gains[i] > to_beat
+        start = min(start, int32(i) if is_above else int32(_BIN_MASK))
+        stop = max(stop, int32(i + 1) if is_above else int32(0))
+    return int64(start), int64(stop)
 
 
 @inner
 def best_cut(
     cumulative: Integers,
     gains: Float64s,
+    start: int,
+    stop: int,
     criterion: Criterion,
     favoured_share: float,
     salt: int,
@@ -93,7 +98,7 @@ def best_cut(
     # Positive floats sort as their bits do, and a maximum of integers vectorises. With the bin in
     # place of the last bits, it also tells where the maximum is.
     best = 0
-    for i in range(uint64(len(cumulative) // 2 - 1)):
+    for i in range(uint64(start), uint64(stop)):
         second = cumulative[uint64(2) * i + uint64(1)]
         count, h = count_of(second, bits), as_float(second >> bits)
         favoured = int64(uint32(uint32(count + salt) * uint32(0x9E3779B9))) < threshold

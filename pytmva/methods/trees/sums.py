@@ -9,7 +9,7 @@ the same for any number of threads, and a histogram can be had by subtracting tw
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32, int64, uint32
+from numba import float32, int32, uint32
 
 from pytmva._arrays import Float32s
 from pytmva._jit import inner
@@ -52,12 +52,6 @@ def rounded(x: float, row: int) -> int:
     """Round up or down as the row decides, so that even tiny weights are right on average."""
     dither = float32(int32(uint32(uint32(row) * uint32(0x9E3779B9)) >> uint32(9))) * float32(2**-23)
     return int32(np.floor(x + dither))
-
-
-@inner
-def with_count(hessian: int, bits: int) -> int:
-    """Return one event's second sum."""
-    return (int64(hessian) << bits) + 1
 
 
 @inner
