@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32
 
-from pytmva._arrays import Float32s, Integers
+from pytmva._arrays import Float32s
 from pytmva._jit import inlined, inner
 from pytmva.numerics.box_sums import Summary, box_sum
 from pytmva.numerics.intrinsics import stack_space
 from pytmva.numerics.leaves import leaf_in_box, leaf_space, leaf_sum
 from pytmva.numerics.search_tree import MAX_VARIABLES, SearchTree, next_leaf_in_box
-from pytmva.numerics.sieve import Sieve, next_leaf_in_reach, sift
+from pytmva.numerics.sieve import Gaps, Sieve, half_side, sift
 
 
 class BoxSearch(NamedTuple):
@@ -34,26 +34,32 @@ class BoxSearch(NamedTuple):
         return cls(tree, slots, sides, Summary.of(tree, slots), sieve)
 
 
-@inner
-def box_content(search: BoxSearch, x: Float32s, gaps: Integers, scale: float, row: int) -> float:
+@inlined
+def box_content(search: BoxSearch, x: Float32s, gaps: Gaps, scale: float, row: int) -> float:
     """Return the sum of one row of `slots`, as a float32."""
+    if len(gaps.table):
+        return float32(_sifted_sum(search.sieve, search.slots, x, gaps, scale, row))
     edges = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
-    if not len(gaps):
-        _set_edges(search.sides, x, scale, edges)
-        return float32(box_sum(search.tree, search.summary, search.slots, row, edges[0], edges[1]))
+    _set_edges(search.sides, x, scale, edges)
+    return float32(box_sum(search.tree, search.summary, search.slots, row, edges[0], edges[1]))
+
+
+@inner
+def _sifted_sum(
+    sieve: Sieve, slots: Float32s, x: Float32s, gaps: Gaps, scale: float, row: int
+) -> float:
     inside, total = leaf_space(), 0.0
-    leaf = _next_sifted(search, x, gaps, scale, row, -1, edges, inside)
-    while leaf >= 0:
-        total += leaf_sum(inside)
-        leaf = _next_sifted(search, x, gaps, scale, row, leaf, edges, inside)
-    return float32(total)
+    for leaf in range(len(gaps.table)):
+        if sift(sieve, x, gaps, scale, leaf, slots[leaf, row], inside):
+            total += leaf_sum(inside)
+    return total
 
 
 @inlined
 def next_in_box(
     search: BoxSearch,
     x: Float32s,
-    gaps: Integers,
+    gaps: Gaps,
     scale: float,
     row: int,
     leaf: int,
@@ -64,44 +70,25 @@ def next_in_box(
 
     `out` gets one row of its `slots`, with 0 outside the box. `edges` is room for two corners.
     """
-    if len(gaps):
-        return _next_sifted(search, x, gaps, scale, row, leaf, edges, out)
+    if len(gaps.table):
+        for later in range(leaf + 1, len(gaps.table)):
+            if sift(search.sieve, x, gaps, scale, later, search.slots[later, row], out):
+                return later
+        return -1
     if leaf < 0:
         _set_edges(search.sides, x, scale, edges)
     leaf = next_leaf_in_box(search.tree, leaf, edges[0], edges[1])
     if leaf >= 0:
-        _cut_out(search.tree.blocks[leaf], edges, search.slots[leaf, row], out)
+        block = search.tree.blocks[leaf]
+        leaf_in_box(block, len(x), edges[0], edges[1], search.slots[leaf, row], out)
     return leaf
 
 
-@inner
-def _next_sifted(
-    search: BoxSearch,
-    x: Float32s,
-    gaps: Integers,
-    scale: float,
-    row: int,
-    leaf: int,
-    edges: Any,
-    out: Any,
-) -> int:
-    leaf = next_leaf_in_reach(search.sieve, gaps, scale, leaf)
-    if leaf >= 0 and not sift(search.sieve, gaps[leaf], scale, search.slots[leaf, row], out):
-        _set_edges(search.sides, x, scale, edges)
-        _cut_out(search.tree.blocks[leaf], edges, search.slots[leaf, row], out)
-    return leaf
-
-
-@inner
-def _cut_out(block: Float32s, edges: Any, row: Float32s, out: Any) -> None:
-    leaf_in_box(block, len(block), edges[0], edges[1], row, out)
-
-
-@inner
+@inlined
 def _set_edges(sides: Float32s, x: Float32s, scale: float, edges: Any) -> None:
     low, high = edges
     for j in range(len(x)):
-        half = 0.5 * scale * sides[j] if sides[j] < np.inf else np.inf
+        half = half_side(sides[j], scale)
         low[j], high[j] = _rounded_down(x[j] - half), _rounded_down(x[j] + half)
 
 

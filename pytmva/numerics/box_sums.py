@@ -48,16 +48,12 @@ def box_sum(
     """Return the sum of a row of `slots` for the points above `low` and up to `high`."""
     pending, inside = stack_space(_PENDING, np.int64), leaf_space()
     width, _, step = summary.corners.shape
+    top_levels = (summary.depth - 1) % _LEVELS + 1 if summary.depth else 0
     pending[0], top, total = 1, 1, 0.0
     while top:
         top -= 1
         node = pending[top]
-        if node >> summary.depth:
-            leaf = np.uint64((node >> (node >= len(tree.boxes))) - len(slots))
-            leaf_in_box(tree.blocks[leaf], width, low, high, slots[leaf, row], inside)
-            total += leaf_sum(inside)
-            continue
-        levels = _LEVELS if node > 1 else (summary.depth - 1) % _LEVELS + 1
+        levels = _LEVELS if node > 1 else top_levels
         first = node << levels
         touching, within = _overlaps(summary.corners[0, 0, first:], width, step, low, high)
         touching &= (1 << (1 << levels)) - 1
@@ -66,6 +62,12 @@ def box_sum(
         while within:
             total += summary.totals[np.uint64(first) + trailing_zeros(within), row]
             within &= within - 1
+        while touching and first >> summary.depth:
+            node = first + np.int64(trailing_zeros(touching))
+            touching &= touching - 1
+            leaf = np.uint64((node >> (node >= len(tree.boxes))) - len(slots))
+            leaf_in_box(tree.blocks[leaf], width, low, high, slots[leaf, row], inside)
+            total += leaf_sum(inside)
         while touching:
             pending[top] = first + np.int64(trailing_zeros(touching))
             touching &= touching - 1

@@ -104,15 +104,23 @@ def leaf_maximum(_: Any, pointer: Any) -> Any:
     return _folding(pointer, partial(_extreme, ">"))
 
 
+def _comparing(pointer: Any, relation: str) -> Any:
+    def emit(builder: Any, pointer: Any, limit: Any) -> Any:
+        values, limits = load(builder, _VECTOR, pointer), spread(builder, limit, LEAF)
+        return builder.bitcast(builder.fcmp_ordered(relation, values, limits), INDEX)
+
+    return inline(types.uint64, (pointer, types.float32), emit)
+
+
 @intrinsic
 def leaf_below(_: Any, pointer: Any, limit: Any) -> Any:
     """Return a word whose bit i tells whether value i is less than `limit`."""
+    return _comparing(pointer, "<")
 
-    def emit(builder: Any, pointer: Any, limit: Any) -> Any:
-        values, limits = load(builder, _VECTOR, pointer), spread(builder, limit, LEAF)
-        return builder.bitcast(builder.fcmp_ordered("<", values, limits), INDEX)
 
-    return inline(types.uint64, (pointer, types.float32), emit)
+@intrinsic
+def leaf_up_to(_: Any, pointer: Any, limit: Any) -> Any:
+    return _comparing(pointer, "<=")
 
 
 @intrinsic

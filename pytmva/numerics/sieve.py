@@ -15,13 +15,19 @@ from numba.extending import intrinsic
 
 from pytmva._arrays import Float32s, Float64s, Integers, aligned_zeros
 from pytmva._jit import inlined, inner
-from pytmva.numerics.intrinsics import stack_space
+from pytmva.numerics.intrinsics import trailing_zeros
 from pytmva.numerics.leaves import LEAF
 from pytmva.numerics.llvm import INDEX, floats, inline, load, offset, spread, store, tile
 from pytmva.numerics.search_tree import MAX_VARIABLES
+from pytmva.numerics.stack import stack_array
 
+GROUP = 16
+"""The most centres whose gaps are found together."""
+
+_CENTRES = GROUP * MAX_VARIABLES
 _SHORTS = ir.VectorType(ir.IntType(16), LEAF)
-_FURTHEST_POINT, _FURTHEST_CENTRE = 12_000, 20_000  # their difference fits an int16
+_FURTHEST_POINT, _FURTHEST_CENTRE = 10_900, 21_800  # their difference fits an int16
+_MOST_EXCESS = 1e9  # which float64 still resolves finely
 _BEYOND = _FURTHEST_POINT + _FURTHEST_CENTRE + 2.0
 _ERROR = 1.01  # of a gap, from rounding both of its ends
 
@@ -29,6 +35,9 @@ _ERROR = 1.01  # of a gap, from rounding both of its ends
 class Sieve(NamedTuple):
     blocks: Integers
     """A search tree's blocks on a grid, as int16. There are none if the sieve is not in use."""
+    points: Float32s
+    """Each slot's point as it is, for those close to an edge."""
+    sides: Float32s
     axes: Float64s
     """Rows of the grid's origin, and of its steps in a unit."""
     steps: float
@@ -44,45 +53,84 @@ class Sieve(NamedTuple):
         grid = aligned_zeros((len(blocks) * bool(np.isfinite(axes).all()), *blocks.shape[1:]), "i2")
         for j, (origin, factor) in enumerate(axes.T if len(grid) else ()):
             grid[:, j] = np.rint((blocks[:, j].astype(np.float64) - origin) * factor)
-        return cls(grid, axes, steps / 2)
+        points = blocks.swapaxes(1, 2).copy().reshape(-1, len(sides))
+        return cls(grid, points, sides, axes, steps / 2)
+
+
+class Gaps(NamedTuple):
+    """Those of one centre."""
+
+    table: Integers
+    """Shape (leaves, LEAF). There are none if the sieve cannot be used."""
+    excess: float
+    """It has been taken off them all, so that they fit an int16."""
 
 
 @inner
-def fill_gaps(sieve: Sieve, x: Float32s, gaps: Integers) -> bool:
-    """Find each slot's gap from the centre `x`, unless that lies too far out."""
-    centre = stack_space(MAX_VARIABLES, np.int16)
-    for j in range(len(x)):
-        place = np.rint((x[j] - sieve.axes[0, j]) * sieve.axes[1, j])
-        if not abs(place) <= _FURTHEST_CENTRE:
-            return False
-        centre[j] = place
-    for leaf in range(len(sieve.blocks)):
-        _leaf_gaps(sieve.blocks[leaf], len(x), centre, gaps[leaf])
+def fill_gaps(sieve: Sieve, queries: Float32s, tables: Integers, excesses: Any) -> None:
+    """Find the gaps of up to `GROUP` centres, which share the reading of each leaf.
+
+    A far centre is moved inwards. It stays twice as far out as any point, so no variable that the
+    move takes in among the points can decide a gap. If it is too far, its excess is infinite.
+    """
+    centres, width = stack_array(_CENTRES, _CENTRES, np.int16), queries.shape[1]
+    for q, x in enumerate(queries):
+        excess = 0.0
+        for j in range(width):
+            over = abs(_place(sieve, x, j)) - _FURTHEST_CENTRE
+            excess = max(excess, over) if over < _MOST_EXCESS else np.inf
+        for j in range(width):
+            place = _place(sieve, x, j)
+            moved = math.copysign(abs(place) - excess, place) if abs(place) > excess else 0
+            centres[q * width + j] = moved
+        excesses[q] = excess
+    for leaf, block in enumerate(sieve.blocks):
+        for q in range(len(queries)):
+            _leaf_gaps(block, width, centres[q * width :], tables[q, leaf])
+
+
+@inlined
+def _place(sieve: Sieve, x: Float32s, j: int) -> Any:
+    return np.rint((x[j] - sieve.axes[0, j]) * sieve.axes[1, j])
+
+
+@inlined
+def sift(
+    sieve: Sieve, x: Float32s, gaps: Gaps, scale: float, leaf: int, row: Float32s, out: Any
+) -> bool:
+    """Copy a leaf's row to `out`, with 0 outside a box, unless no point can be inside."""
+    (inside, doubtful), own = _limits(sieve, gaps, scale), gaps.table[np.uint64(leaf)]
+    unsure = _up_to(own, doubtful)
+    if not unsure:
+        return False
+    _keep(own, inside, row, out)
+    unsure ^= _up_to(own, inside)
+    while unsure:
+        i = np.int64(trailing_zeros(unsure))
+        unsure &= unsure - np.uint64(1)
+        out[i] = row[i] if _is_inside(sieve.points[leaf * LEAF + i], x, sieve.sides, scale) else 0
     return True
 
 
-@inlined
-def next_leaf_in_reach(sieve: Sieve, gaps: Integers, scale: float, leaf: int) -> int:
-    """Return the next leaf that may have a point in a box. -1 starts and ends the round."""
-    doubtful = _limits(sieve, scale)[1]
-    for following in range(leaf + 1, len(gaps)):
-        if _up_to(gaps[np.uint64(following)], doubtful):
-            return following
-    return -1
+@inner
+def half_side(side: float, scale: float) -> float:
+    return 0.5 * scale * side if side < np.inf else np.inf
+
+
+@inner
+def _is_inside(point: Float32s, x: Float32s, sides: Float32s, scale: float) -> bool:
+    inside = True
+    for j in range(len(x)):
+        half = half_side(sides[j], scale)
+        inside &= (point[j] > x[j] - half) & (point[j] <= x[j] + half)
+    return inside
 
 
 @inlined
-def sift(sieve: Sieve, gaps: Integers, scale: float, row: Float32s, out: Any) -> bool:
-    """Copy a leaf's row to `out`, with 0 for points outside a box. Tell whether that is certain."""
-    inside, doubtful = _limits(sieve, scale)
-    _keep(gaps, inside, row, out)
-    return _up_to(gaps, inside) == _up_to(gaps, doubtful)
-
-
-@inlined
-def _limits(sieve: Sieve, scale: float) -> tuple[int, int]:
+def _limits(sieve: Sieve, gaps: Gaps, scale: float) -> tuple[int, int]:
     """Return the largest gaps that are certainly, and possibly, inside a box."""
-    edge = min(scale * sieve.steps, _BEYOND) if scale > 0 else 0.0
+    edge = scale * sieve.steps - gaps.excess
+    edge = min(edge, _BEYOND) if edge > 0 else 0.0
     return math.floor(edge - _ERROR), math.floor(edge + _ERROR)
 
 

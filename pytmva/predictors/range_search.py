@@ -84,6 +84,7 @@ class RangeSearch(StoredEvents, frozen=True, tag="range_search"):
             float(self.odds),
             ranges[:, :0].copy() if self.targets is None else ranges,
             self.shares,
+            bool((self.weights < 0).any()),
         )
 
     def score(self, values: Float32s, out: Float64s) -> None:

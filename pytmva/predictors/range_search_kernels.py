@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32
 
-from pytmva._arrays import Float32s, Float64s, Integers
+from pytmva._arrays import Float32s, Float64s
 from pytmva._jit import allocating_kernel, inlined, inner
 from pytmva.numerics.box_search import BoxSearch, box_content, next_in_box
 from pytmva.numerics.intrinsics import stack_space, trailing_zeros
@@ -21,8 +21,9 @@ from pytmva.numerics.leaves import (
     scaled_distances,
 )
 from pytmva.numerics.nearest import KEYS, distance_of, key_of, select
+from pytmva.numerics.plateaus import recall, remember
 from pytmva.numerics.search_tree import MAX_VARIABLES
-from pytmva.numerics.sieve import fill_gaps
+from pytmva.numerics.sieve import GROUP, Gaps, fill_gaps
 from pytmva.predictors.base import scores_events
 from pytmva.predictors.stored_events import finish_means
 
@@ -32,6 +33,7 @@ _BOX, _SPHERE, _TEEPEE, _GAUSS, _TRIM, _SINC = range(6)
 _LANCZOS = 10
 _LOBES = (0, 0, 0, 0, 0, 2, 3, 4, 5, 6, 2, 3, 5, 8)
 _MOST_GROWTH = 1300  # steps of 15% that span the range of float32
+_USUAL_STEPS = 12
 _NOTHING = 1e-20
 
 
@@ -50,20 +52,30 @@ class PackedRanges(NamedTuple):
     target_range: Float32s
     """It has no columns in a classifier."""
     shares: bool
+    signed: bool
+    """Some weight is negative, so a larger box can hold less."""
 
 
 @allocating_kernel
 def score_ranges(pders: PackedRanges, events: Float32s, out: Float64s) -> None:
     """The events lie end to end, as do their outputs."""
     width, outputs = len(pders.search.sides), pders.search.slots.shape[1] - 2
-    gaps = np.empty((len(pders.search.sieve.blocks), LEAF), np.int16)
-    for i in range(len(events) // width):
-        x, own = events[i * width :][:width], out[i * outputs :][:outputs]
-        sifts = len(gaps) > 0 and fill_gaps(pders.search.sieve, x, gaps)
-        _finish(pders, _sum_box(pders, x, gaps[: len(gaps) * sifts], own), own)
+    rows, sieve = events.reshape(-1, width), pders.search.sieve
+    group = max(1, min(GROUP, width // 8, len(rows)))  # the gaps stay small beside the sieve
+    tables = np.empty((group, len(sieve.blocks), LEAF), np.int16)
+    excesses = stack_space(GROUP, np.float64)
+    for first in range(0, len(rows), group):
+        some = rows[first : first + group]
+        if tables.size:
+            fill_gaps(sieve, some, tables, excesses)
+        for q, x in enumerate(some):
+            excess = excesses[q] if tables.size else np.inf
+            gaps = Gaps(tables[q, : len(sieve.blocks) * (excess < np.inf)], excess)
+            own = out[(first + q) * outputs :][:outputs]
+            _finish(pders, _sum_box(pders, x, gaps, own), own)
 
 
-@inner
+@inlined
 def _finish(pders: PackedRanges, total: float, out: Float64s) -> None:
     if pders.target_range.size:
         finish_means(total, pders.target_range, pders.shares, out)
@@ -76,7 +88,7 @@ def _finish(pders: PackedRanges, total: float, out: Float64s) -> None:
 
 
 @inner
-def _sum_box(pders: PackedRanges, x: Float32s, gaps: Integers, out: Float64s) -> float:
+def _sum_box(pders: PackedRanges, x: Float32s, gaps: Gaps, out: Float64s) -> float:
     """Sum the weighted targets in `out`. Return the weight; in a classifier, the background's."""
     out[:] = 0
     for j in range(len(x)):
@@ -97,7 +109,8 @@ def _sum_box(pders: PackedRanges, x: Float32s, gaps: Integers, out: Float64s) ->
     leaf = next_in_box(pders.search, x, gaps, scale, 0, -1, edges, inside)
     while leaf >= 0:
         members = leaf_nonzero(inside)
-        scaled_distances(pders.search.tree.blocks[leaf], len(x), x, factors, members, distances)
+        wanted = members if pders.kernel > _SPHERE or reach < np.inf else np.uint64(0)
+        scaled_distances(pders.search.tree.blocks[leaf], len(x), x, factors, wanted, distances)
         slots = pders.search.slots[leaf]
         while members:
             i = trailing_zeros(members)
@@ -113,29 +126,35 @@ def _sum_box(pders: PackedRanges, x: Float32s, gaps: Integers, out: Float64s) ->
 
 @inner
 def _grown(
-    pders: PackedRanges, x: Float32s, gaps: Integers, row: int, least: float
+    pders: PackedRanges, x: Float32s, gaps: Gaps, row: int, least: float
 ) -> tuple[float, float]:
     """Return the first scale at which the box's content is enough, and that content."""
-    scale, content = 1.0, box_content(pders.search, x, gaps, 1.0, row)
-    for _ in range(_MOST_GROWTH):
+    scale = 1.0
+    for step in range(_MOST_GROWTH + 1):
+        scale *= 1.15 if step else 1
+        content = box_content(pders.search, x, gaps, scale, row)
         if content >= least:
             break
-        scale *= 1.15
-        content = box_content(pders.search, x, gaps, scale, row)
     return scale, content
 
 
 @inner
-def _adapted_scale(pders: PackedRanges, x: Float32s, gaps: Integers) -> float:
+def _adapted_scale(pders: PackedRanges, x: Float32s, gaps: Gaps) -> float:
     """Grow the box until it holds enough weight, then take secant steps towards the wanted."""
     grown, first = _grown(pders, x, gaps, 0, pders.fewest)
     wanted = float32(0.5 * (pders.fewest + pders.most))
     scale = best_scale = float32(pders.initial_scale)
     content = best = first
-    for _ in range(1, pders.iterations):
+    plateaus, known = (leaf_space(), leaf_space(), leaf_space()), 0
+    for step in range(1, pders.iterations):
         if pders.fewest <= content <= pders.most:
             break
-        content = box_content(pders.search, x, gaps, grown * scale, 0)
+        # A box of negative size is empty. A long search circles among a few contents.
+        content = recall(plateaus, known, scale) if scale > 0 else float32(0)
+        if math.isnan(content):
+            content = box_content(pders.search, x, gaps, grown * scale, 0)
+            if step > _USUAL_STEPS and not pders.signed:
+                known = remember(plateaus, known, scale, content)
         if content <= 1 or content == first:
             scale += float32(0.5)
         elif scale == 1:
@@ -149,7 +168,7 @@ def _adapted_scale(pders: PackedRanges, x: Float32s, gaps: Integers) -> float:
 
 
 @inner
-def _nearest_scale(pders: PackedRanges, x: Float32s, gaps: Integers) -> float:
+def _nearest_scale(pders: PackedRanges, x: Float32s, gaps: Gaps) -> float:
     """Double or decimate the box until the count fits; failing that, take the least with enough."""
     scale, enough = 1.0, np.inf
     for _ in range(pders.iterations + 1):
@@ -164,7 +183,7 @@ def _nearest_scale(pders: PackedRanges, x: Float32s, gaps: Integers) -> float:
 
 
 @inner
-def _reach(pders: PackedRanges, x: Float32s, gaps: Integers, scale: float) -> float:
+def _reach(pders: PackedRanges, x: Float32s, gaps: Gaps, scale: float) -> float:
     """Return the squared distance within which the box has `fewest` events."""
     edges = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
     inside, distances = leaf_space(), leaf_space()
@@ -187,7 +206,7 @@ def _reach(pders: PackedRanges, x: Float32s, gaps: Integers, scale: float) -> fl
     return distance_of(keys[count - 1]) if found == count else np.inf
 
 
-@inner
+@inlined
 def _set_factors(pders: PackedRanges, scale: float, factors: Any) -> None:
     """Choose units in which the box's corners lie at 1. A variable that is left out gets 0."""
     root = math.sqrt(pders.varying)
