@@ -15,8 +15,6 @@ from pytmva.predictors.base import Predictor, TableScorer
 from pytmva.predictors.shallow_forest import shallow_scorer
 from pytmva.predictors.trees import LEAF, Trees
 
-__all__ = ["LEAF", "Forest", "Link", "Preselection", "Trees"]
-
 Link = Literal["mean", "sum", "tanh", "softmax", "median", "shares"]
 
 # Up to this depth, testing every node on many events at once beats following each event's path.
