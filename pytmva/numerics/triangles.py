@@ -13,10 +13,12 @@ from pytmva._arrays import Float64s, aligned_zeros
 from pytmva._jit import inner, kernel
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import multiply_add, stack_space
-from pytmva.numerics.llvm import INDEX, fused, inline, load, offset, store, tile
+from pytmva.numerics.llvm import INDEX, accumulate, fused, inline, load, offset, spread, store, tile
 
 _ROWS, _STRIP = 6, 8  # a tile of rows and events that fits the registers
 _BAND = 2 * _ROWS
+_COLUMNS = 4  # whose products with a band fit them too
+_TILE = _COLUMNS * _BAND
 
 
 def in_bands(lower: Float64s) -> Float64s:
@@ -42,15 +44,19 @@ def _zero_bands(count: int, width: int) -> Float64s:
 @kernel
 def _invert(transposed: Float64s, bands: Float64s) -> None:
     """Solve `inverse @ matrix = 1` for each band of the inverse, from its last column back."""
-    products = stack_space(_BAND, np.float64)
+    width = transposed.shape[1]
     for k, columns in enumerate(transposed):
-        for j in range(len(columns) - 1, -1, -1):
-            factor = 1 / columns[j, j]
-            for first in range(j - j % _BAND, len(columns), _BAND):
-                band, stop = bands[k, first // _BAND], min(first + _BAND, len(columns))
-                _band_products(band[j:], stop - j, columns[j, j:], products)
-                for i in range(_BAND):
-                    band[j, i] = ((first + i == j) - products[i]) * factor
+        for first in range(0, width, _BAND):
+            band, stop = bands[k, first // _BAND], min(first + _BAND, width)
+            far, near = stack_space(_TILE, np.float64), stack_space(_BAND, np.float64)
+            for end in range(stop, 0, -_COLUMNS):
+                start = max(end - _COLUMNS, 0)
+                _band_products(band[end:], stop - end, columns[start, end:], width, far, _COLUMNS)
+                for j in range(end - 1, start - 1, -1):
+                    _band_products(band[j + 1 :], end - j - 1, columns[j, j + 1 :], 0, near, 1)
+                    factor, own = 1 / columns[j, j], (j - start) * _BAND
+                    for i in range(_BAND):
+                        band[j, i] = ((first + i == j) - far[own + i] - near[i]) * factor
 
 
 @inner
@@ -61,7 +67,7 @@ def quadratic_forms(bands: Float64s, squared: bool, x: Float64s, lanes: int, out
         products, total = stack_space(_BAND, np.float64), 0.0
         for first in range(0, width, _BAND):
             stop = min(first + _BAND, width)
-            _band_products(bands[first // _BAND], stop, x, products)
+            _band_products(bands[first // _BAND], stop, x, 0, products, 1)
             for j in range(first, stop):
                 product = products[j - first]
                 total = multiply_add(product, product if squared else x[j], total)
@@ -73,21 +79,25 @@ def quadratic_forms(bands: Float64s, squared: bool, x: Float64s, lanes: int, out
         _add_rows(rows, first, min(first + _ROWS, width), squared, x, out)
 
 
-@intrinsic
-def _band_products(_: Any, band: Any, depth: Any, x: Any, out: Any) -> Any:
-    vector = ir.VectorType(ir.DoubleType(), _BAND)
+@intrinsic(prefer_literal=True)
+def _band_products(_: Any, band: Any, depth: Any, x: Any, step: Any, out: Any, count: Any) -> Any:
+    """Multiply a band with `count` vectors, which lie `step` apart."""
+    vector = ir.VectorType(ir.DoubleType(), 4)  # LLVM would take one of 12 apart at every step
+    parts = range(0, _BAND, vector.count)
 
-    def emit(builder: Any, band: Any, depth: Any, x: Any, out: Any) -> None:
-        (products,) = tile(
-            builder,
-            [vector(None)],
-            depth,
-            lambda k, _: offset(builder, x, k),
-            lambda k: load(builder, vector, band, builder.mul(k, INDEX(_BAND))),
-        )
-        store(builder, products, out)
+    def emit(builder: Any, band: Any, depth: Any, x: Any, step: Any, out: Any, _: Any) -> None:
+        places = [(i, part) for i in range(count.literal_value) for part in parts]
+        sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in places]
+        with cgutils.for_range(builder, depth) as loop:
+            column = offset(builder, band, builder.mul(loop.index, INDEX(_BAND)))
+            for (i, part), total in zip(places, sums, strict=True):
+                item = offset(builder, offset(builder, x, loop.index), builder.mul(step, INDEX(i)))
+                factor = spread(builder, builder.load(item), vector.count)
+                accumulate(builder, total, factor, load(builder, vector, column, part))
+        for (i, part), total in zip(places, sums, strict=True):
+            store(builder, builder.load(total), out, i * _BAND + part)
 
-    return inline(types.void, (band, types.int64, x, out), emit)
+    return inline(types.void, (band, types.int64, x, types.int64, out, count), emit)
 
 
 @intrinsic

@@ -27,7 +27,7 @@ def test_exp64_is_numpys_exponential_over_the_whole_range():
         np.testing.assert_allclose(found, np.exp(x), rtol=3e-16, atol=5e-324)
 
 
-@pytest.mark.parametrize("width", [1, 24, 25, 101])
+@pytest.mark.parametrize("width", [1, 3, 5, 24, 25, 102])
 def test_a_triangle_is_inverted_whatever_the_units_of_its_rows(width):
     rng = np.random.default_rng(width)
     lower = np.tril(rng.normal(size=(2, width, width))) / width + np.eye(width)
