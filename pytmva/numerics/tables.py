@@ -22,6 +22,7 @@ READABLE = np.dtype(np.float32), np.dtype(np.float64)
 SCORES = np.empty((0, 0))
 """An example of a kernel's output."""
 
+_STRIP = 512  # events: memory is slow to serve shorter runs of a column
 _STREAMS, _STREAM_BYTES = 4, 8192
 _ANY_TABLE = {dtype: np.broadcast_to(dtype.type(0), (2, 2)) for dtype in READABLE}
 """numba types these as read-only and of any layout, so code for them takes every table."""
@@ -125,12 +126,14 @@ def _read_rows(_: None, values: Array, rows: Float32s) -> bool:
     if across == size and down == width * size:
         return _copy(values, start, rows.size, rows.reshape(-1))
     if down == size and min(count, width) >= HALF:
-        for strip in range(0, count, BLOCK):
+        for strip in range(0, count, _STRIP):
             for left in range(0, width, HALF):
                 j = min(left, width - HALF)  # the last tiles overlap their neighbours
-                for top in range(strip, min(strip + BLOCK, count), HALF):
-                    i, column = min(top, count - HALF), j + (top - strip) // HALF
-                    _prefetch(start + column * across + (strip + BLOCK) * size, BLOCK * size)
+                later, column = divmod(left + 2 * HALF, width)
+                ahead = start + column * across + later * _STRIP * size
+                for top in range(strip, min(strip + _STRIP, count), HALF):
+                    i, lane = min(top, count - HALF), top // HALF % HALF
+                    _prefetch(ahead + lane * across + (top - lane * HALF) * size, BLOCK * size)
                     first = start + j * across + i * size
                     missing |= _transpose(values, first, across, rows, i * width + j, width)
     elif across == size and width >= HALF:
@@ -175,7 +178,8 @@ def _prefetch_beyond(address: int, size: int) -> None:
     It does so at several places at once, which memory serves faster than a single stream.
     """
     stretch = _STREAMS * _STREAM_BYTES
-    first = address // stretch * stretch + stretch + address % stretch // _STREAMS
+    within = address & (stretch - 1)
+    first = address - within + stretch + within // _STREAMS
     for stream in range(_STREAMS):
         _prefetch(first + stream * _STREAM_BYTES, size // _STREAMS)
 
