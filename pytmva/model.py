@@ -198,7 +198,9 @@ class Model(msgspec.Struct, frozen=True, eq=False, dict=True):
             from pytmva.data.scoring import score_entries
 
             groups = self.variables, self.needed_spectators
-            scores = score_entries(events, score, *([v.spelling for v in g] for g in groups))
+            variables, needed = ([each.spelling for each in group] for group in groups)
+            names = {each.label for each in self.variables if each.is_column}
+            scores = score_entries(events, score, variables, needed, names)
         return scores[..., 0] if self.predictor.n_outputs == 1 else scores
 
     def _spectator_columns(self, given: Any, count: int) -> list[Array]:

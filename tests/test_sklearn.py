@@ -129,6 +129,7 @@ def test_the_model_reads_a_frames_columns_whatever_their_names(names):
     model = pytmva.load("model.npz")
     assert [variable.label for variable in model.variables] == names
     np.testing.assert_array_equal(model.predict(frame[names[::-1]]), model.predict(X))
+    np.testing.assert_array_equal(model.predict([frame[:9], frame[9:]]), model.predict(X))
     assert model.predict(frame[:0]).shape == (0,)
 
 

@@ -1,6 +1,6 @@
 """A function of some formulas, for every entry of a tree: no entry is cut or left out."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import awkward as ak
@@ -77,17 +77,21 @@ class Scorer(NamedTuple):
 
 
 def score_entries(
-    events: Any, score: Score, variables: Sequence[str], spectators: Sequence[str] = ()
+    events: Any,
+    score: Score,
+    variables: Sequence[str],
+    spectators: Sequence[str] = (),
+    names: Iterable[str] = (),
 ) -> Any:
     """Return a result, or a list of them, for each entry of anything that a DataLoader reads.
 
     An awkward array without field names holds the variables' values along its last axis.
+    The texts among `names` are read from tables in memory that have them as columns.
     """
     if isinstance(events, ak.Array) and not events.fields:
         events = _by_position(events, len(variables))
         variables = list(events)
-    columns = () if is_uproot_object(events) else {*map(str, column_names(events))}
-    scorer = Scorer.of(score, variables, spectators, columns)
+    scorer = Scorer.of(score, variables, spectators, _columns(events).intersection(names))
     parts = [scorer(*read) for read in open_source(events).read(scorer.formulas)]
     lists = [isinstance(part, ak.Array) for part in parts]
     if any(lists) and not all(lists):
@@ -95,6 +99,12 @@ def score_entries(
     return (
         ak.concatenate(parts) if any(lists) else np.concatenate(parts or [scorer.without_entries()])
     )
+
+
+def _columns(events: Any) -> set[str]:
+    if isinstance(events, list | tuple):
+        return {name for part in events for name in _columns(part)}
+    return set() if is_uproot_object(events) else {*map(str, column_names(events))}
 
 
 def _by_position(array: Any, count: int) -> dict[str, Any]:

@@ -18,6 +18,8 @@ class Variable(msgspec.Struct, frozen=True):
     minimum: float = 0.0
     """With `maximum`, the range seen in training."""
     maximum: float = 0.0
+    is_column: bool = False
+    """It was trained on the column that the label names, and not on the formula's value."""
 
     @classmethod
     def parse(
@@ -32,13 +34,12 @@ class Variable(msgspec.Struct, frozen=True):
 
     @classmethod
     def of_column(cls, name: str) -> "Variable":
-        return cls(cls.parse(name).expression, name, name)
+        return cls(cls.parse(name).expression, name, name, is_column=True)
 
     @property
     def spelling(self) -> str:
-        """The formula, with its spaces if the label has kept them, as a frame's column does."""
-        spells_it = self.parse(self.label).expression == self.expression
-        return self.label if spells_it else self.expression
+        """The formula, with its spaces if it is a column's name."""
+        return self.label if self.is_column else self.expression
 
     def element(self, index: int) -> "Variable":
         """Return the variable that is one element of this array."""

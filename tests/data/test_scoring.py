@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+import pytmva
 from pytmva.data.scoring import score_entries
 from pytmva.errors import DataError
 
@@ -44,6 +45,21 @@ def test_an_array_without_names_holds_the_values():
     assert_array_equal(score_entries(ak.Array([[1, 2], [3, 4]]), total, ["a", "b"]), [3, 7])
     jagged = ak.Array([[[1, 2], [3, 4]], [], [[5, 6]]])
     assert score_entries(jagged, total, ["a", "b"]).tolist() == [[3, 7], [], [11]]
+
+
+@pytest.mark.parametrize("formula", ["a-b", "d := a - b"])
+def test_a_formula_is_worked_out_as_in_training_even_if_a_column_has_its_text(formula):
+    a, b, other = np.random.default_rng(0).normal(size=(3, 100))
+    table = {"a": a, "b": b, "a-b": other, "d": other}
+    loader = pytmva.DataLoader("data")
+    loader.AddVariable(formula)
+    loader.AddSignalTree(table)
+    loader.AddBackgroundTree(table | {"a": a - 1})
+    factory = pytmva.Factory("job", "Silent")
+    factory.BookMethod(loader, "Fisher", "Fisher")
+    factory.TrainAllMethods()
+    model = pytmva.load("data/weights/job_Fisher.weights.npz")
+    assert_array_equal(model.predict(table), model.predict((a - b)[:, None]))
 
 
 def test_no_entries():

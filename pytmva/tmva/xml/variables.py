@@ -59,7 +59,7 @@ def _range(source: Element) -> tuple[float, float]:
 def variable_lines(variables: Sequence[Variable], role: Role) -> Lines:
     count, index = _COUNT_AND_INDEX[role]
     spellings: dict[str, str] = {}
-    for each in (variable for variable in variables if variable.spelling == variable.label):
+    for each in (variable for variable in variables if variable.is_column):
         if (other := spellings.setdefault(each.expression, each.label)) != each.label:
             raise NotExactError(f"TMVA drops spaces, and would take {each.label!r} for {other!r}")
     lines = (
