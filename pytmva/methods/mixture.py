@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -20,9 +21,6 @@ from pytmva.predictors.mixture_density import MixtureDensity
 _EVENTS_OF_SKETCH = 25_000  # of a large class, which take the first steps for it
 _GAIN_OF_SKETCH = 2e-4
 _LEAST_SKETCHES = 4
-
-_Start = Sequence[int | MixtureDensity]
-"""What each class's fit starts from."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,25 +49,22 @@ def fit(data: TrainingData, options: MixtureOptions) -> Fit:
         seed = options.seed + number
         return fit_mixture(part.values, part.weights, start, seed, centred=number % 2 == 0)
 
-    def joined(parts: list[Events], starts: Sequence[_Start], box: Float32s) -> DensityRatio:
-        densities = [
-            averaged([fitted(part, start[k], number) for number, start in enumerate(starts)])
-            for k, part in enumerate(parts)
-        ]
-        return trials.ratio(densities, box)
-
     def build(events: Events, count: int, starts: int = min(2, options.starts)) -> DensityRatio:
         parts, box = events.classes, events.box
-        if max(len(part.values) for part in parts) <= 2 * _EVENTS_OF_SKETCH:
-            return joined(parts, [[count] * len(parts)] * starts, box)
-        # The likeliest fits need not separate best, so the sketches are judged as classifiers.
-        sketches = [
-            [_sketch(part, count, options.seed + number, number % 2 == 0) for part in parts]
-            for number in range(max(starts, _LEAST_SKETCHES))
+        firsts: Sequence[Sequence[int | MixtureDensity]] = [[count] * starts] * len(parts)
+        if max(len(part.values) for part in parts) > 2 * _EVENTS_OF_SKETCH:
+            numbers = range(max(starts, _LEAST_SKETCHES))
+            firsts = sketches = [
+                [_sketch(part, count, options.seed + n, n % 2 == 0) for n in numbers]
+                for part in parts
+            ]
+            if starts < _LEAST_SKETCHES:
+                _sort_sketches(sketches, trials, box)
+        densities = [
+            averaged([fitted(part, own[n], n) for n in range(starts)])
+            for part, own in zip(parts, firsts, strict=True)
         ]
-        if len(sketches) > starts:
-            sketches.sort(key=lambda each: -trials.merit(lambda _: trials.ratio(each, box)))
-        return joined(parts, sketches[:starts], box)
+        return trials.ratio(densities, box)
 
     def merit(count: int) -> float:
         return trials.merit(lambda events: build(events, count))
@@ -91,6 +86,17 @@ def _sketch(events: Events, count: int, seed: int, centred: bool) -> MixtureDens
         np.random.default_rng(seed).choice(rows, min(len(rows), _EVENTS_OF_SKETCH), False)
     )
     return fit_mixture(some.values, some.weights, count, seed, _GAIN_OF_SKETCH, centred=centred)
+
+
+def _sort_sketches(sketches: list[list[MixtureDensity]], trials: Trials, box: Float32s) -> None:
+    """Put first those of each class that separate best, which need not be the likeliest."""
+
+    def merit(k: int, sketch: MixtureDensity) -> float:
+        densities = [sketch if j == k else own[0] for j, own in enumerate(sketches)]
+        return trials.merit(lambda _: trials.ratio(densities, box))
+
+    for k, own in enumerate(sketches):
+        sketches[k] = sorted(own, key=partial(merit, k), reverse=True)
 
 
 MIXTURE = Method(MixtureOptions, fit, tasks=("Classification", "Multiclass"))

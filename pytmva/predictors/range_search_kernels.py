@@ -58,7 +58,10 @@ class PackedRanges(NamedTuple):
 
 @allocating_kernel
 def score_ranges(pders: PackedRanges, events: Float32s, out: Float64s) -> None:
-    """The events lie end to end, as do their outputs."""
+    """The events lie end to end, as do their outputs.
+
+    All the stages are called from here, since each level of calls compiles those below it again.
+    """
     width, outputs = len(pders.search.sides), pders.search.slots.shape[1] - 2
     rows, sieve = events.reshape(-1, width), pders.search.sieve
     group = max(1, min(GROUP, width // 8, len(rows)))  # the gaps stay small beside the sieve
@@ -71,8 +74,28 @@ def score_ranges(pders: PackedRanges, events: Float32s, out: Float64s) -> None:
         for q, x in enumerate(some):
             excess = excesses[q] if tables.size else np.inf
             gaps = Gaps(tables[q, : len(sieve.blocks) * (excess < np.inf)], excess)
-            own = out[(first + q) * outputs :][:outputs]
-            _finish(pders, _sum_box(pders, x, gaps, own), own)
+            own, total = out[(first + q) * outputs :][:outputs], 0.0
+            own[:] = 0
+            if _is_finite(x):  # else no box would ever hold an event
+                scale, reach = 1.0, np.inf
+                if pders.mode == _ADAPTIVE:
+                    grown, content = _grown(pders, x, gaps, 0, pders.fewest)
+                    scale = _adapted_scale(pders, x, gaps, grown, content)
+                elif pders.mode == _NEAREST:
+                    scale = _nearest_scale(pders, x, gaps)
+                    reach = _reach(pders, x, gaps, scale)
+                elif pders.target_range.size:  # a target has no neutral value for an empty box
+                    scale = _grown(pders, x, gaps, 1, 1.0)[0]
+                total = _sum_box(pders, x, gaps, scale, reach, own)
+            _finish(pders, total, own)
+
+
+@inner
+def _is_finite(x: Float32s) -> bool:
+    finite = True
+    for value in x:
+        finite &= math.isfinite(value)
+    return finite
 
 
 @inlined
@@ -88,20 +111,11 @@ def _finish(pders: PackedRanges, total: float, out: Float64s) -> None:
 
 
 @inner
-def _sum_box(pders: PackedRanges, x: Float32s, gaps: Gaps, out: Float64s) -> float:
-    """Sum the weighted targets in `out`. Return the weight; in a classifier, the background's."""
-    out[:] = 0
-    for j in range(len(x)):
-        if not math.isfinite(x[j]):  # no box would ever hold an event
-            return 0.0
-    scale, reach, classifies = 1.0, np.inf, pders.target_range.size == 0
-    if pders.mode == _ADAPTIVE:
-        scale = _adapted_scale(pders, x, gaps)
-    elif pders.mode == _NEAREST:
-        scale = _nearest_scale(pders, x, gaps)
-        reach = _reach(pders, x, gaps, scale)
-    elif not classifies:  # a target has no neutral value for an empty box
-        scale = _grown(pders, x, gaps, 1, 1.0)[0]
+def _sum_box(
+    pders: PackedRanges, x: Float32s, gaps: Gaps, scale: float, reach: float, out: Float64s
+) -> float:
+    """Add the weighted targets to `out`. Return the weight; in a classifier, the background's."""
+    classifies = pders.target_range.size == 0
     edges = stack_space(MAX_VARIABLES, np.float32), stack_space(MAX_VARIABLES, np.float32)
     inside, distances, total = leaf_space(), leaf_space(), 0.0
     factors = stack_space(MAX_VARIABLES, np.float32)
@@ -139,9 +153,10 @@ def _grown(
 
 
 @inner
-def _adapted_scale(pders: PackedRanges, x: Float32s, gaps: Gaps) -> float:
-    """Grow the box until it holds enough weight, then take secant steps towards the wanted."""
-    grown, first = _grown(pders, x, gaps, 0, pders.fewest)
+def _adapted_scale(
+    pders: PackedRanges, x: Float32s, gaps: Gaps, grown: float, first: float
+) -> float:
+    """From a `grown` box and its content, take secant steps towards the wanted weight."""
     wanted = float32(0.5 * (pders.fewest + pders.most))
     scale = best_scale = float32(pders.initial_scale)
     content = best = first

@@ -60,7 +60,7 @@ def fit_mixture(
     weights = weights.astype(np.float64) * (effective_count(weights) / weights.sum(dtype=float))
     sizes, width = abs(weights), values.shape[1]
     points, origin, units = np.empty_like(values), np.zeros(width), np.zeros(width)
-    _standardise(values, sizes, origin, units, points)
+    _standardise(values, sizes / sizes.sum(), values[sizes.argmax()], origin, units, points)
     count = len(start.shares) if isinstance(start, MixtureDensity) else start
     size = 8 * width if width > _WIDE else max(128, 2 * width, _VALUES_PER_PIECE // (count * width))
     pieces = slices(len(points), size)
@@ -122,18 +122,22 @@ def averaged(mixtures: list[MixtureDensity]) -> MixtureDensity:
 
 @kernel
 def _standardise(
-    values: Float32s, sizes: Float64s, origin: Float64s, units: Float64s, points: Float32s
+    values: Float32s,
+    shares: Float64s,
+    heaviest: Float32s,
+    origin: Float64s,
+    units: Float64s,
+    points: Float32s,
 ) -> None:
-    """Measured from an event that counts, a constant has exactly its value and no variance."""
-    heaviest, total = values[sizes.argmax()], sizes.sum()
-    for i, size in enumerate(sizes):
+    """Measured from the `heaviest` event, a constant has exactly its value and no variance."""
+    for i in range(len(values)):
         for j in range(len(origin)):
             step = np.float64(values[i, j]) - heaviest[j]
-            origin[j] += size * step
-            units[j] += size * step * step
+            origin[j] += shares[i] * step
+            units[j] += shares[i] * step * step
     for j in range(len(origin)):
-        variance = units[j] / total - (origin[j] / total) ** 2
-        origin[j], units[j] = heaviest[j] + origin[j] / total, variance**0.5 if variance > 0 else 1
+        variance = units[j] - origin[j] * origin[j]
+        origin[j], units[j] = heaviest[j] + origin[j], math.sqrt(variance) if variance > 0 else 1
     for i in range(len(values)):
         for j in range(len(origin)):
             points[i, j] = coordinate((values[i, j] - origin[j]) / units[j])
