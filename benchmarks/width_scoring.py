@@ -250,7 +250,7 @@ def on_files(model: pytmva.Model, name: str, peer: Callable, x: np.ndarray) -> I
             file.mktree("Events", dict.fromkeys(columns, scores.dtype)).extend(columns)
 
     def command(tree: str) -> None:
-        arguments = ["apply", "-w", "model.npz", "-o", "out", "--overwrite", tree]
+        arguments = ["apply", "-w", "model.npz", "-o", "out", "--overwrite", "--threads=1", tree]
         CliRunner().invoke(main, arguments, catch_exceptions=False)
 
     tree, name = "events.root:Events", f"uproot and {name}"
