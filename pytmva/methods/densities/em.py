@@ -78,7 +78,7 @@ def fit_mixture(
 
     # In many variables, single events lie too far apart to stand for clusters.
     sums, is_signed = None, (weights < 0).any()
-    if isinstance(start, int) and (centred or width > _WIDE):
+    if not isinstance(start, MixtureDensity) and (centred or width > _WIDE):
         distances = Clustering(points, sizes).k_means(count, random)
         sums = summed(_nearest, distances.T)
     if sums and not is_signed:

@@ -47,3 +47,9 @@ def test_wide_components_that_differ_only_in_size_are_found():
     mixture = em.fit_mixture(values, np.ones(4000), 2, seed=1)
     sizes = mixture.covariances.trace(axis1=1, axis2=2) / 70
     np.testing.assert_allclose(np.sort(sizes), [1, 4], rtol=0.1)
+
+
+def test_a_numpy_integer_starts_from_clusters_as_a_plain_one_does():
+    values = np.random.default_rng(0).normal(size=(200, 70))
+    plain, other = (em.fit_mixture(values, np.ones(200), n, seed=1) for n in (3, np.int64(3)))
+    np.testing.assert_array_equal(other.means, plain.means)
