@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from pytmva._arrays import Float32s
 from pytmva._jit import inlined
 from pytmva.numerics.intrinsics import LANES
-from pytmva.numerics.llvm import INDEX, floats, inline, load, offset, spread, store, tile
+from pytmva.numerics.llvm import INDEX, floats, inline, load, offset, row_of, spread, store, tile
 
 BLOCK = 4 * LANES
 
@@ -53,26 +53,17 @@ def _block_tiles(
 
     def emit(builder: Any, weights: Any, step: Any, inputs: Any, node: Any, *rest: Any) -> None:
         x, y, *_ = rest
-        weights, y = offset(builder, weights, node), block_row(builder, y, node)
-
-        def weight(row: Any, i: int) -> Any:
-            return offset(builder, offset(builder, weights, builder.mul(row, step)), i)
-
+        weights, y = offset(builder, weights, node), row_of(builder, y, BLOCK, node)
         with cgutils.for_range(builder, INDEX(BLOCK // vector.count)) as strip:
             event = builder.mul(strip.index, INDEX(vector.count))
-            biases = [builder.load(weight(inputs, i)) for i in range(height)]
+            last = row_of(builder, weights, step, inputs)
+            biases = [builder.load(offset(builder, last, i)) for i in range(height)]
+            starts = [spread(builder, bias, vector.count) for bias in biases]
             sums = tile(
-                builder,
-                [spread(builder, bias, vector.count) for bias in biases],
-                inputs,
-                weight,
-                lambda k: load(builder, vector, block_row(builder, x, k), event),
+                builder, starts, inputs, (weights, step), (offset(builder, x, event), BLOCK)
             )
             for i, total in enumerate(sums):
                 store(builder, total, offset(builder, y, i * BLOCK), event)
-
-    def block_row(builder: Any, block: Any, row: Any) -> Any:
-        return offset(builder, block, builder.mul(row, INDEX(BLOCK)))
 
     index = types.int64
     return inline(types.void, (weights, index, index, index, x, y, rows, lanes), emit)
@@ -81,11 +72,9 @@ def _block_tiles(
 @intrinsic
 def _event_tile(_: Any, weights: Any, step: Any, inputs: Any, node: Any, x: Any, y: Any) -> Any:
     def emit(builder: Any, weights: Any, step: Any, inputs: Any, node: Any, x: Any, y: Any) -> None:
-        def row(index: Any) -> Any:
-            first = builder.add(builder.mul(index, step), node)
-            return load(builder, floats(LANES), weights, first)
-
-        (total,) = tile(builder, [row(inputs)], inputs, lambda k, _: offset(builder, x, k), row)
+        lanes = offset(builder, weights, node), step
+        biases = load(builder, floats(LANES), row_of(builder, *lanes, inputs))
+        (total,) = tile(builder, [biases], inputs, (x, 1), lanes)
         store(builder, total, y, node)
 
     index = types.int64

@@ -16,7 +16,7 @@ from pytmva.numerics.llvm import CACHE_LINE, INDEX, offset, wrapped
 from pytmva.numerics.panels import HALF
 
 _BYTES = cgutils.voidptr_t
-_SPARE = CACHE_LINE + 4 * HALF * BLOCK  # bytes: `read_block` fills whole tiles of float32
+_SPARE = CACHE_LINE + 4 * HALF * BLOCK  # bytes: `fill_block` fills whole tiles of float32
 
 
 @intrinsic

@@ -227,14 +227,7 @@ def _arguments(
 
         def fill(first: Any, add: Any, finish: Any) -> None:
             strip = offset(builder, vectors, first)
-            sums = tile(
-                builder,
-                [vector(None)] * height,
-                width,
-                lambda j, i: offset(builder, offset(builder, x, i), builder.mul(j, INDEX(_ROWS))),
-                lambda j: load(builder, vector, strip, builder.mul(j, INDEX(_BLOCK))),
-                add,
-            )
+            sums = tile(builder, [vector(None)] * height, width, (x, _ROWS), (strip, _BLOCK), add)
             for i, total in enumerate(sums):
                 result = finish(total, spread(builder, constant, vector.count))
                 store(builder, result, offset(builder, out, first), i * _BLOCK)

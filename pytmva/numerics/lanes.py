@@ -9,10 +9,9 @@ import numpy as np
 from numba import uint64
 
 from pytmva._arrays import Array, Float32s, Float64s
-from pytmva._jit import allocating_kernel, inlined, inner
+from pytmva._jit import inlined, inner
 from pytmva.numerics.dense import BLOCK
-from pytmva.numerics.intrinsics import LANES, pointer_to
-from pytmva.numerics.panels import HALF
+from pytmva.numerics.intrinsics import pointer_to
 from pytmva.numerics.tables import fill_block
 
 _FEW_EVENTS = 5
@@ -29,13 +28,6 @@ def fill_lanes(values: Float32s, lanes: int, block: Float32s) -> None:
         fill_block(values, block)
     for j in range(values.shape[1] if lanes == 1 else 0):
         block[j] = values[0, j]
-
-
-@allocating_kernel
-def new_block(rows: int) -> Float32s:
-    """Return room that `fill_block` can fill, and that starts on a cache line."""
-    room = np.zeros((rows + HALF) * BLOCK + LANES, np.float32)
-    return room[-np.int64(room.ctypes.data) % (4 * LANES) // 4 :]
 
 
 @inner

@@ -52,6 +52,12 @@ def offset(builder: Any, pointer: Any, index: Any) -> Any:
     return builder.gep(pointer, [INDEX(index) if isinstance(index, int) else index])
 
 
+def row_of(builder: Any, pointer: Any, step: Any, row: Any) -> Any:
+    return offset(
+        builder, pointer, builder.mul(row, INDEX(step) if isinstance(step, int) else step)
+    )
+
+
 def load(builder: Any, vector: Any, pointer: Any, index: Any = 0) -> Any:
     """Read a vector from `pointer[index]` on, which need not be aligned."""
     place = builder.bitcast(offset(builder, pointer, index), vector.as_pointer())
@@ -111,18 +117,19 @@ def tile(
     builder: Any,
     starts: Sequence[Any],
     depth: Any,
-    item: Callable[[Any, int], Any],
-    lanes: Callable[[Any], Any],
+    items: tuple[Any, Any],
+    lanes: tuple[Any, Any],
     add: Callable[[Any, Any, Any, Any], None] = accumulate,
 ) -> list[Any]:
-    """Return each vector `starts[i]` plus the sum, in the order of k, of `item(k, i) * lanes(k)`.
+    """Return each vector `starts[i]` plus the sum, in the order of k, of `items[k, i] * lanes[k]`.
 
-    The sums stay in registers, and share each load of `lanes`. `item` gives a pointer to a number.
+    Both are a pointer and the step between rows. The sums stay in registers, and share each load.
     """
-    sums = [cgutils.alloca_once_value(builder, start) for start in starts]
+    sums, vector = [cgutils.alloca_once_value(builder, start) for start in starts], starts[0].type
     with cgutils.for_range(builder, depth) as loop:
-        values = lanes(loop.index)
+        values = load(builder, vector, row_of(builder, *lanes, loop.index))
+        numbers = row_of(builder, *items, loop.index)
         for i, total in enumerate(sums):
-            number = builder.load(item(loop.index, i))
-            add(builder, total, spread(builder, number, values.type.count), values)
+            number = builder.load(offset(builder, numbers, i))
+            add(builder, total, spread(builder, number, vector.count), values)
     return [builder.load(total) for total in sums]

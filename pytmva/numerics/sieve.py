@@ -17,7 +17,7 @@ from pytmva._arrays import Float32s, Float64s, Integers, aligned_zeros
 from pytmva._jit import inlined, inner
 from pytmva.numerics.intrinsics import trailing_zeros
 from pytmva.numerics.leaves import LEAF
-from pytmva.numerics.llvm import INDEX, floats, inline, load, offset, spread, store, tile
+from pytmva.numerics.llvm import INDEX, floats, inline, load, spread, store, tile
 from pytmva.numerics.search_tree import MAX_VARIABLES
 from pytmva.numerics.stack import stack_array
 
@@ -144,14 +144,7 @@ def _leaf_gaps(_: Any, block: Any, width: Any, centre: Any, out: Any) -> Any:
         builder.store(larger(builder.load(gaps), larger(step, builder.neg(step))), gaps)
 
     def emit(builder: Any, block: Any, width: Any, centre: Any, out: Any) -> None:
-        (gaps,) = tile(
-            builder,
-            [_SHORTS(None)],
-            width,
-            lambda j, _: offset(builder, centre, j),
-            lambda j: load(builder, _SHORTS, block, builder.mul(j, INDEX(LEAF))),
-            widen,
-        )
+        (gaps,) = tile(builder, [_SHORTS(None)], width, (centre, 1), (block, LEAF), widen)
         store(builder, gaps, out)
 
     return inline(types.void, (block, types.int64, centre, out), emit)

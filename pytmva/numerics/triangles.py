@@ -13,7 +13,18 @@ from pytmva._arrays import Float64s, aligned_zeros
 from pytmva._jit import inner, kernel
 from pytmva.numerics.dense import BLOCK
 from pytmva.numerics.intrinsics import multiply_add, stack_space
-from pytmva.numerics.llvm import INDEX, accumulate, fused, inline, load, offset, spread, store, tile
+from pytmva.numerics.llvm import (
+    INDEX,
+    accumulate,
+    fused,
+    inline,
+    load,
+    offset,
+    row_of,
+    spread,
+    store,
+    tile,
+)
 
 _ROWS, _STRIP = 6, 8  # a tile of rows and events that fits the registers
 _BAND = 2 * _ROWS
@@ -109,19 +120,13 @@ def _add_rows(_: Any, rows: Any, first: Any, stop: Any, squared: Any, x: Any, ou
         squared, x, out = rest
         with cgutils.for_range(builder, INDEX(BLOCK // _STRIP)) as strip:
             event = builder.mul(strip.index, INDEX(_STRIP))
-
-            def item(k: Any, i: int) -> Any:
-                return offset(builder, offset(builder, rows, i), builder.mul(k, INDEX(_BAND)))
-
-            def lanes(k: Any) -> Any:
-                return load(
-                    builder, vector, offset(builder, x, event), builder.mul(k, INDEX(BLOCK))
-                )
-
-            for i, product in enumerate(tile(builder, [vector(None)] * _ROWS, stop, item, lanes)):
+            lanes = offset(builder, x, event), BLOCK
+            products = tile(builder, [vector(None)] * _ROWS, stop, (rows, _BAND), lanes)
+            for i, product in enumerate(products):
                 row = builder.add(first, INDEX(i))
                 with builder.if_then(builder.icmp_signed("<", row, stop)):
-                    other = builder.select(squared, product, lanes(row))
+                    own = load(builder, vector, row_of(builder, *lanes, row))
+                    other = builder.select(squared, product, own)
                     total = fused(builder, product, other, load(builder, vector, out, event))
                     store(builder, total, out, event)
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pytmva._arrays import Float32s, Float64s, require_finite
-from pytmva._jit import allocating_kernel, inlined, inner
+from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.dense import BLOCK
-from pytmva.numerics.lanes import centre, fill_lanes, lanes_for, new_block, store_block
+from pytmva.numerics.heap import heap_block, release
+from pytmva.numerics.lanes import centre, fill_lanes, lanes_for, store_block
 from pytmva.numerics.stack import stack_array
 from pytmva.numerics.triangles import in_bands, quadratic_forms
 from pytmva.predictors.base import scores_events
@@ -61,20 +62,21 @@ def _score_event(classes: PackedChiSquares, event: Float32s, out: Float64s) -> N
     out[0] = _compared(sums[0], sums[1])
 
 
-@allocating_kernel
+@kernel
 def _score_events(
     means: Float64s, triangles: Float64s, views: tuple[Float32s, ...], lanes: int, out: Float64s
 ) -> None:
-    block, deviations = new_block(means.shape[1]), new_block(2 * means.shape[1]).view(np.float64)
-    sums = np.empty((2, BLOCK))
+    block, sums = heap_block(means.shape[1], np.float32), heap_block(2, np.float64)
+    deviations = heap_block(means.shape[1], np.float64)
     for first in range(0, len(out), lanes):
         for side in range(2):
             fill_lanes(views[side][first:], lanes, block)
             centre(block, means[side], lanes, deviations)
-            quadratic_forms(triangles[side], False, deviations, lanes, sums[side])
+            quadratic_forms(triangles[side], False, deviations, lanes, sums[side * BLOCK :])
         for i in range(lanes):
-            sums[0, i] = _compared(sums[0, i], sums[1, i])
-        store_block(sums[0], out[first : first + lanes])
+            sums[i] = _compared(sums[i], sums[BLOCK + i])
+        store_block(sums, out[first : first + lanes])
+    release(block, sums, deviations)
 
 
 scores_events(PackedChiSquares, _score_event)

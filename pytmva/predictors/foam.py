@@ -8,9 +8,10 @@ import numpy as np
 from numba import float32
 
 from pytmva._arrays import Float32s, Float64s, Integers, require_finite
-from pytmva._jit import allocating_kernel, inlined, inner, kernel
+from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.dense import BLOCK
-from pytmva.numerics.lanes import fill_lanes, lanes_for, new_block, store_block
+from pytmva.numerics.heap import heap_block, release
+from pytmva.numerics.lanes import fill_lanes, lanes_for, store_block
 from pytmva.numerics.stack import stack_array
 from pytmva.numerics.vector_math import exp32
 from pytmva.predictors.base import COSTLY_TASK, Predictor, scores_events
@@ -187,15 +188,16 @@ def _score_events(foam: PackedFoam, values: Float32s, out: Float64s) -> None:
         _score_event(foam, values[i], out[i])
 
 
-@allocating_kernel
+@kernel
 def _blur_blocks(foam: PackedFoam, values: Float32s, lanes: int, out: Float64s) -> None:
-    block, squares = new_block(values.shape[1]), np.empty(_ROOM * BLOCK)
-    scores = np.empty(out.shape[1] * BLOCK)
+    block, squares = heap_block(values.shape[1], np.float32), heap_block(_ROOM, np.float64)
+    scores = heap_block(out.shape[1], np.float64)
     for first in range(0, len(values), lanes):
         fill_lanes(values[first:], lanes, block)
         for k in range(out.shape[1]):
             _blur(foam, int(foam.starts[k]), block, lanes, squares, scores[k * BLOCK :])
         store_block(scores, out[first : first + lanes])
+    release(block, squares, scores)
     for i in range(len(out)):
         _link(foam, out[i])
 

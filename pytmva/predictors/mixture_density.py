@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytmva._arrays import Array, Float32s, Float64s, require_finite
-from pytmva._jit import allocating_kernel, inlined, inner
+from pytmva._jit import inlined, inner, kernel
 from pytmva.numerics.dense import BLOCK
+from pytmva.numerics.heap import heap_block, release
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.lanes import centre, fill_lanes, lanes_for, new_block, store_block
+from pytmva.numerics.lanes import centre, fill_lanes, lanes_for, store_block
 from pytmva.numerics.search_tree import MAX_VARIABLES
 from pytmva.numerics.stack import stack_array
 from pytmva.numerics.triangles import inverse_in_bands, quadratic_forms
@@ -97,23 +98,27 @@ def _score_event(mixture: PackedMixture, x: Any, out: Float64s) -> None:
     _score_lanes(mixture, x, 1, stack_array(MAX_VARIABLES, mixture.means.shape[1], np.float64), out)
 
 
-@allocating_kernel
+@kernel
 def _score_events(mixture: PackedMixture, values: Float32s, lanes: int, out: Float64s) -> None:
-    block, deviations = new_block(values.shape[1]), new_block(2 * values.shape[1]).view(np.float64)
-    scores = np.empty(BLOCK)
+    width = values.shape[1]
+    block, deviations = heap_block(width, np.float32), heap_block(width, np.float64)
+    scores = stack_array(BLOCK, BLOCK, np.float64)
     for first in range(0, len(values), lanes):
         fill_lanes(values[first:], lanes, block)
         _score_lanes(mixture, block, lanes, deviations, scores)
         store_block(scores, out[first : first + lanes])
+    release(block, deviations)
 
 
-@allocating_kernel
+@kernel
 def _fill_terms(mixture: PackedMixture, values: Float32s, lanes: int, out: Float64s) -> None:
-    block, deviations = new_block(values.shape[1]), new_block(2 * values.shape[1]).view(np.float64)
+    width = values.shape[1]
+    block, deviations = heap_block(width, np.float32), heap_block(width, np.float64)
     for first in range(0, len(values), lanes):
         fill_lanes(values[first:], lanes, block)
         for k in range(len(out)):
             _term(mixture, k, block, lanes, deviations, out[k, first:])
+    release(block, deviations)
 
 
 scores_events(PackedMixture, _score_event)

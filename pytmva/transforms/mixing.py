@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from pytmva._arrays import LARGEST, Float32s, Float64s
 from pytmva._jit import inner
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.llvm import INDEX, inline, load, offset, store, tile
+from pytmva.numerics.llvm import INDEX, inline, offset, store, tile
 from pytmva.transforms.steps import MAX_MIXED, Mix
 
 _EVENTS, _STRIP = 6, 8  # a tile of events and columns that fits the registers
@@ -71,14 +71,7 @@ def _mixed_strips(_: Any, strip: Any, width: Any, x: Any, first: Any, sums: Any,
             offset(builder, x, first),
             offset(builder, sums, builder.mul(first, INDEX(_STRIP))),
         )
-        totals = tile(
-            builder,
-            [vector(None)] * height,
-            width,
-            lambda j, e: offset(builder, offset(builder, x, e), builder.mul(j, INDEX(_EVENTS))),
-            lambda j: load(builder, vector, strip, builder.mul(j, INDEX(_STRIP))),
-            add,
-        )
+        totals = tile(builder, [vector(None)] * height, width, (x, _EVENTS), (strip, _STRIP), add)
         for e, total in enumerate(totals):
             store(builder, total, sums, e * _STRIP)
 

@@ -11,6 +11,7 @@ from numba import int64, uint64
 from pytmva._arrays import Integers
 from pytmva._jit import inlined, inner
 from pytmva.numerics.intrinsics import pointer_to, prefetch, trailing_zeros
+from pytmva.numerics.llvm import CACHE_LINE
 from pytmva.numerics.pairs import add_pair, counted_pair, no_pair
 
 DENSE_BINS = 256
@@ -19,7 +20,6 @@ DENSE_WIDTH = 2 * DENSE_BINS
 _GROUP = 8  # variables whose bin numbers share a word, and whose histograms fit the nearest cache
 _ROWS_IN_CACHE = 512
 _RUN = 32
-_CACHE_LINE = 64
 _BYTES_IN_CACHE = 2**20
 _PAIR_BYTES = 8
 
@@ -39,7 +39,7 @@ def fill_dense(
     groups = (stop - start + _GROUP - 1) // _GROUP
     # Rows are in order, up or down. Unless they lie far apart, the CPU fetches them in good time.
     extent = abs(int64(rows[-1]) - int64(rows[0])) * (width + _PAIR_BYTES) if len(rows) else 0
-    scattered = extent > max(_BYTES_IN_CACHE, _CACHE_LINE * len(rows))
+    scattered = extent > max(_BYTES_IN_CACHE, CACHE_LINE * len(rows))
     length, ahead = (_RUN, _RUN // max(groups, 1) + 1) if scattered else (_ROWS_IN_CACHE, 0)
     for block in range(0, len(rows), _ROWS_IN_CACHE):
         # While the groups pass over this block of rows, the next is fetched, a few rows at a time.
@@ -51,7 +51,7 @@ def fill_dense(
             for first in range(block, end, length):
                 for row in rows[fetched : fetched + ahead]:
                     prefetch(pairs, 2 * row)
-                    for offset in range(start, stop - 1, _CACHE_LINE):
+                    for offset in range(start, stop - 1, CACHE_LINE):
                         prefetch(by_row, row * width + offset)
                     prefetch(by_row, row * width + stop - 1)
                 fetched += ahead
