@@ -237,11 +237,14 @@ def on_files(model: pytmva.Model, name: str, peer: Callable, x: np.ndarray) -> I
         file.mktree("Events", {key: column.dtype for key, column in columns.items()})
         file["Events"].extend(columns)
     weights.save(model, "model.npz")
+    names = list(columns_of(x))
 
     def read(tree: str) -> object:
         with uproot.open(tree) as opened:
-            found = opened.arrays(list(columns_of(x)), library="np")
-        return peer(np.column_stack(list(found.values())))
+            found = opened.arrays(
+                [*names, *(each.label for each in model.spectators)], library="np"
+            )
+        return peer(np.column_stack([found[name] for name in names]))
 
     def read_and_write(tree: str) -> None:
         scores = np.ravel(read(tree))[: len(x) * model.predictor.n_outputs].reshape(len(x), -1)
