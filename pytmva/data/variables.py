@@ -18,7 +18,7 @@ class Variable(msgspec.Struct, frozen=True):
     minimum: float = 0.0
     """With `maximum`, the range seen in training."""
     maximum: float = 0.0
-    is_column: bool = False
+    is_column: bool | msgspec.UnsetType = msgspec.UNSET  # unset, it leaves a model's digest alone
     """It was trained on the column that the label names, and not on the formula's value."""
 
     @classmethod
