@@ -90,6 +90,7 @@ def read_block(values: Array, block: Float32s) -> bool:
             missing |= _deal(values, start + j * across, block[j * BLOCK :], 1)
         return missing
     if count >= BLOCK and across == size and down == width * size and width <= 3:
+        _prefetch_beyond(start, BLOCK * down)
         return _deal(values, start, block, 2) if width == 2 else _deal(values, start, block, 3)
     return fill_block(values, block)
 
