@@ -79,6 +79,19 @@ def _has_nan(values: Array) -> bool:
     return found
 
 
+@kernel
+def nan_in_columns(_: None, values: Array) -> bool:
+    """The items of a column must lie side by side. Memory serves several at the same time."""
+    (count, width), across, found = values.shape, values.strides[1], False
+    for j in range(0, width, _STREAMS):
+        first = _address(values) + j * across
+        for i in range(count):
+            for stream in range(_STREAMS):
+                value = _items_at(values, first + min(stream, width - 1 - j) * across)[i]
+                found |= value != value
+    return found
+
+
 @inner
 def read_block(values: Array, block: Float32s) -> bool:
     """Like `fill_block`, but also quick for a table that lies column by column, or is narrow."""

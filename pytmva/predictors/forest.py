@@ -8,8 +8,9 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from pytmva._arrays import Float32s, Float64s, Integers, require
+from pytmva._arrays import Array, Float32s, Float64s, Integers, require
 from pytmva._jit import compiled_for
+from pytmva.numerics.tables import READABLE, SCORES, ForTables, as_rows, nan_in_columns
 from pytmva.predictors import forest_kernels as kernels
 from pytmva.predictors.base import Predictor, TableScorer
 from pytmva.predictors.shallow_forest import shallow_scorer
@@ -86,13 +87,32 @@ class Forest(Predictor, frozen=True, tag="forest"):
     def score(self, values: Float32s, out: Float64s) -> None:
         require("values", values, np.float32, None, self.n_inputs)
         require("out", out, np.float64, len(values), self.n_outputs)
-        if self.table_scorer:
-            self.table_scorer(values, (), out)
+        if self._shallow:
+            self._shallow(values, (), out)
         else:
             self._walker(values, out)
 
     @cached_property
     def table_scorer(self) -> TableScorer | None:
+        if self._shallow or self.link == "median" or len(self.trees) > self.n_outputs:
+            return self._shallow
+        packed, find_nan = self.packed, ForTables(nan_in_columns, None)
+        walk = ForTables(kernels.score_by_walking, packed, SCORES)
+
+        def score_one_tree(values: Array, _: object, out: Float64s) -> bool:
+            """It reads so few of an event's values that turning columns into rows would not pay."""
+            if values.dtype in READABLE and values.strides[0] == values.itemsize:
+                missing: bool = find_nan[values.dtype](None, values)
+                walk[values.dtype](packed, values, out)
+            else:
+                rows, missing = as_rows(values)
+                self._walker(rows, out)
+            return missing
+
+        return score_one_tree
+
+    @cached_property
+    def _shallow(self) -> TableScorer | None:
         packed, depth = self.packed, max(1, int(self.trees.depths.max()))
         if isinstance(packed, kernels.PackedMedian) or packed.planes is not None:
             return None

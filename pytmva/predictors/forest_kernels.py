@@ -86,9 +86,9 @@ def step(nodes: Array, planes: Float64s | None, at: int, x: Array) -> int:
             plane = planes[node.variable - len(x)]
             total = plane[len(x)]
             for j in range(len(x)):
-                total += plane[j] * x[j]
+                total += plane[j] * float32(x[j])
             return uint32(node.left + (total > node.cut))
-    return uint32(node.left + (x[node.variable] >= node.cut))
+    return uint32(node.left + (float32(x[node.variable]) >= node.cut))
 
 
 @inner
@@ -171,7 +171,7 @@ def walk(nodes: Array, planes: Float64s | None, root: int, events: Array, at: In
 
 
 @kernel
-def score_by_walking(forest: PackedForest, values: Float32s, out: Float64s) -> None:
+def score_by_walking(forest: PackedForest, values: Array, out: Float64s) -> None:
     at, subtotals = stack_space(WALKERS, uint32), stack_space(WALKERS, float32)
     out[:] = 0
     for output in range(out.shape[1]):

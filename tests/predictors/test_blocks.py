@@ -199,6 +199,26 @@ def test_a_long_sum_has_the_same_digits_along_rows_across_blocks_and_singly(layo
         np.testing.assert_array_equal(model.predict(LAYOUTS[layout](x.astype(dtype))), singly)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("width", [1, 6])
+def test_a_deep_tree_reads_columns_as_float32_and_finds_a_nan_in_each(dtype, width):
+    cuts = np.arange(1, 21, dtype=np.float32) / 10  # each right child forks again
+    trees = Trees(
+        np.int32([0, 41]),
+        np.int32([width - 1, LEAF] * 20 + [LEAF]),
+        np.append(cuts.repeat(2), np.float32(0)),
+        np.int32([*np.column_stack([np.arange(1, 40, 2), [0] * 20]).flat, 0]),
+        np.arange(41, dtype=np.float32) // 2,
+        np.empty((0, width + 1)),
+    )
+    model = model_of(Forest(width, trees, np.ones(1), "sum", np.zeros(1)))
+    for column in range(width):
+        x = np.tile(np.float64(cuts) - 1e-12, (width, 4)).T.astype(dtype, order="F")
+        expected = np.tile(np.arange(1.0, 21), 4)
+        x[-1, column] = expected[-1] = np.nan
+        np.testing.assert_array_equal(model.predict(x), expected)
+
+
 @pytest.mark.parametrize("predictor", [stump_on(2), Linear(3, np.ones((1, 3)), np.ones(1))])
 def test_scoring_a_batch_gives_back_its_scratch_memory(predictor):
     model, x = model_of(predictor), np.ones((2, 3), np.float32)
