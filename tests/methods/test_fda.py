@@ -124,3 +124,11 @@ def test_a_bad_formula_or_range_is_named(options, error, message):
 def test_the_fitters_options_are_reported_as_idle():
     with pytest.warns(PytmvaWarning, match="no effect in pytmva: FitMethod, PopSize"):
         fit("FDA", "FitMethod=GA:PopSize=5", X, Y)
+
+
+@pytest.mark.parametrize("formula", ["(0)+(1)*x0+(2)*x1+(3)*x2", "(0)+(1)*x0+(2)*x2+(3)*x1"])
+def test_a_sum_gives_each_parameter_to_its_own_variable_in_every_target(formula):
+    targets = 1 + X @ [[2, -5], [3, 6], [4, 7]]
+    model = regression(f"Formula={formula}", targets)
+    np.testing.assert_allclose(model.predict(X), targets, atol=1e-4)
+    np.testing.assert_array_equal(model.predict(X[:1]), model.predict(X)[:1])

@@ -20,10 +20,11 @@ from pytmva.predictors.boxes import Boxes
 from pytmva.predictors.calibration import Calibration
 from pytmva.predictors.chi_squares import ChiSquares
 from pytmva.predictors.density_ratio import DensityRatio
-from pytmva.predictors.forest import LEAF, Forest, Trees
+from pytmva.predictors.forest import Forest
 from pytmva.predictors.linear import Linear
 from pytmva.predictors.mixture_density import MixtureDensity
 from pytmva.predictors.support_vectors import SupportVectors
+from pytmva.predictors.trees import LEAF, Trees
 from pytmva.transforms.chain import Chain
 from tests.forests import model_of, random_events, random_forest, responses
 
