@@ -17,7 +17,7 @@ from benchmarks.common import Row, array_loader, median_seconds, run_root, speed
 from pytmva import weights
 from pytmva._executors import run_each
 from pytmva.tmva.xml.writing import write_xml
-from tests.clusters import dask_client, process_pool
+from tests.clusters import dask_cluster, process_pool
 
 ENTRIES = {8: 2_000_000, 28: 10_000_000}  # by the number of variables that the model reads
 PART = 500_000
@@ -153,11 +153,11 @@ def many_files() -> Iterator[Row]:
         shutil.rmtree("out", ignore_errors=True)
         pytmva.apply("model28.npz", files, "out", executor=executor)
 
-    for name, start in {"processes": process_pool, "Dask workers": dask_client}.items():
+    for name, start in {"processes": process_pool, "Dask workers": dask_cluster}.items():
         with start() as executor:
             apply(small, executor)
             alone = None
-            if start is dask_client:  # whose workers pay for giving memory back at once
+            if start is dask_cluster:  # whose workers pay for giving memory back at once
                 alone = executor.get_executor(pure=False, workers=list(executor.nthreads())[:1])
             two, one, tiny, idle = median_seconds(
                 lambda: apply(parts, executor),

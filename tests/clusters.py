@@ -1,8 +1,9 @@
-"""A pool of two processes, and work that they and Dask's workers can import."""
+"""Executors with two workers on this machine, and work that they can import."""
 
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 
 from pytmva import _executors
 from pytmva.errors import DataError, warn
@@ -10,6 +11,24 @@ from pytmva.errors import DataError, warn
 
 def process_pool(**options):
     return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), **options)
+
+
+@contextmanager
+def dask_cluster():
+    """Yield a client of two worker processes on loopback."""
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
 
 
 def divide(shared, item):

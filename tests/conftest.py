@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 import pytmva
-from tests.clusters import process_pool
+from tests.clusters import dask_cluster, process_pool
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -49,24 +49,13 @@ def run_root():
 
 @pytest.fixture(scope="session")
 def _cluster():
-    from distributed import Client, LocalCluster
-
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with dask_cluster() as client:
         yield client
 
 
 @pytest.fixture
 def dask_client(_cluster):
-    """A client of two worker processes on loopback, which are replaced if a test kills them."""
+    """The shared cluster's client, once any worker that a test killed has been replaced."""
     _cluster.wait_for_workers(2, timeout=60)
     return _cluster
 
