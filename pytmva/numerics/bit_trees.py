@@ -23,6 +23,7 @@ from pytmva.numerics.llvm import (
     offset,
     on_stack,
     rolled,
+    row_of,
     shuffle,
     spread,
     store,
@@ -67,7 +68,7 @@ def fill_bits(_: Any, values: Any, cuts: Any, start: Any, stop: Any, bits: Any) 
                 lanes = [byte + byte // size % 2 * _BYTES.count for byte in range(_BYTES.count)]
                 pairs = zip(passes[::2], passes[1::2], strict=True)
                 passes = [shuffle(builder, *pair, lanes) for pair in pairs]
-            row = offset(builder, bits, builder.mul(number, INDEX(SPAN // BLOCK)))
+            row = row_of(builder, bits, SPAN // BLOCK, number)
             for i, each in enumerate(passes):
                 word = builder.bitcast(builder.icmp_signed("<", each, _BYTES(0)), WORD)
                 store(builder, word, builder.bitcast(row, WORD.as_pointer()), i)
@@ -106,7 +107,7 @@ def add_responses(_: Any, totals: Any, bits: Any, offsets: Any, leaves: Any, lev
                 for byte in range(4)
             ]
             planes = [builder.xor(p, _BYTES(mask)) for p, mask in zip(planes, _MASKS, strict=True)]
-            own = offset(builder, totals, builder.mul(loop.index, INDEX(_BYTES.count)))
+            own = row_of(builder, totals, _BYTES.count, loop.index)
             for quarter, responses in enumerate(_as_floats(builder, planes)):
                 sums = builder.fadd(load(builder, _FLOATS, own, quarter * HALF), responses)
                 store(builder, sums, own, quarter * HALF)

@@ -12,7 +12,7 @@ from pytmva._arrays import Float32s, Float64s
 from pytmva._jit import inlined
 from pytmva.numerics.intrinsics import stack_space, trailing_zeros
 from pytmva.numerics.leaves import leaf_in_box, leaf_space, leaf_sum, leaf_sums
-from pytmva.numerics.llvm import INDEX, WORD, floats, inline, load, offset, spread
+from pytmva.numerics.llvm import INDEX, WORD, floats, inline, load, offset, row_of, spread
 from pytmva.numerics.search_tree import SearchTree, over_nodes
 
 _LEVELS = 5  # that a walk descends in a step, by testing all the nodes there at once
@@ -83,7 +83,7 @@ def _overlaps(_: Any, corners: Any, width: Any, step: Any, low: Any, high: Any) 
     def emit(builder: Any, corners: Any, width: Any, step: Any, low: Any, high: Any) -> Any:
         words = [cgutils.alloca_once_value(builder, WORD(-1)) for _ in range(2)]
         with cgutils.for_range(builder, width) as loop:
-            own = offset(builder, corners, builder.mul(loop.index, builder.add(step, step)))
+            own = row_of(builder, corners, builder.add(step, step), loop.index)
             least, most = (load(builder, floats(_FAN), own, start) for start in (0, step))
             above, up_to = (
                 spread(builder, builder.load(offset(builder, edges, loop.index)), _FAN)

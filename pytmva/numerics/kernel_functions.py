@@ -23,6 +23,7 @@ from pytmva.numerics.llvm import (
     inline,
     load,
     offset,
+    row_of,
     spread,
     store,
     tile,
@@ -248,10 +249,10 @@ def _add_weighted(_: Any, values: Any, weights: Any, block: Any, count: Any, tot
     doubles = ir.VectorType(ir.DoubleType(), LANES)
 
     def emit(builder: Any, values: Any, weights: Any, block: Any, count: Any, totals: Any) -> None:
-        weights = offset(builder, weights, builder.mul(block, INDEX(_BLOCK)))
+        weights = row_of(builder, weights, _BLOCK, block)
         with cgutils.for_range(builder, count) as loop:
-            row = offset(builder, values, builder.mul(loop.index, INDEX(_BLOCK)))
-            place = offset(builder, totals, builder.mul(loop.index, INDEX(LANES)))
+            row = row_of(builder, values, _BLOCK, loop.index)
+            place = row_of(builder, totals, LANES, loop.index)
             total = load(builder, doubles, place)
             for first in range(0, _BLOCK, LANES):
                 wide = builder.fpext(load(builder, floats(LANES), row, first), doubles)

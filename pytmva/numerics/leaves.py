@@ -23,6 +23,7 @@ from pytmva.numerics.llvm import (
     load,
     offset,
     on_stack,
+    row_of,
     shuffle,
     spread,
     store,
@@ -196,7 +197,7 @@ def scaled_distances(
             with cgutils.for_range(builder, depth) as loop:
                 own, factor = (builder.load(offset(builder, p, loop.index)) for p in (x, factors))
                 with builder.if_then(builder.fcmp_ordered("!=", factor, factor.type(0))):
-                    column = offset(builder, block, builder.mul(loop.index, INDEX(LEAF)))
+                    column = row_of(builder, block, LEAF, loop.index)
                     step = builder.fsub(
                         load(builder, part, column, first), spread(builder, own, LANES)
                     )
@@ -221,7 +222,7 @@ def leaf_in_box(_: Any, block: Any, width: Any, low: Any, high: Any, row: Any, o
                 cgutils.alloca_once_value(builder, load(builder, part, row, i)) for i in firsts
             ]
             with cgutils.for_range(builder, width) as loop:
-                column = offset(builder, block, builder.mul(loop.index, INDEX(LEAF)))
+                column = row_of(builder, block, LEAF, loop.index)
                 for relation, edges in (">", low), ("<=", high):
                     edge = spread(
                         builder, builder.load(offset(builder, edges, loop.index)), part.count

@@ -24,6 +24,7 @@ from pytmva.numerics.llvm import (
     load_floats,
     offset,
     rolled,
+    row_of,
     shuffle,
     spread,
     store,
@@ -121,7 +122,7 @@ def _across_block(
     def emit(builder: Any, starts: Any, weights: Any, k: Any, count: Any, *rest: Any) -> None:
         columns, x, y, _ = rest
         rows = [builder.add(k, INDEX(i)) for i in range(height)]
-        factors = [offset(builder, weights, builder.mul(row, count)) for row in rows]
+        factors = [row_of(builder, weights, count, row) for row in rows]
 
         def every(numbers: Any, index: Any) -> Any:
             return spread(builder, builder.load(offset(builder, numbers, index)), doubles.count)
@@ -129,7 +130,7 @@ def _across_block(
         def add_terms(totals: list[Any], first: Any, stop: Any, step: int) -> None:
             with rolled(builder, first, stop, step) as j:
                 column = builder.load(offset(builder, columns, j)) if is_indirect else j
-                row = offset(builder, x, builder.mul(column, INDEX(BLOCK)))
+                row = row_of(builder, x, BLOCK, column)
                 values = builder.fpext(load_floats(builder, doubles.count, row, event), doubles)
                 for total, own in zip(totals, factors, strict=True):
                     accumulate(builder, total, every(own, j), values)
@@ -147,7 +148,7 @@ def _across_block(
                     _add(builder, total, builder.load(own))
             add_terms(totals, dealt, count, 1)
             for total, row in zip(totals, rows, strict=True):
-                own = offset(builder, y, builder.mul(row, INDEX(BLOCK)))
+                own = row_of(builder, y, BLOCK, row)
                 store(builder, builder.load(total), own, event)
 
     index = types.int64

@@ -19,7 +19,7 @@ from pytmva.numerics.llvm import (
     floats,
     inline,
     load,
-    offset,
+    row_of,
     shuffle,
     spread,
     store,
@@ -158,7 +158,7 @@ def _product_tile(
             dots = builder.fadd(
                 *(shuffle(builder, both, both, [*range(k, k + width)]) for k in (0, 4))
             )
-            place = offset(builder, c, builder.mul(INDEX(i), c_step))
+            place = row_of(builder, c, c_step, INDEX(i))
             store(builder, builder.fadd(load(builder, dots.type, place), dots), place)
 
     index = types.int64

@@ -100,7 +100,7 @@ def _band_products(_: Any, band: Any, depth: Any, x: Any, step: Any, out: Any, c
         places = [(i, part) for i in range(count.literal_value) for part in parts]
         sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in places]
         with cgutils.for_range(builder, depth) as loop:
-            column = offset(builder, band, builder.mul(loop.index, INDEX(_BAND)))
+            column = row_of(builder, band, _BAND, loop.index)
             for (i, part), total in zip(places, sums, strict=True):
                 item = offset(builder, offset(builder, x, loop.index), builder.mul(step, INDEX(i)))
                 factor = spread(builder, builder.load(item), vector.count)

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from pytmva._arrays import LARGEST, Float32s, Float64s
 from pytmva._jit import inner
 from pytmva.numerics.intrinsics import stack_space
-from pytmva.numerics.llvm import INDEX, inline, offset, store, tile
+from pytmva.numerics.llvm import inline, offset, row_of, store, tile
 from pytmva.transforms.steps import MAX_MIXED, Mix
 
 _EVENTS, _STRIP = 6, 8  # a tile of events and columns that fits the registers
@@ -69,7 +69,7 @@ def _mixed_strips(_: Any, strip: Any, width: Any, x: Any, first: Any, sums: Any,
     def emit(builder: Any, strip: Any, width: Any, x: Any, first: Any, sums: Any, _: Any) -> None:
         x, sums = (
             offset(builder, x, first),
-            offset(builder, sums, builder.mul(first, INDEX(_STRIP))),
+            row_of(builder, sums, _STRIP, first),
         )
         totals = tile(builder, [vector(None)] * height, width, (x, _EVENTS), (strip, _STRIP), add)
         for e, total in enumerate(totals):
