@@ -1,6 +1,6 @@
 """A function of some formulas, for every entry of a tree: no entry is cut or left out."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from typing import Any, NamedTuple
 
 import awkward as ak
@@ -81,7 +81,7 @@ def score_entries(
     score: Score,
     variables: Sequence[str],
     spectators: Sequence[str] = (),
-    names: Iterable[str] = (),
+    names: Collection[str] = (),
 ) -> Any:
     """Return a result, or a list of them, for each entry of anything that a DataLoader reads.
 
@@ -91,7 +91,8 @@ def score_entries(
     if isinstance(events, ak.Array) and not events.fields:
         events = _by_position(events, len(variables))
         variables = list(events)
-    scorer = Scorer.of(score, variables, spectators, _columns(events).intersection(names))
+    columns = _columns(events).intersection(names) if names else ()
+    scorer = Scorer.of(score, variables, spectators, columns)
     parts = [scorer(*read) for read in open_source(events).read(scorer.formulas)]
     lists = [isinstance(part, ak.Array) for part in parts]
     if any(lists) and not all(lists):

@@ -124,7 +124,7 @@ class Forest(Predictor, frozen=True, tag="forest"):
     @cached_property
     def _walker(self) -> Callable[[Float32s, Float64s], None]:
         walk = kernels.score_medians if self.link == "median" else kernels.score_by_walking
-        examples = np.empty((0, 0), np.float32), np.empty((0, 0))
+        examples = np.empty((0, 0), np.float32), SCORES
         return partial(compiled_for(walk, self.packed, *examples), self.packed)
 
     def _packed_median(self, planes: Float64s | None) -> kernels.PackedMedian:
